@@ -1,0 +1,99 @@
+// Package session describes a server connection as the optimizer needs to see
+// it. The relay offers the client's own connection in this form, and the
+// commands and shadow workers offer one of the proxy's account.
+package session
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// State is every session setting that a rewrite's validity, or a faithful
+// replay of a statement, rests on. It is comparable, and immutable once shared.
+type State struct {
+	Database       string
+	Account        string // CURRENT_USER()
+	Roles          string
+	SQLMode        string
+	ClientCharset  string
+	ResultsCharset string // empty for NULL
+	Collation      string // collation_connection
+	TimeZone       string
+	Isolation      string // as the server spells it: REPEATABLE-READ
+	TimeNames      string // lc_time_names
+	SelectLimit    uint64
+	GroupConcatMax uint64
+	DivPrecision   int
+	WeekFormat     int
+	AutoIsNull     bool
+}
+
+// HasMode reports whether sql_mode holds the given mode.
+func (s *State) HasMode(mode string) bool {
+	for present := range strings.SplitSeq(s.SQLMode, ",") {
+		if present == mode {
+			return true
+		}
+	}
+	return false
+}
+
+// Dialect returns how the server splits this session's text into tokens.
+func (s *State) Dialect() sqltext.Dialect {
+	return sqltext.Dialect{
+		NoBackslashEscapes: s.HasMode("NO_BACKSLASH_ESCAPES"),
+		ANSIQuotes:         s.HasMode("ANSI_QUOTES"),
+	}
+}
+
+// Column is a result column's definition.
+type Column struct {
+	Schema, Table, OriginalTable string
+	Name, OriginalName           string
+	// Extended is MariaDB's extended type information, such as json or inet6.
+	Extended  string
+	Length    uint32
+	Collation uint16
+	Flags     uint16
+	Type      uint8
+	Decimals  uint8
+}
+
+// Rows is a small text result, held whole. NULL reads as the empty string.
+type Rows struct {
+	Names  []string
+	Values [][]string
+}
+
+// ServerError is an error that the server answered with. The connection is
+// still usable. Message may quote a literal, so it must not be logged.
+type ServerError struct {
+	Code    uint16
+	State   string
+	Message string
+}
+
+func (e *ServerError) Error() string {
+	return fmt.Sprintf("ERROR %d (%s): %s", e.Code, e.State, e.Message)
+}
+
+// Conn is an idle connection on which a statement is about to run. All but
+// LastDatabase may cost a round trip and disturb what the previous statement
+// left (warnings, ROW_COUNT(), FOUND_ROWS()).
+type Conn interface {
+	// LastDatabase is the default database as last seen. It may be out of
+	// date, so it serves only to find decisions that leave a statement alone.
+	LastDatabase() string
+	// State returns the current settings, asking the server only if they may
+	// have changed. The pointer stays the same while they do not.
+	State() (*State, error)
+	// Describe prepares sql, closes it again, and returns its result columns.
+	Describe(sql []byte) ([]Column, error)
+	// Query runs a statement with a small result, such as EXPLAIN.
+	Query(sql []byte) (*Rows, error)
+	// Hidden reports whether a temporary table hides the given table. It asks
+	// the server only if this connection may have made one.
+	Hidden(schema, table string) (bool, error)
+}

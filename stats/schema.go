@@ -1,0 +1,112 @@
+package stats
+
+import "strings"
+
+// Flavor is a family of servers.
+type Flavor string
+
+// The flavors. An unknown server is relayed, and nothing is rewritten.
+const (
+	Unknown Flavor = "unknown"
+	MySQL   Flavor = "mysql"
+	MariaDB Flavor = "mariadb"
+)
+
+// Server describes the backend.
+type Server struct {
+	Flavor Flavor `json:"flavor"`
+	// Version is major*10000 + minor*100 + patch.
+	Version int `json:"version"`
+	// FoldsTableNames is true when lower_case_table_names is not 0.
+	FoldsTableNames bool `json:"folds_table_names,omitempty"`
+}
+
+// Table is a base table or a view. It never changes once it is in a Snapshot.
+type Table struct {
+	Schema      string       `json:"schema"`
+	Name        string       `json:"name"`
+	Engine      string       `json:"engine,omitempty"`
+	Columns     []*Column    `json:"columns"`
+	Indexes     []*Index     `json:"indexes,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	View        *View        `json:"view,omitempty"`
+	// Versioned marks MariaDB's system-versioned tables, whose keys include
+	// a hidden column.
+	Versioned bool `json:"versioned,omitempty"`
+	// Definition is a hash of everything above: equal across restarts, and
+	// different after any DDL that matters to a query.
+	Definition uint64 `json:"-"`
+	// Stats is nil while nothing is known of the table's contents.
+	Stats *TableStats `json:"stats,omitempty"`
+}
+
+// Column is a column's definition.
+type Column struct {
+	Name string `json:"name"`
+	// Type is information_schema's DATA_TYPE in lower case, such as varchar.
+	Type string `json:"type"`
+	// Collation is empty for all but character types.
+	Collation string `json:"collation,omitempty"`
+	// Length is a string's length in characters, or a number's precision.
+	Length int64 `json:"length,omitempty"`
+	// Scale is the number of decimals, or of a time's fractional digits.
+	Scale         int  `json:"scale,omitempty"`
+	Nullable      bool `json:"nullable,omitempty"`
+	Unsigned      bool `json:"unsigned,omitempty"`
+	Zerofill      bool `json:"zerofill,omitempty"`
+	AutoIncrement bool `json:"auto_increment,omitempty"`
+	Generated     bool `json:"generated,omitempty"`
+	// Invisible columns are not part of SELECT *.
+	Invisible bool `json:"invisible,omitempty"`
+}
+
+// Index is an index, or the primary key, which is named PRIMARY.
+type Index struct {
+	Name   string      `json:"name"`
+	Parts  []IndexPart `json:"parts"`
+	Unique bool        `json:"unique,omitempty"`
+	// Kind is information_schema's INDEX_TYPE: BTREE, HASH, FULLTEXT or SPATIAL.
+	Kind string `json:"kind,omitempty"`
+	// Invisible indexes still enforce uniqueness, but no plan uses them.
+	Invisible bool `json:"invisible,omitempty"`
+}
+
+// IndexPart is one column of an index.
+type IndexPart struct {
+	// Column is a position in Table.Columns, or -1 for an expression or a
+	// column that the account cannot see.
+	Column int `json:"column"`
+	// Prefix is the number of characters indexed, or 0 for the whole value.
+	Prefix     int  `json:"prefix,omitempty"`
+	Descending bool `json:"descending,omitempty"`
+}
+
+// ForeignKey is a declared reference. It does not prove that the parent row
+// exists, since foreign_key_checks can be switched off.
+type ForeignKey struct {
+	Columns       []int    `json:"columns"`
+	ParentSchema  string   `json:"parent_schema"`
+	ParentTable   string   `json:"parent_table"`
+	ParentColumns []string `json:"parent_columns"`
+}
+
+// View is a view's definition.
+type View struct {
+	// SQL is the defining query as the server prints it, with every name
+	// qualified. It is empty if the account may not see it.
+	SQL string `json:"sql,omitempty"`
+	// Collation is the collation_connection that its literals take.
+	Collation string `json:"collation,omitempty"`
+	// Invoker is true for SQL SECURITY INVOKER.
+	Invoker bool `json:"invoker,omitempty"`
+}
+
+// ColumnIndex returns the position of the named column, or -1.
+func (t *Table) ColumnIndex(name string) int {
+	for i, column := range t.Columns {
+		if strings.EqualFold(column.Name, name) {
+			return i
+		}
+	}
+	return -1
+}
