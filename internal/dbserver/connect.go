@@ -1,0 +1,51 @@
+package dbserver
+
+import (
+	"database/sql"
+	"errors"
+	"math/rand/v2"
+	"net"
+	"strconv"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// Login is what a client needs to reach a database.
+type Login struct{ Addr, User, Password, Database string }
+
+// Via returns the same login at another address, such as a proxy's.
+func (l Login) Via(addr string) Login {
+	l.Addr = addr
+	return l
+}
+
+// DriverConfig returns the login as settings for go-sql-driver/mysql.
+func (l Login) DriverConfig() *mysql.Config {
+	config := mysql.NewConfig()
+	config.Net, config.Addr = "tcp", l.Addr
+	config.User, config.Passwd, config.DBName = l.User, l.Password, l.Database
+	config.Logger = &mysql.NopLogger{}
+	return config
+}
+
+// Open returns a pool, which connects when it is first used.
+func (l Login) Open() (*sql.DB, error) {
+	connector, err := mysql.NewConnector(l.DriverConfig())
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
+// FreeAddr returns a loopback address on which nothing listens. Its port is
+// below the range of outgoing connections, so none of them takes it while its
+// server is down.
+func FreeAddr() (string, error) {
+	for range 100 {
+		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(10000+rand.IntN(22000)))
+		if listener, err := net.Listen("tcp", addr); err == nil { //nolint:noctx // A loopback bind does not block.
+			return addr, listener.Close()
+		}
+	}
+	return "", errors.New("found no free port on 127.0.0.1")
+}
