@@ -1,0 +1,95 @@
+package telemetry
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// Cache is how the look-up of a statement's decision went.
+type Cache uint8
+
+// The results of a look-up.
+const (
+	NoLookup Cache = iota
+	CacheHit
+	CacheMiss
+)
+
+// Statement is a statement that has just ended. Nothing of it but Shape and
+// Plan is kept after Record returns.
+type Statement struct {
+	// SQL is the client's text; it is redacted here if it is needed.
+	SQL         []byte
+	Dialect     sqltext.Dialect
+	TraceParent []byte
+	Database    string
+	Prepared    bool
+
+	// Shape and Plan are nil where there is none.
+	Shape   *ledger.Shape
+	Plan    *ledger.Plan
+	Outcome ledger.Outcome
+	// Reason says why the statement was not rewritten, or fell back. It is a
+	// metric label, so it must come from a fixed set of words.
+	Reason string
+	Cache  Cache
+
+	// Planning is the time before the statement was sent, or 0 if not timed.
+	Planning, Backend       time.Duration
+	Rows                    uint64
+	ErrorCode, FallbackCode uint16
+}
+
+// Link ties a comparison to its statement's span. The zero Link ties to none.
+type Link struct{ span *trace.SpanContext }
+
+// Comparison is a shadow comparison that has just ended.
+type Comparison struct {
+	ledger.Comparison
+	Shape *ledger.Shape
+	Plan  *ledger.Plan
+	Link  Link
+	// Elapsed is how long all of it took.
+	Elapsed time.Duration
+}
+
+// Conn records one client connection's statements, on that connection's goroutine.
+type Conn struct {
+	telemetry *Telemetry
+	stripe    *stripe
+}
+
+// Open counts a client connection, which must be closed again.
+func (t *Telemetry) Open() *Conn {
+	return &Conn{telemetry: t, stripe: t.counters.open()}
+}
+
+// Close counts the connection's end.
+func (c *Conn) Close() { c.telemetry.counters.closed.Add(1) }
+
+// Record counts a statement, enters it in its shape's account, and traces and
+// logs it where that is asked for.
+func (c *Conn) Record(s *Statement) Link {
+	c.stripe.count(s)
+	if s.Shape != nil {
+		s.Shape.Record(ledger.Call{Outcome: s.Outcome, Reason: s.Reason, Plan: s.Plan, Backend: s.Backend, Failed: s.ErrorCode != 0})
+	}
+	return Link{}
+}
+
+// Compared counts a comparison, enters it in its shape's account, and traces it.
+func (t *Telemetry) Compared(c Comparison) {
+	t.counters.verdicts.add(string(c.Verdict))
+	t.counters.shadowTime.Add(int64(c.Elapsed))
+	if c.Shape != nil {
+		c.Shape.Compared(c.Comparison)
+	}
+}
+
+// ShadowDropped counts a comparison that was wanted and not run. reason must
+// come from a fixed set of words.
+func (t *Telemetry) ShadowDropped(reason string) { t.counters.shadowDrops.add(reason) }
