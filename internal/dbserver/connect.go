@@ -43,7 +43,7 @@ func (l Login) Open() (*sql.DB, error) {
 func FreeAddr() (string, error) {
 	for range 100 {
 		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(10000+rand.IntN(22000)))
-		if listener, err := net.Listen("tcp", addr); err == nil { //nolint:noctx // A loopback bind does not block.
+		if listener, err := net.Listen("tcp", addr); err == nil {
 			return addr, listener.Close()
 		}
 	}

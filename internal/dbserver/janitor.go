@@ -21,7 +21,7 @@ if [ -n "$pid" ]; then kill -9 "$pid"; sleep 1; fi
 rm -rf "$1"`
 
 func startJanitor(folder string) (*janitor, error) {
-	shell := exec.Command("sh", "-c", janitorScript, "janitor", folder) //nolint:noctx // It must outlive every context.
+	shell := exec.Command("sh", "-c", janitorScript, "janitor", folder)
 	shell.SysProcAttr = ownProcessGroup()
 	input, err := shell.StdinPipe()
 	if err != nil {

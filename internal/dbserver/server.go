@@ -61,7 +61,7 @@ func (s *Server) Restart(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	daemon := exec.Command(s.install.daemon, s.arguments()...) //nolint:noctx // ctx bounds only the start.
+	daemon := exec.Command(s.install.daemon, s.arguments()...)
 	daemon.Stdout, daemon.Stderr, daemon.SysProcAttr = log, log, ownProcessGroup()
 	if err := daemon.Start(); err != nil {
 		return err
