@@ -1,6 +1,10 @@
 package stats
 
-import "strings"
+import (
+	"encoding/json"
+	"hash/fnv"
+	"strings"
+)
 
 // Flavor is a family of servers.
 type Flavor string
@@ -33,6 +37,9 @@ type Table struct {
 	// Versioned marks MariaDB's system-versioned tables, whose keys include
 	// a hidden column.
 	Versioned bool `json:"versioned,omitempty"`
+	// Layout is how a distributed engine stores the table. Only a catalog
+	// file has one.
+	Layout *Layout `json:"layout,omitempty"`
 	// Definition is a hash of everything above: equal across restarts, and
 	// different after any DDL that matters to a query.
 	Definition uint64 `json:"-"`
@@ -101,6 +108,18 @@ type View struct {
 	Invoker bool `json:"invoker,omitempty"`
 }
 
+// Layout is a table's distribution over a cluster. Columns go by name, since
+// people write it by hand.
+type Layout struct {
+	// Buckets is the number of buckets, into which rows are hashed by BucketKey.
+	Buckets   int      `json:"buckets,omitempty"`
+	BucketKey []string `json:"bucket_key,omitempty"`
+	// SortKey is the order of rows within each bucket.
+	SortKey []string `json:"sort_key,omitempty"`
+	// HotKeys lists, by column, the values that hold a large share of the rows.
+	HotKeys map[string][]Frequency `json:"hot_keys,omitempty"`
+}
+
 // ColumnIndex returns the position of the named column, or -1.
 func (t *Table) ColumnIndex(name string) int {
 	for i, column := range t.Columns {
@@ -109,4 +128,38 @@ func (t *Table) ColumnIndex(name string) int {
 		}
 	}
 	return -1
+}
+
+// ClusteredIndex returns the index in whose order InnoDB stores the rows: the
+// primary key, or else the first unique key over whole NOT NULL columns. It
+// returns nil if there is neither.
+func (t *Table) ClusteredIndex() *Index {
+	var first *Index
+	for _, index := range t.Indexes {
+		if index.Name == "PRIMARY" {
+			return index
+		}
+		if first == nil && index.Unique && t.wholeAndNotNull(index) {
+			first = index
+		}
+	}
+	return first
+}
+
+func (t *Table) wholeAndNotNull(index *Index) bool {
+	for _, part := range index.Parts {
+		if part.Column < 0 || part.Prefix > 0 || t.Columns[part.Column].Nullable {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *Table) hash() uint64 {
+	definition := *t
+	definition.Stats = nil
+	hash := fnv.New64a()
+	// A hash takes every write, and a definition holds nothing that JSON cannot.
+	_ = json.NewEncoder(hash).Encode(&definition)
+	return hash.Sum64()
 }

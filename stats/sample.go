@@ -1,0 +1,298 @@
+package stats
+
+import (
+	"bytes"
+	"iter"
+	"math"
+	"sort"
+)
+
+// Sample is the rows that were read from a table, in the order of the key that
+// they were read by. It shows what single columns cannot: how filters overlap,
+// and which keys the filtered rows have.
+//
+// Columns go by their position in Table.Columns. A method that returns a RowSet
+// returns a new one, or nil if the sample cannot answer for that column or
+// constant. Each takes one pass over the rows.
+type Sample struct {
+	rows    int
+	columns []*sampleColumn
+	// runs holds the first row of each run of neighbouring rows.
+	runs  []int
+	owner *TableStats
+	// stored is the form that a file holds, until the table is known.
+	stored *storedSample
+}
+
+// maxSampleRows leaves a code for every row's value, and one for NULL.
+const maxSampleRows = math.MaxUint16
+
+// sampleColumn holds each distinct key once, in order. A row's code is 0 for
+// NULL, and otherwise the place of its key, counted from 1.
+type sampleColumn struct {
+	domain domain
+	codes  []uint16
+	keys   []byte
+	ends   []uint32 // ends[code] is where that key ends
+}
+
+func (c *sampleColumn) distinct() int { return len(c.ends) - 1 }
+
+func (c *sampleColumn) key(code int) []byte { return c.keys[c.ends[code-1]:c.ends[code]] }
+
+// firstFrom returns the first code whose key is above key, or with orEqual,
+// not below it.
+func (c *sampleColumn) firstFrom(key []byte, orEqual bool) int {
+	return 1 + sort.Search(c.distinct(), func(i int) bool {
+		order := bytes.Compare(c.key(i+1), key)
+		return order > 0 || orEqual && order == 0
+	})
+}
+
+// where returns the rows whose code is marked with 1.
+func (c *sampleColumn) where(marks []uint8) RowSet {
+	set := newRowSet(len(c.codes))
+	for i := range set {
+		var word uint64
+		for bit, code := range c.codes[i*64 : min(i*64+64, len(c.codes))] {
+			word |= uint64(marks[code]) << (bit & 63)
+		}
+		set[i] = word
+	}
+	return set
+}
+
+func (c *sampleColumn) between(from, to int) RowSet {
+	marks := make([]uint8, len(c.ends))
+	for code := from; code < to; code++ {
+		marks[code] = 1
+	}
+	return c.where(marks)
+}
+
+func (s *Sample) column(position int) *sampleColumn {
+	if position < 0 || position >= len(s.columns) {
+		return nil
+	}
+	return s.columns[position]
+}
+
+func (s *Sample) comparable(position int) *sampleColumn {
+	if c := s.column(position); c != nil && c.domain.kind != opaque {
+		return c
+	}
+	return nil
+}
+
+// Len returns the number of rows.
+func (s *Sample) Len() int { return s.rows }
+
+// All returns every row.
+func (s *Sample) All() RowSet {
+	set := newRowSet(s.rows)
+	for i := range set {
+		set[i] = math.MaxUint64 >> max(i*64+64-s.rows, 0)
+	}
+	return set
+}
+
+// Null returns the rows in which the column is NULL.
+func (s *Sample) Null(column int) RowSet {
+	if c := s.column(column); c != nil {
+		return c.between(0, 1)
+	}
+	return nil
+}
+
+// Equal returns the rows that hold any of the values.
+func (s *Sample) Equal(column int, values ...[]byte) RowSet {
+	c := s.comparable(column)
+	if c == nil {
+		return nil
+	}
+	var buffer keyBuffer
+	marks := make([]uint8, len(c.ends))
+	for _, value := range values {
+		key, ok := c.domain.key(&buffer, value)
+		if !ok {
+			return nil
+		}
+		if code := c.firstFrom(key, true); code < len(marks) && bytes.Equal(c.key(code), key) {
+			marks[code] = 1
+		}
+	}
+	return c.where(marks)
+}
+
+// Range returns the rows between two bounds.
+func (s *Sample) Range(column int, low, high Bound) RowSet {
+	c := s.comparable(column)
+	if c == nil {
+		return nil
+	}
+	var buffer keyBuffer
+	from, to := 1, len(c.ends)
+	if low.Value != nil {
+		key, ok := c.domain.key(&buffer, low.Value)
+		if !ok {
+			return nil
+		}
+		from = c.firstFrom(key, low.Inclusive)
+	}
+	if high.Value != nil {
+		key, ok := c.domain.key(&buffer, high.Value)
+		if !ok {
+			return nil
+		}
+		to = c.firstFrom(key, !high.Inclusive)
+	}
+	return c.between(from, to)
+}
+
+// Like returns the rows that match a LIKE pattern whose escape is a backslash.
+// Only the first 58 bytes of a longer value are seen.
+func (s *Sample) Like(column int, pattern []byte) RowSet {
+	c := s.comparable(column)
+	if c == nil {
+		return nil
+	}
+	var buffer keyBuffer
+	pattern = c.domain.fold(&buffer, pattern)
+	if plain := bytes.IndexAny(pattern, `%_\`); c.domain.kind == textual && plain >= 0 && string(pattern[plain:]) == "%" {
+		prefix := pattern[:min(plain, maxKey-hashLetters)]
+		return c.between(c.firstFrom(prefix, true), c.firstFrom(append(prefix, 0xFF), true))
+	}
+	return s.Match(column, func(value []byte) bool { return like(value, pattern) })
+}
+
+// Match returns the rows whose value passes a test, which is called once for
+// each distinct value and never for NULL. Under a collation that ignores case,
+// values are in lower case.
+func (s *Sample) Match(column int, test func(value []byte) bool) RowSet {
+	c := s.comparable(column)
+	if c == nil {
+		return nil
+	}
+	var text []byte
+	marks := make([]uint8, len(c.ends))
+	for code := 1; code < len(marks); code++ {
+		if text = c.domain.appendText(text[:0], c.key(code)); test(text) {
+			marks[code] = 1
+		}
+	}
+	return c.where(marks)
+}
+
+// Compare returns the rows in which neither of two columns is NULL, and their
+// order (-1, 0 or 1) passes a test.
+func (s *Sample) Compare(left, right int, test func(order int) bool) RowSet {
+	a, b := s.comparable(left), s.comparable(right)
+	if a == nil || b == nil || a.domain.kind != b.domain.kind {
+		return nil
+	}
+	set := newRowSet(s.rows)
+	for row, code := range a.codes {
+		if other := b.codes[row]; code != 0 && other != 0 && test(bytes.Compare(a.key(int(code)), b.key(int(other)))) {
+			set[row/64] |= 1 << (row % 64)
+		}
+	}
+	return set
+}
+
+// Values yields, in ascending order, each value that the rows hold in a column
+// and the number of rows that hold it. NULL is left out. The bytes are valid
+// until the next value.
+func (s *Sample) Values(rows RowSet, column int) iter.Seq2[[]byte, int] {
+	return func(yield func([]byte, int) bool) {
+		c := s.comparable(column)
+		if c == nil {
+			return
+		}
+		var text []byte
+		for code, count := range c.counts(rows) {
+			if code == 0 || count == 0 {
+				continue
+			}
+			if text = c.domain.appendText(text[:0], c.key(code)); !yield(text, int(count)) {
+				return
+			}
+		}
+	}
+}
+
+func (c *sampleColumn) counts(rows RowSet) []uint16 {
+	counts := make([]uint16, len(c.ends))
+	for row := range rows.Rows() {
+		counts[c.codes[row]]++
+	}
+	return counts
+}
+
+// Share estimates the share of the table that the rows stand for.
+func (s *Sample) Share(rows RowSet) Estimate {
+	// Rows that crowd into a few runs are worth only as much as those runs.
+	count, touched, run := 0, 0, -1
+	for row := range rows.Rows() {
+		if count++; run+1 < len(s.runs) && s.runs[run+1] <= row {
+			touched++
+			for run+1 < len(s.runs) && s.runs[run+1] <= row {
+				run++
+			}
+		}
+	}
+	observations := float64(s.rows)
+	if touched > 0 {
+		observations *= float64(touched) / float64(count)
+	}
+	return s.owner.precision(observations).estimate(float64(count) / float64(max(s.rows, 1)))
+}
+
+// Join estimates the share of another table's rows whose column equals this
+// column in an average one of the rows. It is ColumnStats.Join behind a filter,
+// and sees when the filter selects hot keys. It reports false if the sample
+// cannot tell.
+func (s *Sample) Join(rows RowSet, column int, other *ColumnStats) (float64, bool) {
+	const enough = 256
+	c, count := s.comparable(column), rows.Count()
+	if c == nil || other == nil || count == 0 || c.domain.kind != other.lookup.domain.kind {
+		return 0, false
+	}
+	counts, l := c.counts(rows), other.lookup
+	pairs, uncommon := 0.0, count-int(counts[0])
+	for _, common := range l.common {
+		if code := c.firstFrom(common.low, true); code < len(counts) && bytes.Equal(c.key(code), common.low) {
+			pairs += float64(counts[code]) * common.share
+			uncommon -= int(counts[code])
+			counts[code] = 0
+		}
+	}
+	// Of the other rows, every stride-th is looked up in the histogram.
+	stride, passed, looked, shares := uncommon/enough+1, 0, 0, 0.0
+	for code := 1; code < len(counts) && l.rest > 0; code++ {
+		passed += int(counts[code])
+		if picks := passed/stride - looked; picks > 0 {
+			looked += picks
+			if e := l.equal(c.key(code)); e.Low > 0 || len(l.buckets) == 0 || l.precision.coverage != Whole {
+				shares += float64(picks) * e.Share
+			}
+		}
+	}
+	// Where this column has more values than the other, only some find a match.
+	found := min(l.restDistinct/max(s.owner.Columns[column].Distinct-float64(len(l.common)), 1), 1)
+	pairs += shares / float64(max(looked, 1)) * float64(uncommon) * found
+	return max(pairs/float64(count), 0.1/l.precision.rows/float64(count)), true
+}
+
+// size returns the bytes that the sample takes in memory.
+func (s *Sample) size() int {
+	if s == nil {
+		return 0
+	}
+	size := 8 * len(s.runs)
+	for _, c := range s.columns {
+		if c != nil {
+			size += 2*len(c.codes) + len(c.keys) + 4*len(c.ends)
+		}
+	}
+	return size
+}
