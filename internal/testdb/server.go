@@ -46,8 +46,8 @@ type PrivateServer struct {
 }
 
 var ownServers = map[Flavor]func() (*dbserver.Server, error){
-	MySQL:   sync.OnceValues(func() (*dbserver.Server, error) { return start(MySQL) }),
-	MariaDB: sync.OnceValues(func() (*dbserver.Server, error) { return start(MariaDB) }),
+	MySQL:   sync.OnceValues(func() (*dbserver.Server, error) { return StartServer(context.Background(), MySQL) }),
+	MariaDB: sync.OnceValues(func() (*dbserver.Server, error) { return StartServer(context.Background(), MariaDB) }),
 }
 
 // Each runs body as a subtest on each flavor's shared server, in a fresh database.
@@ -68,7 +68,7 @@ func EachFlavor(t *testing.T, body func(t *testing.T, flavor Flavor)) {
 func Shared(tb testing.TB, flavor Flavor) Server {
 	tb.Helper()
 	skipUnlessChosen(tb, flavor)
-	if addr := os.Getenv("PLANWRIGHT_TEST_" + strings.ToUpper(flavor)); addr != "" {
+	if addr := os.Getenv(AddrVariable(flavor)); addr != "" {
 		return Server{Flavor: flavor, Addr: addr}
 	}
 	process, err := ownServers[flavor]()
@@ -80,7 +80,7 @@ func Shared(tb testing.TB, flavor Flavor) Server {
 func Private(tb testing.TB, flavor Flavor, flags ...string) *PrivateServer {
 	tb.Helper()
 	skipUnlessChosen(tb, flavor)
-	process, err := start(flavor, flags...)
+	process, err := StartServer(context.Background(), flavor, flags...)
 	requireServer(tb, err)
 	tb.Cleanup(func() { check(tb, process.Close()) })
 	return &PrivateServer{Server: Server{Flavor: flavor, Addr: process.Addr}, Process: process}
@@ -128,12 +128,16 @@ func FreeAddr(tb testing.TB) string {
 	return addr
 }
 
-func start(flavor Flavor, flags ...string) (*dbserver.Server, error) {
-	install, err := dbserver.Find(context.Background(), release(flavor))
+// AddrVariable names the variable that holds the address of a flavor's shared server.
+func AddrVariable(flavor Flavor) string { return "PLANWRIGHT_TEST_" + strings.ToUpper(flavor) }
+
+// StartServer starts the release of a flavor that the tests are to run on.
+func StartServer(ctx context.Context, flavor Flavor, flags ...string) (*dbserver.Server, error) {
+	install, err := dbserver.Find(ctx, release(flavor))
 	if err != nil {
 		return nil, err
 	}
-	return install.Start(context.Background(), flags...)
+	return install.Start(ctx, flags...)
 }
 
 func release(flavor Flavor) dbserver.Release {

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Finds or installs database servers for the tests, the demo and the benchmarks.
+#
+#   scripts/get-server.sh mysql-8.4 mariadb   each of these
+#   scripts/get-server.sh any                 one of the two
+#
+# MySQL (5.7, 8.0, 8.4 or 9.6) comes from conda-forge, into the user's cache
+# folder. MariaDB comes from Debian's packages.
+set -euo pipefail
+. "$(dirname "$0")/lib.sh"
+
+# found RELEASE looks where internal/dbserver does.
+found() {
+  local daemon=mysqld mark="Ver ${1#mysql-}." folder IFS=:
+  [ "$1" != mariadb ] || daemon=mariadbd mark=MariaDB
+  for folder in "$cache/$1/bin" $PATH /usr/sbin /usr/libexec; do
+    [[ $("$folder/$daemon" --no-defaults --version 2>/dev/null) != *"$mark"* ]] || return 0
+  done
+  return 1
+}
+
+install() {
+  case $1 in
+    mysql-5.7) conda_install "$1" mysql=5.7.20 ;;
+    mysql-8.0) conda_install "$1" mysql-server=8.0.33 mysql-client=8.0.33 ;;
+    mysql-8.4) conda_install "$1" mysql-server=8.4.2 mysql-client=8.4.2 ;;
+    mysql-9.6) conda_install "$1" mysql-server=9.6.0 mysql-client=9.6.0 ;;
+    mariadb) debian_install mariadb-server mariadb-client ;;
+    *)
+      say "Unknown server '$1': use mysql-5.7, mysql-8.0, mysql-8.4, mysql-9.6, mariadb or any."
+      exit 2
+      ;;
+  esac && found "$1"
+}
+
+give_up() {
+  if [ "$1" = mariadb ]; then
+    say "MariaDB is not installed, and apt-get could not install it (that takes root)."
+    say "  Install your system's package, for example: sudo apt-get install mariadb-server"
+  else
+    say "MySQL ${1#mysql-} is not installed, and micromamba is missing or could not install it."
+    say "  Put micromamba on PATH (it needs no root), or the folder of that version's mysqld."
+  fi
+  status=1
+}
+
+[ $# -gt 0 ] || set -- mysql-8.4 mariadb
+status=0
+for release; do
+  if [ "$release" != any ]; then
+    found "$release" || install "$release" || give_up "$release"
+  elif ! { found mysql-8.4 || found mariadb || install mysql-8.4 || install mariadb; }; then
+    give_up mysql-8.4
+    give_up mariadb
+  fi
+done
+exit $status
