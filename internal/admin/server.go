@@ -10,32 +10,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/telemetry"
 )
-
-// Controls are the operator's levers. An error is shown to the operator: as
-// 404 if it wraps ErrNotFound, and otherwise as 400.
-type Controls interface {
-	SetMode(mode string) error
-	Pin(digest string) error
-	Block(digest string) error
-	Reset(digest string) error
-	Rules() []Rule
-	SetRule(name string, enabled bool) error
-}
-
-// ErrNotFound marks a control's error as being about an unknown shape or rule.
-var ErrNotFound = errors.New("not found")
-
-// Rule is a rewrite rule and its switch.
-type Rule struct {
-	Name    string `json:"name"`
-	Summary string `json:"summary"`
-	Enabled bool   `json:"enabled"`
-}
 
 // Options are what the server shows and drives. Ledger and Telemetry are required.
 type Options struct {
@@ -55,6 +35,8 @@ type Server struct {
 	listener net.Listener
 	http     *http.Server
 	scheme   string
+	// explaining has a slot for each statement that is being explained.
+	explaining chan struct{}
 }
 
 // Listen binds config.Listen, which must not be empty. Serve then answers on it.
@@ -65,15 +47,27 @@ func Listen(config Config, options Options) (*Server, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{options: options, scheme: "http"}
+	token, err := config.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{options: options, scheme: "http", explaining: make(chan struct{}, maxExplains)}
 	if err := s.bind(config); err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", s.health)
-	mux.HandleFunc("GET /readyz", s.readiness)
-	mux.Handle("GET /metrics", options.Telemetry.Handler())
-	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	guard := &guard{token: token, loopback: namesLoopback(s.Addr().String())}
+	if token == "" && !guard.loopback {
+		options.Logger.Warn("the admin listener is beyond loopback without admin.token: it serves health and metrics, but not the API or the page's data")
+	}
+	s.http = &http.Server{
+		Handler:           s.routes(guard),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+	}
 	return s, nil
 }
 
@@ -101,7 +95,13 @@ func (s *Server) bind(config Config) error {
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
 // URL returns the page's address.
-func (s *Server) URL() string { return s.scheme + "://" + s.Addr().String() + "/" }
+func (s *Server) URL() string {
+	address := s.Addr().String()
+	if bound, err := netip.ParseAddrPort(address); err == nil && bound.Addr().IsUnspecified() {
+		address = fmt.Sprintf("localhost:%d", bound.Port())
+	}
+	return s.scheme + "://" + address + "/"
+}
 
 // Serve answers requests until Shutdown, and then returns nil.
 func (s *Server) Serve() error {

@@ -3,11 +3,9 @@
 package ledger
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -121,16 +119,13 @@ func (l *Ledger) open() ([]*Shape, Totals) {
 	return shapes, l.retired
 }
 
-// Summaries returns every open account, those that took most time first.
+// Summaries returns every open account, in no particular order.
 func (l *Ledger) Summaries() []Summary {
 	shapes, _ := l.open()
 	summaries := make([]Summary, len(shapes))
 	for i, shape := range shapes {
 		summaries[i] = shape.Summary()
 	}
-	slices.SortFunc(summaries, func(a, b Summary) int {
-		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Digest, b.Digest))
-	})
 	return summaries
 }
 

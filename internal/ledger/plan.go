@@ -1,6 +1,9 @@
 package ledger
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Plan is what the optimizer made of a statement, in words for people. It is
 // immutable once shared, and unless it answers an explain request its texts
@@ -50,6 +53,42 @@ type JoinTable struct {
 	Cost   float64 `json:"cost"`
 }
 
+// Encodable returns a copy that JSON shows well: with empty lists in place of
+// nil ones, and with no estimate infinite or NaN.
+func (p *Plan) Encodable() *Plan {
+	if p == nil {
+		return nil
+	}
+	out := *p
+	out.Rules, out.Steps, out.Hints = listed(p.Rules), listed(p.Steps), listed(p.Hints)
+	out.Joins, out.Tables, out.Columns = listed(p.Joins), listed(p.Tables), listed(p.Columns)
+	out.EstimatedSpeedup = finite(p.EstimatedSpeedup)
+	for i := range out.Joins {
+		join := &out.Joins[i]
+		join.Chosen, join.ChosenCost = finiteTables(join.Chosen), finite(join.ChosenCost)
+		join.Server, join.ServerCost = finiteTables(join.Server), finite(join.ServerCost)
+	}
+	return &out
+}
+
+func listed[T any](list []T) []T { return append([]T{}, list...) }
+
+func finiteTables(tables []JoinTable) []JoinTable {
+	tables = listed(tables)
+	for i := range tables {
+		tables[i].Rows, tables[i].Cost = finite(tables[i].Rows), finite(tables[i].Cost)
+	}
+	return tables
+}
+
+// finite returns 0, which stands for unknown, in place of infinity or NaN.
+func finite(x float64) float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return 0
+	}
+	return x
+}
+
 // Outcome is what the proxy did with a statement.
 type Outcome uint8
 
@@ -89,6 +128,11 @@ const (
 	Pinned      State = "pinned"
 	Blocked     State = "blocked"
 )
+
+// States lists every state.
+func States() []State {
+	return []State{Untouched, Active, Proving, Promoted, Rejected, Demoted, Quarantined, Pinned, Blocked}
+}
 
 // Verdict is how a comparison of the two texts' answers ended.
 type Verdict string

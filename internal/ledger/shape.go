@@ -20,6 +20,7 @@ type Shape struct {
 	opened                 time.Time
 
 	dropped   atomic.Bool
+	malformed atomic.Bool
 	successor atomic.Pointer[Shape]
 
 	// Calls that failed are kept apart, since their times say nothing of speed.
@@ -60,6 +61,9 @@ type Call struct {
 	Plan    *Plan
 	Backend time.Duration
 	Failed  bool
+	// Malformed marks a syntax error. A stray quote turns a literal's content
+	// into what looks like names, so such a shape's text is not shown.
+	Malformed bool
 }
 
 // Digest returns the shape's name in the API, spans and logs.
@@ -104,6 +108,9 @@ func (s *Shape) Record(call Call) {
 	switch {
 	case call.Failed:
 		s.failed.add(call.Backend)
+		if call.Malformed {
+			s.malformed.Store(true)
+		}
 	case call.Outcome == Rewritten:
 		s.rewritten.add(call.Backend)
 		side = 1

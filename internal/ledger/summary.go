@@ -1,9 +1,6 @@
 package ledger
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 // Basis says what a shape's speedup and savings rest on.
 type Basis string
@@ -17,6 +14,9 @@ const (
 	// Estimated: only the cost model speaks.
 	Estimated Basis = "estimate"
 )
+
+// MalformedText stands in for the text of a statement with a syntax error.
+const MalformedText = "/* a statement with a syntax error */"
 
 // liveCalls is how many calls of each form make a live measurement.
 const liveCalls = 3
@@ -88,8 +88,8 @@ func (s *Shape) Detail() Detail {
 		Summary: s.summary(), FirstSeen: s.opened, Plan: s.plan,
 		OriginalSeconds:  s.latencies[0].oldestFirst(),
 		RewrittenSeconds: s.latencies[1].oldestFirst(),
-		Comparisons:      append([]ComparisonRecord{}, s.comparisons...),
-		Changes:          append([]Change{}, s.changes...),
+		Comparisons:      listed(s.comparisons),
+		Changes:          listed(s.changes),
 	}
 }
 
@@ -104,6 +104,9 @@ func (s *Shape) summary() Summary {
 		Errors: failedCalls, Fallbacks: s.fallbacks.Load(),
 		Seconds: originalSeconds + rewrittenSeconds + failedSeconds,
 		Match:   s.evidence.Match, Mismatch: s.evidence.Mismatch, Inconclusive: s.evidence.Inconclusive,
+	}
+	if s.malformed.Load() && originalCalls+rewrittenCalls == 0 {
+		out.Text = MalformedText
 	}
 	if s.plan != nil && len(s.plan.Rules) > 0 {
 		out.Rules = s.plan.Rules
@@ -132,7 +135,7 @@ func (s *Shape) meanSeconds() (before, after float64, basis Basis) {
 	if min(originalCalls, rewrittenCalls) >= liveCalls {
 		return before, after, Live
 	}
-	if s.plan == nil || !(s.plan.EstimatedSpeedup > 0) || math.IsInf(s.plan.EstimatedSpeedup, 0) {
+	if s.plan == nil || finite(s.plan.EstimatedSpeedup) <= 0 {
 		return 0, 0, ""
 	}
 	if rewrittenCalls > 0 {

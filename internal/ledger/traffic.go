@@ -58,5 +58,5 @@ func (l *Ledger) Traffic() Traffic {
 	t := &l.traffic
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return Traffic{Recent: append([]Point{}, t.Recent...), Day: append([]Point{}, t.Day...)}
+	return Traffic{Recent: listed(t.Recent), Day: listed(t.Day)}
 }

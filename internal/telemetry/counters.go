@@ -17,8 +17,10 @@ type counters struct {
 	stripes        []stripe
 	opened, closed atomic.Uint64
 
-	verdicts, shadowDrops, lost labelled
-	shadowTime                  atomic.Int64
+	verdicts, shadowDrops labelled
+	shadowTime            atomic.Int64
+
+	lostSpans, lostDecisions atomic.Uint64
 }
 
 type stripe struct {
@@ -108,6 +110,39 @@ func (c *counters) backend(outcome ledger.Outcome) distribution {
 
 func (c *counters) planning(cache Cache) distribution {
 	return c.distribution(func(s *stripe) *histogram { return &s.planning[cache] })
+}
+
+func (c *counters) connections() uint64 {
+	closed := c.closed.Load() // first, so that the difference cannot be negative
+	return c.opened.Load() - closed
+}
+
+func (c *counters) counts() ledger.Counts {
+	var counts ledger.Counts
+	for outcome, count := range [ledger.Outcomes]*uint64{
+		ledger.Relayed: &counts.Relayed, ledger.LeftAlone: &counts.LeftAlone, ledger.Held: &counts.Held,
+		ledger.Rewritten: &counts.Rewritten, ledger.FellBack: &counts.Fallback,
+	} {
+		backend := c.backend(ledger.Outcome(outcome))
+		*count = backend.count
+		counts.BackendSeconds += backend.seconds
+	}
+	return counts
+}
+
+func (c *counters) errors() (sum uint64) {
+	for i := range c.stripes {
+		sum += c.stripes[i].errors.Load()
+	}
+	return sum
+}
+
+func (c *counters) firings() map[string]uint64 {
+	return c.byLabel(func(s *stripe) *labelled { return &s.rules })
+}
+
+func (c *counters) reasons(outcome ledger.Outcome) map[string]uint64 {
+	return c.byLabel(func(s *stripe) *labelled { return &s.reasons[outcome] })
 }
 
 func (c *counters) byLabel(of func(*stripe) *labelled) map[string]uint64 {

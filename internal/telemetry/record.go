@@ -19,6 +19,8 @@ const (
 	CacheMiss
 )
 
+func (c Cache) String() string { return [...]string{"none", "hit", "miss"}[c] }
+
 // Statement is a statement that has just ended. Nothing of it but Shape and
 // Plan is kept after Record returns.
 type Statement struct {
@@ -76,9 +78,19 @@ func (c *Conn) Close() { c.telemetry.counters.closed.Add(1) }
 func (c *Conn) Record(s *Statement) Link {
 	c.stripe.count(s)
 	if s.Shape != nil {
-		s.Shape.Record(ledger.Call{Outcome: s.Outcome, Reason: s.Reason, Plan: s.Plan, Backend: s.Backend, Failed: s.ErrorCode != 0})
+		s.Shape.Record(ledger.Call{
+			Outcome: s.Outcome, Reason: s.Reason, Plan: s.Plan, Backend: s.Backend,
+			Failed: s.ErrorCode != 0, Malformed: s.malformed(),
+		})
 	}
-	return Link{}
+	var link Link
+	if tracer := c.telemetry.tracer; tracer != nil {
+		link = tracer.statement(s)
+	}
+	if log := c.telemetry.decisions; log != nil && (s.Outcome == ledger.Rewritten || s.Outcome == ledger.FellBack) {
+		log.add(s, link)
+	}
+	return link
 }
 
 // Compared counts a comparison, enters it in its shape's account, and traces it.
@@ -87,6 +99,9 @@ func (t *Telemetry) Compared(c Comparison) {
 	t.counters.shadowTime.Add(int64(c.Elapsed))
 	if c.Shape != nil {
 		c.Shape.Compared(c.Comparison)
+	}
+	if t.tracer != nil {
+		t.tracer.comparison(c)
 	}
 }
 

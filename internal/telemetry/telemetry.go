@@ -1,12 +1,17 @@
 // Package telemetry turns what the proxy did into spans, metrics, the decision
 // log and the ledger's accounts. A statement that is not traced costs a few
-// atomic additions: no allocation, no clock reading and no shared lock.
+// atomic additions: no allocation, no clock reading and no shared lock. Spans
+// and log lines are made by workers behind bounded queues that drop and count.
 package telemetry
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"net/http"
+	"os"
+	"sync"
 	"time"
 
 	"github.com/planwright/planwright/internal/ledger"
@@ -16,6 +21,8 @@ import (
 type Options struct {
 	Ledger *ledger.Ledger
 	Logger *slog.Logger
+	// Stdout takes the place of the process's standard output.
+	Stdout io.Writer
 	// Version is the proxy's, and Backend the server's host:port or socket.
 	Version, Backend string
 	// Readings is called whenever metrics are collected.
@@ -35,22 +42,158 @@ type Readings struct {
 	StatisticsTime time.Time
 }
 
+// flushLimit bounds how long a dead collector can hold up Shutdown.
+const flushLimit = 5 * time.Second
+
 // Telemetry is the process's recorder. Its methods are safe for concurrent use.
 type Telemetry struct {
 	options  Options
+	started  time.Time
 	counters *counters
+
+	meter     *meter
+	tracer    *tracer      // nil while tracing is off
+	decisions *decisionLog // nil while the log is off
+
+	// abandoned ends when Shutdown gives up on what is still being exported.
+	abandoned context.Context
+	abandon   context.CancelFunc
+	ticking   sync.WaitGroup
+	stopOnce  sync.Once
 }
 
 // New starts the exporters that config and the OTEL_ variables ask for.
-func New(_ context.Context, config Config, options Options) (*Telemetry, error) {
+func New(ctx context.Context, config Config, options Options) (*Telemetry, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	return &Telemetry{options: options, counters: newCounters()}, nil
+	t := &Telemetry{options: options.withDefaults(), started: time.Now(), counters: newCounters()}
+	t.abandoned, t.abandon = context.WithCancel(context.WithoutCancel(ctx))
+	if err := t.start(ctx, config); err != nil {
+		return nil, errors.Join(err, t.Shutdown(ctx))
+	}
+	t.options.Ledger.Tick(t.started, ledger.Counts{})
+	t.ticking.Go(t.tick)
+	return t, nil
+}
+
+func (o Options) withDefaults() Options {
+	if o.Ledger == nil {
+		o.Ledger = ledger.New(ledger.DefaultConfig())
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	if o.Stdout == nil {
+		o.Stdout = os.Stdout
+	}
+	o.Stdout = &lockedWriter{to: o.Stdout}
+	if o.Readings == nil {
+		o.Readings = func() Readings { return Readings{} }
+	}
+	return o
+}
+
+func (t *Telemetry) start(ctx context.Context, config Config) (err error) {
+	setup := setup{Config: config, logger: t.options.Logger, stdout: t.options.Stdout}
+	identity := setup.resource(ctx, t.options.Version)
+	if t.decisions, err = openDecisionLog(t, config); err != nil {
+		return err
+	}
+	if t.tracer, err = newTracer(ctx, t, setup, identity); err != nil {
+		return err
+	}
+	t.meter, err = newMeter(ctx, t, setup, identity)
+	return err
+}
+
+func (t *Telemetry) tick() {
+	ticker := time.NewTicker(ledger.TrafficInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			t.options.Ledger.Tick(time.Now(), t.counters.counts())
+		case <-t.abandoned.Done():
+			return
+		}
+	}
 }
 
 // Handler serves the metrics as Prometheus text.
-func (t *Telemetry) Handler() http.Handler { return http.NotFoundHandler() }
+func (t *Telemetry) Handler() http.Handler { return t.meter.handler }
 
-// Shutdown flushes what is queued, for as long as ctx allows.
-func (t *Telemetry) Shutdown(context.Context) error { return nil }
+// Shutdown flushes what is queued, for as long as ctx and flushLimit allow.
+// What is recorded afterwards is counted but not exported.
+func (t *Telemetry) Shutdown(ctx context.Context) (err error) {
+	t.stopOnce.Do(func() { err = t.shutdown(ctx) })
+	return err
+}
+
+func (t *Telemetry) shutdown(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, flushLimit)
+	defer cancel()
+	defer context.AfterFunc(ctx, t.abandon)()
+	var (
+		flushing                   sync.WaitGroup
+		traces, metrics, decisions error
+	)
+	if t.tracer != nil {
+		flushing.Go(func() { traces = t.tracer.shutdown(ctx) })
+	}
+	if t.meter != nil {
+		flushing.Go(func() { metrics = t.meter.provider.Shutdown(ctx) })
+	}
+	if t.decisions != nil {
+		flushing.Go(func() { decisions = t.decisions.shutdown(ctx) })
+	}
+	flushing.Wait()
+	t.abandon()
+	t.ticking.Wait()
+	return errors.Join(traces, metrics, decisions)
+}
+
+// Status is the process's state and counts at a moment.
+type Status struct {
+	Readings
+	Version, Backend string
+	Started          time.Time
+	Tracing          bool
+	Connections      uint64
+	Counts           ledger.Counts
+	CacheHits        uint64
+	CacheMisses      uint64
+	ShadowDrops      uint64
+	// Firings counts rewritten statements by rule.
+	Firings map[string]uint64
+}
+
+// Status returns the present state and counts.
+func (t *Telemetry) Status() Status {
+	status := Status{
+		Readings: t.options.Readings(),
+		Version:  t.options.Version, Backend: t.options.Backend, Started: t.started,
+		Tracing:     t.tracer != nil,
+		Connections: t.counters.connections(),
+		Counts:      t.counters.counts(),
+		CacheHits:   t.counters.planning(CacheHit).count,
+		CacheMisses: t.counters.planning(CacheMiss).count,
+		Firings:     t.counters.firings(),
+	}
+	for _, count := range t.counters.shadowDrops.addTo(map[string]uint64{}) {
+		status.ShadowDrops += count
+	}
+	return status
+}
+
+// lockedWriter keeps the lines of the exporters that share a stream apart.
+type lockedWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(p)
+}

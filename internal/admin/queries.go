@@ -1,0 +1,118 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planwright/planwright/internal/ledger"
+)
+
+// sortKeys give the figure that a list is sorted by, largest first.
+var sortKeys = map[string]func(*ledger.Summary) float64{
+	"time":      func(s *ledger.Summary) float64 { return s.Seconds },
+	"calls":     func(s *ledger.Summary) float64 { return float64(s.Calls) },
+	"mean":      func(s *ledger.Summary) float64 { return s.Seconds / float64(max(s.Calls, 1)) },
+	"saved":     func(s *ledger.Summary) float64 { return s.SavedSeconds },
+	"potential": func(s *ledger.Summary) float64 { return s.PotentialSeconds },
+	"speedup":   func(s *ledger.Summary) float64 { return s.Speedup },
+	"mismatch":  func(s *ledger.Summary) float64 { return float64(s.Mismatch) },
+}
+
+// selection is what the parameters of /api/queries ask for.
+type selection struct {
+	words         []string
+	states        []ledger.State
+	key           func(*ledger.Summary) float64
+	ascending     bool
+	offset, limit int
+}
+
+func parseSelection(query url.Values) (sel selection, err error) {
+	sel.words = strings.Fields(strings.ToLower(query.Get("search")))
+	if sel.key = sortKeys[cmp.Or(query.Get("sort"), "time")]; sel.key == nil {
+		return sel, fmt.Errorf("sort must be one of %v", slices.Sorted(maps.Keys(sortKeys)))
+	}
+	order := query.Get("order")
+	if sel.ascending = order == "asc"; !sel.ascending && order != "desc" && order != "" {
+		return sel, fmt.Errorf("order must be asc or desc, not %q", order)
+	}
+	for state := range strings.FieldsFuncSeq(query.Get("state"), func(r rune) bool { return r == ',' }) {
+		if !slices.Contains(ledger.States(), ledger.State(state)) {
+			return sel, fmt.Errorf("state must be among %v, not %q", ledger.States(), state)
+		}
+		sel.states = append(sel.states, ledger.State(state))
+	}
+	if sel.offset, err = count(query, "offset"); err != nil {
+		return sel, err
+	}
+	sel.limit, err = count(query, "limit")
+	return sel, err
+}
+
+func count(query url.Values, name string) (int, error) {
+	n, err := strconv.Atoi(cmp.Or(query.Get(name), "0"))
+	if err != nil || n < 0 {
+		return 0, fmt.Errorf("%s must be a whole number from 0 up, not %q", name, query.Get(name))
+	}
+	return n, nil
+}
+
+func (sel selection) matches(s *ledger.Summary) bool {
+	if len(sel.states) > 0 && !slices.Contains(sel.states, s.State) {
+		return false
+	}
+	if len(sel.words) == 0 {
+		return true
+	}
+	searched := strings.ToLower(strings.Join(append([]string{s.Digest, s.Database, s.Text, s.Reason}, s.Rules...), " "))
+	return !slices.ContainsFunc(sel.words, func(word string) bool { return !strings.Contains(searched, word) })
+}
+
+// apply returns the page that was asked for, and how many shapes matched.
+func (sel selection) apply(all []ledger.Summary) (page []*ledger.Summary, total int) {
+	matching := make([]*ledger.Summary, 0, len(all))
+	for i := range all {
+		if sel.matches(&all[i]) {
+			matching = append(matching, &all[i])
+		}
+	}
+	slices.SortFunc(matching, func(a, b *ledger.Summary) int {
+		if sel.ascending {
+			a, b = b, a
+		}
+		return cmp.Or(cmp.Compare(sel.key(b), sel.key(a)), cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Digest, b.Digest))
+	})
+	page = matching[min(sel.offset, len(matching)):]
+	if sel.limit > 0 {
+		page = page[:min(sel.limit, len(page))]
+	}
+	return page, len(matching)
+}
+
+func (s *Server) queries(w http.ResponseWriter, r *http.Request) {
+	sel, err := parseSelection(r.URL.Query())
+	if err != nil {
+		refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	page, total := sel.apply(s.options.Ledger.Summaries())
+	w.Header().Set("X-Total-Count", strconv.Itoa(total))
+	respond(w, http.StatusOK, page)
+}
+
+func (s *Server) query(w http.ResponseWriter, r *http.Request) {
+	shape := s.options.Ledger.Find(r.PathValue("digest"))
+	if shape == nil {
+		refuse(w, http.StatusNotFound, fmt.Sprintf("no shape has the digest %q", r.PathValue("digest")))
+		return
+	}
+	detail := shape.Detail()
+	detail.Plan = detail.Plan.Encodable()
+	respond(w, http.StatusOK, detail)
+}

@@ -1,0 +1,55 @@
+package admin
+
+import (
+	"embed"
+	"io/fs"
+	"net/http"
+	"path"
+)
+
+//go:embed page
+var pageFiles embed.FS
+
+func (s *Server) routes(guard *guard) http.Handler {
+	api := http.NewServeMux()
+	api.HandleFunc("GET /api/status", s.status)
+	api.HandleFunc("GET /api/traffic", s.traffic)
+	api.HandleFunc("GET /api/queries", s.queries)
+	api.HandleFunc("GET /api/queries/{digest}", s.query)
+	api.HandleFunc("POST /api/queries/{digest}/pin", s.controlled(s.controlShape("pin", Controls.Pin)))
+	api.HandleFunc("POST /api/queries/{digest}/block", s.controlled(s.controlShape("block", Controls.Block)))
+	api.HandleFunc("POST /api/queries/{digest}/reset", s.controlled(s.controlShape("reset", Controls.Reset)))
+	api.HandleFunc("GET /api/mode", s.mode)
+	api.HandleFunc("PUT /api/mode", s.controlled(s.setMode))
+	api.HandleFunc("GET /api/rules", s.controlled(s.rules))
+	api.HandleFunc("PUT /api/rules/{name}", s.controlled(s.setRule))
+	api.HandleFunc("POST /api/explain", s.explain)
+
+	mux := http.NewServeMux()
+	mux.Handle("/api/", guard.protect(api))
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.Handle("GET /metrics", s.options.Telemetry.Handler())
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { servePageFile(w, r, "index.html") })
+	mux.HandleFunc("GET /page/{file}", func(w http.ResponseWriter, r *http.Request) { servePageFile(w, r, r.PathValue("file")) })
+	return withSafeHeaders(mux)
+}
+
+// contentTypes are fixed here, because the host's own table may give a
+// script a type that browsers refuse to run.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".svg":  "image/svg+xml",
+}
+
+func servePageFile(w http.ResponseWriter, r *http.Request, name string) {
+	content, err := fs.ReadFile(pageFiles, "page/"+name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
+	_, _ = w.Write(content) //nolint:gosec // an embedded file
+}

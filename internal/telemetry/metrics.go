@@ -1,0 +1,158 @@
+package telemetry
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/sdk/instrumentation"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+
+	"github.com/planwright/planwright/internal/ledger"
+)
+
+// producer reads the counters when metrics are collected. OpenTelemetry has no
+// observable histogram, so observable instruments would not do.
+type producer struct{ *Telemetry }
+
+func (p producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
+	c := &collection{start: p.started, now: time.Now()}
+	readings := p.options.Readings()
+	p.process(c, readings)
+	p.statements(c)
+	p.planning(c, readings)
+	p.shadowing(c, readings)
+	p.accounts(c)
+	scope := instrumentation.Scope{Name: scopeName, Version: p.options.Version}
+	return []metricdata.ScopeMetrics{{Scope: scope, Metrics: c.metrics}}, nil
+}
+
+func (p producer) process(c *collection, readings Readings) {
+	optimizing := 1.0
+	if readings.Problem != "" {
+		optimizing = 0
+	}
+	c.gauge("info", "", "Always 1; the labels give the version and the mode.",
+		sample(1, label("version", p.options.Version), label("mode", readings.Mode)))
+	c.gauge("optimizer.up", "", "1 if the proxy can optimize, 0 while it can only relay.", sample(optimizing))
+	c.gauge("goroutines", "{goroutine}", "Goroutines that exist.", sample(float64(runtime.NumGoroutine())))
+	c.gauge("connections.open", "{connection}", "Client connections that are logged in.", sample(float64(p.counters.connections())))
+	c.counter("connections.opened", "{connection}", "Client connections that have logged in.", sample(float64(p.counters.opened.Load())))
+	c.counter("telemetry.drops", "{record}", "Traced statements and decision lines that were lost.",
+		byLabel("signal", map[string]uint64{"traces": p.counters.lostSpans.Load(), "decisions": p.counters.lostDecisions.Load()})...)
+}
+
+func (p producer) statements(c *collection) {
+	var (
+		counts, declines []point
+		times            []metricdata.HistogramDataPoint[float64]
+	)
+	for outcome := range ledger.Outcomes {
+		backend, name := p.counters.backend(outcome), label("outcome", outcome.String())
+		counts = append(counts, sample(float64(backend.count), name))
+		times = append(times, backend.point(name))
+		declines = append(declines, byLabel("reason", p.counters.reasons(outcome), name)...)
+	}
+	c.counter("statements", "{statement}", "Statements, by what the proxy did with them.", counts...)
+	c.counter("statement.errors", "{statement}", "Statements that the server answered with an error.", sample(float64(p.counters.errors())))
+	c.counter("declines", "{statement}", "Statements that were not answered by a rewrite, by the reason.", declines...)
+	c.counter("rule.firings", "{statement}", "Rewritten statements, by each rule that had a part.", byLabel("rule", p.counters.firings())...)
+	c.histogram("backend.duration", "Time from sending a statement to its last packet.", times...)
+}
+
+func (p producer) planning(c *collection, readings Readings) {
+	hits, misses := p.counters.planning(CacheHit), p.counters.planning(CacheMiss)
+	c.histogram("planning.duration", "Time that a statement waited for its decision.",
+		hits.point(label("cache", CacheHit.String())), misses.point(label("cache", CacheMiss.String())))
+	c.counter("cache.lookups", "{lookup}", "Look-ups of a decision.",
+		byLabel("result", map[string]uint64{CacheHit.String(): hits.count, CacheMiss.String(): misses.count})...)
+	c.gauge("cache.entries", "{entry}", "Decisions in the cache.", sample(float64(readings.CacheEntries)))
+	if !readings.StatisticsTime.IsZero() {
+		c.gauge("statistics.age", "s", "Time since the statistics were refreshed.", sample(c.now.Sub(readings.StatisticsTime).Seconds()))
+	}
+}
+
+func (p producer) shadowing(c *collection, readings Readings) {
+	// A series that first appears at 1 shows no increase, and raises no alert.
+	verdicts := map[string]uint64{string(ledger.Match): 0, string(ledger.Mismatch): 0, string(ledger.Inconclusive): 0}
+	c.counter("shadow.verdicts", "{comparison}", "Shadow comparisons, by verdict.", byLabel("verdict", p.counters.verdicts.addTo(verdicts))...)
+	c.counter("shadow.drops", "{comparison}", "Comparisons that were wanted and not run, by the reason.",
+		byLabel("reason", p.counters.shadowDrops.addTo(map[string]uint64{}))...)
+	c.counter("shadow.busy", "s", "Time spent on comparisons.", sample(time.Duration(p.counters.shadowTime.Load()).Seconds()))
+	c.gauge("shadow.queue", "{comparison}", "Comparisons that are waiting.", sample(float64(readings.ShadowQueue)))
+}
+
+func (p producer) accounts(c *collection) {
+	totals := p.options.Ledger.Totals()
+	var states []point
+	for _, state := range ledger.States() {
+		states = append(states, sample(float64(totals.States[state]), label("state", string(state))))
+	}
+	c.gauge("shapes", "{shape}", "Shapes in the ledger, by state.", states...)
+	c.gauge("saved", "s", "Backend time saved since the start; it is revised as measurements come in.",
+		sample(totals.MeasuredSavedSeconds, label("basis", "measured")),
+		sample(totals.EstimatedSavedSeconds, label("basis", "estimated")))
+}
+
+type point = metricdata.DataPoint[float64]
+
+func label(key, value string) attribute.KeyValue { return attribute.String(key, clip(value)) }
+
+func sample(value float64, labels ...attribute.KeyValue) point {
+	return point{Value: value, Attributes: attribute.NewSet(labels...)}
+}
+
+func byLabel(key string, counts map[string]uint64, more ...attribute.KeyValue) []point {
+	points := make([]point, 0, len(counts))
+	for value, count := range counts {
+		points = append(points, sample(float64(count), append([]attribute.KeyValue{label(key, value)}, more...)...))
+	}
+	return points
+}
+
+func (d distribution) point(labels ...attribute.KeyValue) metricdata.HistogramDataPoint[float64] {
+	seconds := make([]float64, len(bounds))
+	for i, bound := range bounds {
+		seconds[i] = bound.Seconds()
+	}
+	return metricdata.HistogramDataPoint[float64]{
+		Attributes: attribute.NewSet(labels...), Count: d.count, Sum: d.seconds, Bounds: seconds, BucketCounts: d.buckets[:],
+	}
+}
+
+// collection is the metrics of one moment.
+type collection struct {
+	start, now time.Time
+	metrics    []metricdata.Metrics
+}
+
+func (c *collection) add(name, unit, help string, data metricdata.Aggregation) {
+	c.metrics = append(c.metrics, metricdata.Metrics{Name: "planwright." + name, Unit: unit, Description: help, Data: data})
+}
+
+func (c *collection) stamped(points []point) []point {
+	for i := range points {
+		points[i].StartTime, points[i].Time = c.start, c.now
+	}
+	return points
+}
+
+func (c *collection) gauge(name, unit, help string, points ...point) {
+	c.add(name, unit, help, metricdata.Gauge[float64]{DataPoints: c.stamped(points)})
+}
+
+func (c *collection) counter(name, unit, help string, points ...point) {
+	if len(points) > 0 {
+		c.add(name, unit, help, metricdata.Sum[float64]{
+			DataPoints: c.stamped(points), Temporality: metricdata.CumulativeTemporality, IsMonotonic: true,
+		})
+	}
+}
+
+func (c *collection) histogram(name, help string, points ...metricdata.HistogramDataPoint[float64]) {
+	for i := range points {
+		points[i].StartTime, points[i].Time = c.start, c.now
+	}
+	c.add(name, "s", help, metricdata.Histogram[float64]{DataPoints: points, Temporality: metricdata.CumulativeTemporality})
+}
