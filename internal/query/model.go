@@ -35,6 +35,9 @@ type Context struct {
 	// UserHinted says that the client wrote a hint that names tables or
 	// steers the plan.
 	UserHinted bool
+	// OpaqueView says that a view could not be bound, so it may hide anything:
+	// a stored function, RAND(), an order.
+	OpaqueView bool
 	lastID     int
 }
 

@@ -1,0 +1,190 @@
+// Package bind turns a SELECT's text into the query model. It accepts a list
+// of constructs and declines the rest.
+//
+// The TiDB parser never sees a literal. Each is replaced by its slot number
+// first, so the tree says exactly where every literal went, the parser's own
+// reading of strings and numbers cannot matter, and the only way to a value is
+// through query.Literals, which pins it.
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pingcap/tidb/pkg/parser"
+	"github.com/pingcap/tidb/pkg/parser/ast"
+	"github.com/pingcap/tidb/pkg/parser/mysql"
+	_ "github.com/pingcap/tidb/pkg/parser/test_driver" // The parser's own value nodes, without the rest of TiDB.
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+// Reason is why a statement is declined, from a set small enough to count by.
+type Reason string
+
+// The reasons.
+const (
+	Syntax        Reason = "syntax"
+	Unsupported   Reason = "unsupported"
+	SideEffect    Reason = "side_effect"
+	Function      Reason = "function"
+	UnknownTable  Reason = "unknown_table"
+	UnknownColumn Reason = "unknown_column"
+	Ambiguous     Reason = "ambiguous"
+	SessionState  Reason = "session_state"
+	TooComplex    Reason = "too_complex"
+)
+
+// Declined says why a statement was not understood. Detail may name a table,
+// a column or a function, and never holds a literal.
+type Declined struct {
+	Reason Reason
+	Detail string
+}
+
+func (d *Declined) Error() string { return string(d.Reason) + ": " + d.Detail }
+
+// Catalog is the part of a stats.Snapshot that binding reads.
+type Catalog interface {
+	Server() stats.Server
+	Table(schema, name string) *stats.Table
+}
+
+// maxNodes bounds the model, which CTEs and views can make far larger than the text.
+const maxNodes = 200_000
+
+// binder binds one text: the client's statement, or a view's definition.
+type binder struct {
+	*statementState
+	*skeleton
+	database string
+	// view is the view being bound, or nil.
+	view *stats.View
+}
+
+type statementState struct {
+	statement *query.Statement
+	catalog   Catalog
+	state     *session.State
+	nodes     int
+	viewDepth int
+}
+
+// Bind builds the model of a statement that was read in state's dialect.
+func Bind(shape *sqltext.Shape, state *session.State, catalog Catalog) (statement *query.Statement, declined *Declined) {
+	defer catch(&declined)
+	checkSession(shape, state)
+	statement = &query.Statement{Context: &query.Context{
+		Server:        catalog.Server(),
+		Literals:      query.NewLiterals(shape.Values),
+		Collation:     state.Collation,
+		SQLMode:       state.SQLMode,
+		DivPrecision:  state.DivPrecision,
+		SelectLimited: state.SelectLimit != ^uint64(0),
+	}}
+	b := &binder{
+		statementState: &statementState{statement: statement, catalog: catalog, state: state},
+		skeleton:       newSkeleton(shape.SQL, shape.Dialect),
+		database:       state.Database,
+	}
+	statement.Root = b.bindText()
+	statement.Literals.EndBinding()
+	return statement, nil
+}
+
+func (b *binder) bindText() query.Query {
+	root := b.query(b.parse(), &scope{}, true)
+	b.checkAllBound()
+	return root
+}
+
+// decline unwinds to the nearest catch. Every step of binding can decline,
+// and none has anything to clean up.
+func decline(reason Reason, detail ...string) {
+	panic(&Declined{Reason: reason, Detail: strings.Join(detail, " ")})
+}
+
+func catch(declined **Declined) {
+	switch cause := recover().(type) {
+	case nil:
+	case *Declined:
+		*declined = cause
+	default:
+		panic(cause)
+	}
+}
+
+func unsupported(node ast.Node) {
+	decline(Unsupported, strings.TrimPrefix(fmt.Sprintf("%T", node), "*ast."))
+}
+
+func (b *binder) countNodes(n int) {
+	if b.nodes += n; b.nodes > maxNodes {
+		decline(TooComplex, "too many expressions")
+	}
+}
+
+const longestPooledText = 16 << 10
+
+var parsers = sync.Pool{New: func() any { return parser.New() }}
+
+func (b *binder) parse() ast.Node {
+	p, _ := parsers.Get().(*parser.Parser)
+	var mode mysql.SQLMode
+	if b.view == nil && b.state.HasMode("IGNORE_SPACE") {
+		mode = mysql.ModeIgnoreSpace
+	}
+	p.SetSQLMode(mode)
+	statements, _, err := p.ParseSQL(b.text)
+	if err != nil || len(statements) != 1 {
+		decline(Syntax, "the parser does not accept it")
+	}
+	root := statements[0]
+	// A parser keeps its last tree and its grown stack alive.
+	if len(b.text) < longestPooledText {
+		parsers.Put(p)
+	}
+	return root
+}
+
+// modesDeclined change what an expression means in ways that the model does not follow.
+var modesDeclined = []string{"ORACLE", "MSSQL", "EMPTY_STRING_IS_NULL", "HIGH_NOT_PRECEDENCE", "PAD_CHAR_TO_FULL_LENGTH"}
+
+var charsetsFollowed = []string{"utf8mb4", "utf8mb3", "utf8", "latin1", "ascii"}
+
+func checkSession(shape *sqltext.Shape, state *session.State) {
+	for _, mode := range modesDeclined {
+		if state.HasMode(mode) {
+			decline(SessionState, "sql_mode", mode)
+		}
+	}
+	if state.AutoIsNull {
+		decline(SessionState, "sql_auto_is_null")
+	}
+	// Under SERIALIZABLE a plain SELECT takes locks, and which depends on the plan.
+	if state.Isolation == "SERIALIZABLE" {
+		decline(SessionState, "SERIALIZABLE isolation")
+	}
+	connection, _, _ := strings.Cut(state.Collation, "_")
+	if !slices.Contains(charsetsFollowed, state.ClientCharset) || !slices.Contains(charsetsFollowed, connection) {
+		decline(SessionState, "character set")
+	}
+	if !strings.HasPrefix(state.ClientCharset, "utf8") && !namesAreASCII(shape) {
+		decline(SessionState, "a name that is not ASCII outside UTF-8")
+	}
+}
+
+func namesAreASCII(shape *sqltext.Shape) bool {
+	scanner := sqltext.NewScanner(shape.SQL, shape.Dialect)
+	for token := scanner.NextCode(); token.Kind != sqltext.End; token = scanner.NextCode() {
+		if token.Kind != sqltext.Literal && !sqltext.IsASCII(token.Of(shape.SQL)) {
+			return false
+		}
+	}
+	return true
+}
