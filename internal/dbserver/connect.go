@@ -1,6 +1,7 @@
 package dbserver
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"math/rand/v2"
@@ -48,4 +49,17 @@ func FreeAddr() (string, error) {
 		}
 	}
 	return "", errors.New("found no free port on 127.0.0.1")
+}
+
+// CreateDatabase creates a database, and returns a pool of root's connections to it.
+func CreateDatabase(ctx context.Context, addr, name string) (*sql.DB, error) {
+	root, err := Login{Addr: addr, User: "root"}.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if _, err := root.ExecContext(ctx, "CREATE DATABASE `"+name+"` CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci"); err != nil {
+		return nil, err
+	}
+	return Login{Addr: addr, User: "root", Database: name}.Open()
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/planwright/planwright/internal/janitor"
 )
 
 const startTimeout = 2 * time.Minute
@@ -25,9 +27,7 @@ type Server struct {
 
 	install Install
 	flags   []string
-	janitor *janitor
-	process *os.Process
-	exited  chan struct{}
+	janitor *janitor.Janitor
 }
 
 // Start runs a new, empty server. The flags override the defaults.
@@ -36,15 +36,15 @@ func (i Install) Start(ctx context.Context, flags ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "planwright-db")
+	keeper, err := janitor.New("planwright-db")
 	if err != nil {
 		return nil, err
 	}
-	server := &Server{Addr: addr, Socket: filepath.Join(dir, "sock"), Dir: dir, install: i, flags: flags}
-	if server.janitor, err = startJanitor(dir); err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
+	server := &Server{
+		Addr: addr, Socket: filepath.Join(keeper.Dir, "sock"), Dir: keeper.Dir,
+		install: i, flags: flags, janitor: keeper,
 	}
-	if err = i.createData(ctx, filepath.Join(dir, "data"), flags); err == nil {
+	if err = i.createData(ctx, filepath.Join(server.Dir, "data"), flags); err == nil {
 		err = server.Restart(ctx)
 	}
 	if err != nil {
@@ -56,52 +56,27 @@ func (i Install) Start(ctx context.Context, flags ...string) (*Server, error) {
 // Restart stops the server if it runs, and starts it on the same data and address.
 func (s *Server) Restart(ctx context.Context) error {
 	s.Stop()
-	log, err := os.Create(filepath.Join(s.Dir, "log"))
-	if err != nil {
+	if err := s.janitor.Start(exec.Command(s.install.daemon, s.arguments()...), s.logPath()); err != nil {
 		return err
 	}
-	defer log.Close()
-	daemon := exec.Command(s.install.daemon, s.arguments()...)
-	daemon.Stdout, daemon.Stderr, daemon.SysProcAttr = log, log, ownProcessGroup()
-	if err := daemon.Start(); err != nil {
-		return err
-	}
-	s.janitor.watch(daemon.Process.Pid)
-	exited := make(chan struct{})
-	s.process, s.exited = daemon.Process, exited
-	go func() {
-		_ = daemon.Wait()
-		s.janitor.forget()
-		close(exited)
-	}()
 	if err := s.awaitReady(ctx); err != nil {
 		s.Kill()
-		output, _ := os.ReadFile(log.Name())
+		output, _ := os.ReadFile(s.logPath())
 		return fmt.Errorf("starting %s: %w\n%s", s.install.Release, err, output)
 	}
 	return nil
 }
 
 // Stop shuts the server down cleanly and keeps its data.
-func (s *Server) Stop() { s.end(syscall.SIGTERM) }
+func (s *Server) Stop() { s.janitor.End(syscall.SIGTERM) }
 
 // Kill ends the server as a crash would, and keeps its data.
-func (s *Server) Kill() { s.end(syscall.SIGKILL) }
+func (s *Server) Kill() { s.janitor.End(syscall.SIGKILL) }
 
 // Close ends the server and removes its files.
-func (s *Server) Close() error {
-	s.Kill()
-	return s.janitor.finish()
-}
+func (s *Server) Close() error { return s.janitor.Close() }
 
-func (s *Server) end(signal syscall.Signal) {
-	if s.process == nil {
-		return
-	}
-	_ = s.process.Signal(signal) // It may have ended by itself.
-	<-s.exited
-	s.process = nil
-}
+func (s *Server) logPath() string { return filepath.Join(s.Dir, "log") }
 
 func (s *Server) arguments() []string {
 	_, port, _ := net.SplitHostPort(s.Addr)
@@ -126,12 +101,12 @@ func (s *Server) awaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
-		log, err := os.ReadFile(filepath.Join(s.Dir, "log"))
+		log, err := os.ReadFile(s.logPath())
 		if err != nil || strings.Contains(string(log), ": ready for connections") {
 			return err
 		}
 		select {
-		case <-s.exited:
+		case <-s.janitor.Exited():
 			return errors.New("the server exited")
 		case <-ctx.Done():
 			return ctx.Err()

@@ -2,11 +2,9 @@ package testdb
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/planwright/planwright/bench/workload"
@@ -26,11 +24,15 @@ type DB struct {
 // NewDB creates a database and its account.
 func (s Server) NewDB(tb testing.TB) *DB {
 	tb.Helper()
-	name := uniqueName()
+	name := dbserver.UniqueName()
 	rootLogin := dbserver.Login{Addr: s.Addr, User: "root"}
 	root := Open(tb, rootLogin)
 	Exec(tb, root, "CREATE DATABASE "+name+" CHARACTER SET utf8mb4")
-	tb.Cleanup(func() { drop(tb, root, "DROP DATABASE IF EXISTS "+name) })
+	tb.Cleanup(func() {
+		if _, err := root.ExecContext(context.Background(), "DROP DATABASE IF EXISTS "+name); err != nil {
+			tb.Logf("dropping %s: %v", name, err)
+		}
+	})
 	rootLogin.Database = name
 	db := &DB{Login: rootLogin, Flavor: s.Flavor, Root: Open(tb, rootLogin)}
 	db.Login = db.NewAccount(tb, "ALL")
@@ -42,16 +44,16 @@ func (s Server) NewDB(tb testing.TB) *DB {
 // "SELECT, SHOW VIEW" on the database.
 func (db *DB) NewAccount(tb testing.TB, privileges string) dbserver.Login {
 	tb.Helper()
-	login := dbserver.Login{Addr: db.Addr, User: uniqueName(), Password: rand.Text(), Database: db.Database}
 	root := Open(tb, dbserver.Login{Addr: db.Addr, User: "root"})
-	Exec(tb, root,
-		fmt.Sprintf("CREATE USER %s IDENTIFIED BY '%s'", login.User, login.Password),
-		fmt.Sprintf("GRANT %s ON %s.* TO %s", privileges, db.Database, login.User))
+	account, err := dbserver.CreateAccount(context.Background(), root, db.Login, privileges)
+	check(tb, err)
 	tb.Cleanup(func() {
-		disconnect(root, login.User)
-		drop(tb, root, "DROP USER IF EXISTS "+login.User)
+		// This does not fail the test, which may have stopped its private server.
+		if err := account.Drop(); err != nil {
+			tb.Log(err)
+		}
 	})
-	return login
+	return account.Login
 }
 
 // Exec runs statements as the account, in order, on one connection.
@@ -121,24 +123,4 @@ func Rows(tb testing.TB, pool *sql.DB, query string) [][]string {
 		}
 	}
 	return rows
-}
-
-// uniqueName has no underscore, which GRANT would read as a wildcard.
-func uniqueName() string { return "pw" + strings.ToLower(rand.Text()[:12]) }
-
-// disconnect ends an account's sessions, whose locks would hold up DROP DATABASE.
-func disconnect(root *sql.DB, user string) {
-	ctx := context.Background()
-	sessions, _ := dbserver.Ask(ctx, root, "SELECT id FROM information_schema.processlist WHERE user = '"+user+"'")
-	for _, session := range sessions.Rows {
-		_, _ = root.ExecContext(ctx, "KILL "+session[0].String) // It may have just ended.
-	}
-}
-
-// drop does not fail the test, which may have stopped its private server.
-func drop(tb testing.TB, root *sql.DB, statement string) {
-	tb.Helper()
-	if _, err := root.ExecContext(context.Background(), statement); err != nil {
-		tb.Logf("%s: %v", statement, err)
-	}
 }

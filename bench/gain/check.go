@@ -1,0 +1,106 @@
+package main
+
+import (
+	"database/sql"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planwright/planwright/internal/dbserver"
+)
+
+// The answers are checked here, and not with internal/shadow, so that a fault
+// in the product's own comparison cannot hide a fault in its rewrites.
+
+var (
+	// The workloads have no parentheses in strings, and write keywords in capitals.
+	innermostParentheses = regexp.MustCompile(`\([^()]*\)`)
+	lastLimit            = regexp.MustCompile(`\s+LIMIT \d+(, ?\d+| OFFSET \d+)?$`)
+	sortKey              = regexp.MustCompile(`^(?:\w+\.)?(\w+)(?: ASC| DESC)?$`)
+)
+
+// difference says how got differs from want in a way that SQL does not leave
+// open, or returns "". ask runs a query directly on the server.
+func difference(query string, want, got dbserver.Answer, ask func(string) (dbserver.Answer, error)) (string, error) {
+	if !slices.Equal(want.Columns, got.Columns) {
+		return fmt.Sprintf("columns %v, not %v", got.Columns, want.Columns), nil
+	}
+	if len(want.Rows) != len(got.Rows) {
+		return fmt.Sprintf("%d rows, not %d", len(got.Rows), len(want.Rows)), nil
+	}
+	for _, column := range sortColumns(query, want.Columns) {
+		for i := range want.Rows {
+			if want.Rows[i][column] != got.Rows[i][column] {
+				return fmt.Sprintf("another order at row %d", i+1), nil
+			}
+		}
+	}
+	if contains(want.Rows, got.Rows) {
+		return "", nil
+	}
+	if lastLimit.MatchString(query) {
+		// The sort keys agree, so any rows of the whole result will do.
+		whole, err := ask(lastLimit.ReplaceAllString(query, ""))
+		if err != nil || contains(whole.Rows, got.Rows) {
+			return "", err
+		}
+	}
+	return "other rows", nil
+}
+
+// sortColumns returns the result columns that the outermost ORDER BY sorts on.
+// At a key that is not among them it returns every column: ties cannot be told
+// then, so only the very same order passes.
+func sortColumns(query string, columns []dbserver.Column) []int {
+	outer := lastLimit.ReplaceAllString(query, "")
+	for innermostParentheses.MatchString(outer) {
+		outer = innermostParentheses.ReplaceAllString(outer, "#")
+	}
+	_, keys, ordered := strings.Cut(outer, "ORDER BY ")
+	if !ordered {
+		return nil
+	}
+	var sorted []int
+	for key := range strings.SplitSeq(keys, ",") {
+		name := sortKey.ReplaceAllString(strings.TrimSpace(key), "$1")
+		column := slices.IndexFunc(columns, func(c dbserver.Column) bool { return strings.EqualFold(c.Name, name) })
+		if position, err := strconv.Atoi(name); err == nil {
+			column = position - 1
+		}
+		if column < 0 {
+			sorted = sorted[:0]
+			for i := range columns {
+				sorted = append(sorted, i)
+			}
+			break
+		}
+		sorted = append(sorted, column)
+	}
+	return sorted
+}
+
+// contains reports whether all has each row of part, as many times.
+func contains(all, part [][]sql.NullString) bool {
+	missing := map[string]int{}
+	for _, row := range part {
+		missing[rowKey(row)]++
+	}
+	for _, row := range all {
+		if key := rowKey(row); missing[key] > 1 {
+			missing[key]--
+		} else {
+			delete(missing, key)
+		}
+	}
+	return len(missing) == 0
+}
+
+func rowKey(row []sql.NullString) string {
+	var key []byte
+	for _, value := range row {
+		key = strconv.AppendQuote(strconv.AppendBool(key, value.Valid), value.String)
+	}
+	return string(key)
+}

@@ -1,0 +1,224 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/planwright/planwright/bench/workload"
+	"github.com/planwright/planwright/internal/dbserver"
+	"github.com/planwright/planwright/internal/ledger"
+)
+
+const (
+	maxRounds     = 21
+	confirmRounds = 5
+	// maxLessons bounds the calls that auto mode gets to settle a query.
+	maxLessons = 20
+	// A statement that runs this long is stopped, and counted at this time.
+	timeLimit = 30 * time.Second
+)
+
+// result is what was measured for one query. Times are medians.
+type result struct {
+	query                         workload.Query
+	direct, reference, histograms time.Duration
+	// proxied has an entry for each mode.
+	proxied []proxiedResult
+}
+
+type proxiedResult struct {
+	time   time.Duration
+	slower bool
+	// difference says how the answer differed, if it did.
+	difference string
+	shape      ledger.Summary
+}
+
+// lane is one way to run a query.
+type lane struct {
+	pool  *sql.DB
+	sql   string
+	times []time.Duration
+	// out marks a lane that failed or met the time limit, and is not run again.
+	out bool
+}
+
+// median takes the lower middle, so that of two runs the cold one is left out.
+func (l *lane) median() time.Duration {
+	return slices.Sorted(slices.Values(l.times))[(len(l.times)-1)/2]
+}
+
+func isSlower(direct, proxied time.Duration) bool { return proxied > direct*5/4+time.Millisecond }
+
+func (r *rig) measure(ctx context.Context, query workload.Query) (result, error) {
+	direct := &lane{pool: r.direct, sql: query.SQL}
+	want, err := r.answer(ctx, direct)
+	if err != nil {
+		return result{}, err
+	}
+	res := result{query: query, proxied: make([]proxiedResult, len(r.proxies))}
+	var lanes []*lane
+	for i, proxy := range r.proxies {
+		lanes = append(lanes, &lane{pool: proxy.pool, sql: query.SQL})
+		if res.proxied[i], err = r.firstCalls(ctx, proxy, lanes[i], want); err != nil {
+			return result{}, err
+		}
+	}
+	lanes = append(lanes, direct)
+	reference := direct
+	if best := query.Best(r.flavor); best.SQL != query.SQL {
+		reference = &lane{pool: r.direct, sql: best.SQL}
+		lanes = append(lanes, reference)
+		if _, err := r.answer(ctx, reference); err != nil {
+			return result{}, err
+		}
+	}
+	if err := r.takeTurns(ctx, lanes, r.rounds(lanes)); err != nil {
+		return result{}, err
+	}
+	res.direct, res.reference = direct.median(), reference.median()
+	for i := range res.proxied {
+		res.proxied[i].time = lanes[i].median()
+		if isSlower(res.direct, lanes[i].median()) {
+			if res.proxied[i].slower, err = r.confirmSlower(ctx, lanes[i]); err != nil {
+				return result{}, err
+			}
+		}
+	}
+	return res, nil
+}
+
+// firstCalls lets the proxy learn the query if it is in auto mode, and checks its answer.
+func (r *rig) firstCalls(ctx context.Context, proxy *proxyUnderTest, l *lane, want dbserver.Answer) (res proxiedResult, err error) {
+	if proxy.mode == "auto" {
+		if err := r.teach(ctx, proxy, l.sql); err != nil {
+			return res, err
+		}
+	}
+	var (
+		got     dbserver.Answer
+		failure error
+	)
+	res.shape, err = proxy.ShapeOf(ctx, func() error {
+		got, failure = r.answer(ctx, l)
+		return ctx.Err()
+	})
+	switch {
+	case err != nil, errors.Is(failure, context.DeadlineExceeded):
+	case failure != nil:
+		res.difference = failure.Error()
+	default:
+		res.difference, err = difference(l.sql, want, got, func(query string) (dbserver.Answer, error) {
+			return dbserver.Ask(ctx, r.direct, query)
+		})
+	}
+	return res, err
+}
+
+// teach calls the query until a call leads to no comparison. The shape's state
+// would not tell, since each band of its literals is proved on its own.
+func (r *rig) teach(ctx context.Context, proxy *proxyUnderTest, query string) error {
+	lesson := &lane{pool: proxy.pool, sql: query}
+	var previous ledger.Summary
+	for call := range maxLessons {
+		shape, err := proxy.ShapeOf(ctx, func() error {
+			_, _ = r.answer(ctx, lesson) // The call that is checked will meet the same fault.
+			return r.awaitQuiet(ctx)
+		})
+		if err != nil || lesson.out {
+			return err
+		}
+		if call > 0 && comparisons(shape) == comparisons(previous) && shape.State != "proving" {
+			break
+		}
+		previous = shape
+	}
+	return nil
+}
+
+func comparisons(shape ledger.Summary) uint64 {
+	return shape.Match + shape.Mismatch + shape.Inconclusive
+}
+
+// rounds spends the budget, going by the first round's times.
+func (r *rig) rounds(lanes []*lane) int {
+	var round time.Duration
+	for _, l := range lanes {
+		round += l.times[0]
+	}
+	return min(max(int(r.budget/round), 1), maxRounds)
+}
+
+// takeTurns starts each round with another lane, so that none always follows the same one.
+func (r *rig) takeTurns(ctx context.Context, lanes []*lane, rounds int) error {
+	for round := range rounds {
+		for turn := range lanes {
+			l := lanes[(round+turn)%len(lanes)]
+			if l.out {
+				continue
+			}
+			err := r.timed(ctx, l, func(ctx context.Context) error {
+				_, err := l.pool.ExecContext(ctx, l.sql) // This reads the rows and drops them.
+				return err
+			})
+			if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// confirmSlower repeats the race on fresh lanes. Their times stay out of the
+// means, which a second chance for bad results alone would bias upward.
+func (r *rig) confirmSlower(ctx context.Context, suspect *lane) (bool, error) {
+	if suspect.out {
+		return true, nil
+	}
+	direct, proxied := &lane{pool: r.direct, sql: suspect.sql}, &lane{pool: suspect.pool, sql: suspect.sql}
+	if err := r.takeTurns(ctx, []*lane{direct, proxied}, confirmRounds); err != nil {
+		return false, err
+	}
+	return isSlower(direct.median(), proxied.median()), nil
+}
+
+func (r *rig) answer(ctx context.Context, l *lane) (answer dbserver.Answer, err error) {
+	err = r.timed(ctx, l, func(ctx context.Context) (err error) {
+		answer, err = dbserver.Ask(ctx, l.pool, l.sql)
+		return err
+	})
+	return answer, err
+}
+
+func (r *rig) timed(ctx context.Context, l *lane, run func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	start := time.Now()
+	err := run(ctx)
+	l.times, l.out = append(l.times, time.Since(start)), err != nil
+	if ctx.Err() != nil {
+		// The server would go on with the statement after its client has left.
+		return errors.Join(ctx.Err(), r.client.Disconnect())
+	}
+	return err
+}
+
+func (r *rig) measureWithHistograms(ctx context.Context, results []result) error {
+	if err := r.buildHistograms(ctx); err != nil {
+		return err
+	}
+	for i := range results {
+		lanes := []*lane{{pool: r.direct, sql: results[i].query.SQL}}
+		if err := r.takeTurns(ctx, lanes, 1); err != nil {
+			return err
+		}
+		if err := r.takeTurns(ctx, lanes, r.rounds(lanes)); err != nil {
+			return err
+		}
+		results[i].histograms = lanes[0].median()
+	}
+	return nil
+}

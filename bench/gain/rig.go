@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwright/planwright/internal/dbserver"
+	"github.com/planwright/planwright/internal/proxyproc"
+)
+
+const optInSettings = "bench/workload/opt-ins.yaml"
+
+// rig is a server, a proxy for each mode, and one client connection to each.
+type rig struct {
+	options
+	version, flavor string
+	root, direct    *sql.DB
+	// client is the application's account, and own the proxies'.
+	client, own *dbserver.Account
+	proxies     []*proxyUnderTest
+	closers     []func() error
+}
+
+type proxyUnderTest struct {
+	*proxyproc.Process
+	mode string
+	pool *sql.DB
+}
+
+func (r *rig) open(ctx context.Context, addr string, suite suite) (err error) {
+	place := dbserver.Login{Addr: addr, User: "root", Database: suite.name}
+	if r.root, err = r.connect(place); err != nil {
+		return err
+	}
+	if err := r.root.QueryRowContext(ctx, "SELECT VERSION()").Scan(&r.version); err != nil {
+		return err
+	}
+	r.flavor = "mysql"
+	if strings.Contains(r.version, "MariaDB") {
+		r.flavor = "mariadb"
+	}
+	for _, account := range []**dbserver.Account{&r.client, &r.own} {
+		if *account, err = dbserver.CreateAccount(ctx, r.root, place, "SELECT, SHOW VIEW"); err != nil {
+			return err
+		}
+		r.closers = append(r.closers, (*account).Drop)
+	}
+	if r.direct, err = r.connect(r.client.Login); err != nil {
+		return err
+	}
+	for _, mode := range r.modes {
+		if err := r.startProxy(ctx, mode); err != nil {
+			return err
+		}
+	}
+	return r.awaitQuiet(ctx)
+}
+
+func (r *rig) startProxy(ctx context.Context, mode string) error {
+	flags := []string{"--mode", mode}
+	var env []string
+	if mode == "auto" {
+		flags = append(flags, "--shadow-sample", "1")
+		env = append(env, "PLANWRIGHT_SHADOW_BUDGET=1")
+	}
+	if r.optIns {
+		flags = append(flags, "--config", optInSettings)
+	}
+	process, err := proxyproc.Start(ctx, r.proxy, r.own.Login, append(flags, r.proxyFlags...), env)
+	if err != nil {
+		return err
+	}
+	r.closers = append(r.closers, process.Close)
+	pool, err := r.connect(r.client.Via(process.Addr))
+	r.proxies = append(r.proxies, &proxyUnderTest{Process: process, mode: mode, pool: pool})
+	return err
+}
+
+func (r *rig) connect(login dbserver.Login) (*sql.DB, error) {
+	pool, err := login.Open()
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(1)
+	r.closers = append(r.closers, pool.Close)
+	return pool, nil
+}
+
+func (r *rig) close() {
+	for _, closer := range slices.Backward(r.closers) {
+		if err := closer(); err != nil {
+			fmt.Fprintln(os.Stderr, "gain: cleaning up:", err)
+		}
+	}
+}
+
+// awaitQuiet waits until the proxies' own connections have been idle for a few
+// looks in a row, so that sampling and shadowing do not share the server with
+// what is timed.
+func (r *rig) awaitQuiet(ctx context.Context) error {
+	for idle := 0; idle < 4; idle++ {
+		time.Sleep(5 * time.Millisecond)
+		busy, err := r.own.Busy(ctx)
+		if err != nil {
+			return err
+		}
+		if busy {
+			idle = -1
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	return nil
+}
+
+// buildHistograms gives the server its own statistics on every column.
+func (r *rig) buildHistograms(ctx context.Context) error {
+	tables, err := dbserver.Ask(ctx, r.root, `
+		SELECT table_name, GROUP_CONCAT(column_name) FROM information_schema.columns
+		JOIN information_schema.tables USING (table_schema, table_name)
+		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' GROUP BY table_name`)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables.Rows {
+		clause := "PERSISTENT FOR ALL"
+		if r.flavor == "mysql" {
+			clause = "UPDATE HISTOGRAM ON " + table[1].String + " WITH 254 BUCKETS"
+		}
+		if _, err := r.root.ExecContext(ctx, "ANALYZE TABLE "+table[0].String+" "+clause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
