@@ -1,0 +1,99 @@
+import { findShapes, get } from "./api.js";
+import { refresh } from "./dialogs.js";
+import { h, onAction, patch } from "./dom.js";
+import { count, duration, percent, plural } from "./format.js";
+import { statements, trafficCards } from "./traffic.js";
+import { card, empty, note, shapeColumns, table, tile } from "./widgets.js";
+
+const limit = 6;
+const leftAlone = "untouched,rejected,demoted,blocked";
+
+export function overview(root) {
+  let range = "recent";
+  onAction(root, {
+    range(chosen) {
+      range = chosen;
+      refresh();
+    },
+  });
+  return async (status) => {
+    // Until a rewrite reaches clients, what matters is what the rewrites would save.
+    const gain = status.statements.rewritten === 0 && status.statements.held > 0 ? "potential" : "saved";
+    const [traffic, best, costly, quarantined] = await Promise.all([
+      get("traffic"),
+      findShapes({ sort: gain, state: gain === "saved" ? "promoted,rewritten,pinned,proving" : "promoted,proving,pinned", limit }),
+      findShapes({ sort: "time", state: leftAlone, limit }),
+      findShapes({ sort: "mismatch", state: "quarantined", limit }),
+    ]);
+    patch(
+      root,
+      h("div.stack", { hidden: quarantined.total === 0 }, quarantineCard(quarantined)),
+      h("div.tiles", savedTile(status, gain), rewrittenTile(status), checksTile(status), shapesTile(status), clientsTile(status)),
+      statements(status.statements) > 0 ? trafficCards(traffic, range) : noTraffic(),
+      h("div.columns", bestCard(best, gain, status), costlyCard(costly)),
+    );
+  };
+}
+
+function savedTile({ totals }, gain) {
+  if (gain === "potential") {
+    const value = totals.potential_seconds ? h("span.good", duration(totals.potential_seconds)) : "–";
+    return tile("Would have saved", value, totals.potential_seconds ? "measured in shadow runs" : "no gain measured yet");
+  }
+  const { measured_saved_seconds: measured, estimated_saved_seconds: estimated } = totals;
+  if (!measured && estimated) return tile("Time saved, estimated", `≈ ${duration(estimated)}`, "set shadow.sample to measure it");
+  const detail = estimated ? `and ≈ ${duration(estimated)} estimated` : `beside ${duration(totals.seconds)} spent on queries`;
+  return tile("Time saved, measured", h(measured > 0 ? "span.good" : measured < 0 ? "span.bad" : "span", duration(measured)), detail);
+}
+
+function rewrittenTile({ statements: counts }) {
+  const total = statements(counts);
+  const fallbacks = counts.fallback > 0 && h("span.warn", `, ${count(counts.fallback)} fell back`);
+  return tile("Rewritten", percent(counts.rewritten, total), [`${count(counts.rewritten)} of ${plural(total, "statement")}`, fallbacks]);
+}
+
+function checksTile({ totals: { match, mismatch, inconclusive } }) {
+  if (match + mismatch + inconclusive === 0) return tile("Mismatches", "–", "no answers compared yet");
+  return tile("Mismatches", h(mismatch ? "span.bad" : "span.good", count(mismatch)), `${count(match)} equal, ${count(inconclusive)} inconclusive`);
+}
+
+function shapesTile({ totals: { shapes, states } }) {
+  const { promoted = 0, rewritten = 0, pinned = 0, proving = 0 } = states;
+  return tile("Shapes", count(shapes), `${count(promoted + rewritten + pinned)} with a rewrite in use, ${count(proving)} proving`);
+}
+
+function clientsTile({ connections, cache_hits: hits, cache_misses: misses }) {
+  return tile("Connections", count(connections), hits + misses > 0 ? `${percent(hits, hits + misses)} of decisions cached` : "no decisions yet");
+}
+
+function noTraffic() {
+  return h("section.card", empty("No statements yet", "Point a client at the proxy's port in place of the server's, with its usual user and password. Its traffic shows here within seconds."));
+}
+
+const seeAll = (query, total) => total > 0 && h("a.push", { href: `#/shapes?${new URLSearchParams(query)}` }, total > limit ? `All ${count(total)} →` : "As a list →");
+
+function quarantineCard({ shapes, total }) {
+  const { statement, calls, mismatch } = shapeColumns(shapes);
+  const title = h("span.bad", `${plural(total, "shape")} quarantined`);
+  const aside = [note("The rewrite did not give the original's answer. Clients get the original."), seeAll({ state: "quarantined" }, total)];
+  return h("section.card.bad", h("header", h("h2", title), aside), table([statement, calls, mismatch], shapes));
+}
+
+function bestCard({ shapes, total }, gain, status) {
+  const columns = shapeColumns(shapes, 24);
+  const advice = status.mode === "passthrough" ? "In passthrough mode no statement is looked at." : "A query shows here once a rule or a join order improves it. To try one out, use Explain.";
+  return card(
+    gain === "saved" ? "Biggest savings" : "Biggest possible savings",
+    seeAll({ sort: gain }, total),
+    total ? table([columns.statement, columns.state, columns.speedup, columns[gain]], shapes) : empty("No rewrites yet", advice),
+  );
+}
+
+function costlyCard({ shapes, total }) {
+  const { statement, calls, time } = shapeColumns(shapes, 24);
+  return card(
+    "Costliest left alone",
+    seeAll({ state: leftAlone }, total),
+    total ? table([statement, calls, time], shapes) : empty("Nothing left alone", "Queries that go to the server unchanged are listed here, with the reason."),
+  );
+}

@@ -1,0 +1,89 @@
+import { h, svg } from "./dom.js";
+import { count, duration, factor, words } from "./format.js";
+import { sqlLine } from "./sql.js";
+
+/** Each state's colour and meaning. */
+export const states = {
+  promoted: ["good", "Shadow runs showed equal answers and a clear gain. Clients get the rewrite."],
+  rewritten: ["good", "Clients get the rewrite."],
+  pinned: ["info", "An operator chose the rewrite, whatever the timings say."],
+  proving: ["warn", "There is a rewrite. Clients get the original for now."],
+  rejected: ["muted", "The rewrite showed no clear gain. Clients get the original."],
+  demoted: ["warn", "The rewrite turned slow. Clients get the original again."],
+  quarantined: ["bad", "The rewrite gave another answer or failed. Clients get the original."],
+  blocked: ["info", "An operator ruled the rewrite out. Clients get the original."],
+  untouched: ["muted", "The statement goes to the server as it came."],
+};
+
+export const bases = {
+  shadow: "measured side by side",
+  live: "measured on clients' calls",
+  estimate: "estimated, not measured",
+};
+
+export function badge(state) {
+  const [tone, meaning] = states[state] ?? ["muted"];
+  return h(`span.badge.${tone}`, { title: meaning }, state);
+}
+
+export const chips = (names) => h("div.chips", names.map((name) => h("span.chip.long", name)));
+export const card = (title, aside, ...body) => h("section.card", h("header", h("h2", title), aside), body);
+export const note = (text) => h("span.muted", text);
+export const empty = (title, ...advice) => h("p.empty", h("strong", title), h("span", advice));
+export const tile = (title, value, detail) => h("div.card.tile", h("h3", title), h("strong", value), h("p", detail));
+export const button = (label, action, value, more = {}) => h("button", { type: "button", "data-action": action, value, ...more }, label);
+export const nothing = () => h("span.muted", "–");
+
+/** A column has a title, a class, and a function from a row to its cell. */
+export function table(columns, rows) {
+  const head = columns.map(({ title, style = "", sorted }) => h(`th.${style}`, { scope: "col", "aria-sort": sorted }, title));
+  const body = rows.map((row, i) => h("tr", columns.map(({ style = "", cell }) => h(`td.${style}`, cell(row, i)))));
+  return h("div.scroll", h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+function meter(value, largest, tone = "") {
+  const width = largest > 0 ? Math.max(0, (100 * value) / largest) : 0;
+  return svg(`svg.meter.${tone}`, { "aria-hidden": "true" }, svg("rect", { x: `${100 - width}%`, width: `${width}%`, height: 4, rx: 2 }));
+}
+
+/** A figure that rests on the shape's basis: an estimate never looks like a measurement. */
+function onBasis(shape, text, gains) {
+  if (shape.basis === "estimate") return h("span.muted", { title: bases.estimate }, `≈ ${text}`);
+  return h(gains ? "span.good" : "span.bad", { title: bases[shape.basis] }, text);
+}
+
+export const speedup = (shape) => (shape.speedup ? onBasis(shape, factor(shape.speedup), shape.speedup >= 1) : nothing());
+export const saving = (shape, seconds) => (seconds ? onBasis(shape, duration(seconds), seconds > 0) : nothing());
+
+function statementCell(shape, room) {
+  const link = h("a.statement", { href: `#/shapes/${encodeURIComponent(shape.digest)}`, title: shape.text.slice(0, 600) }, sqlLine(shape.text, room));
+  const about = shape.rules.length && shape.state !== "untouched" ? shape.rules.join(", ") : words(shape.reason);
+  return [link, h("div.statement", [shape.database, about].filter(Boolean).join(" · "))];
+}
+
+function checksCell(shape) {
+  const title = `${count(shape.match)} match, ${count(shape.mismatch)} mismatch, ${count(shape.inconclusive)} inconclusive`;
+  if (shape.mismatch) return h("strong.bad", { title }, `${count(shape.mismatch)} differed`);
+  if (shape.match) return h("span", { title }, `${count(shape.match)} equal`);
+  return shape.inconclusive ? h("span.muted", { title }, `${count(shape.inconclusive)} unsure`) : nothing();
+}
+
+/** The columns that lists of shapes choose from. Bars are scaled to the given shapes. */
+export function shapeColumns(shapes, room) {
+  const figure = (title, cell) => ({ title, style: "number", cell });
+  const withMeter = (field, tone, text) => {
+    const largest = Math.max(...shapes.map((shape) => shape[field]));
+    return (shape) => [text(shape, shape[field]), shape[field] > 0 && meter(shape[field], largest, tone)];
+  };
+  return {
+    statement: { title: "Statement", style: "fill", cell: (shape) => statementCell(shape, room) },
+    state: { title: "State", cell: (shape) => badge(shape.state) },
+    calls: figure("Calls", (shape) => count(shape.calls)),
+    mean: figure("Mean", (shape) => (shape.calls ? duration(shape.seconds / shape.calls) : nothing())),
+    time: figure("Time spent", withMeter("seconds", "", (_, seconds) => duration(seconds))),
+    speedup: figure("Speedup", speedup),
+    saved: figure("Time saved", withMeter("saved_seconds", "good", saving)),
+    potential: figure("Would save", withMeter("potential_seconds", "good", saving)),
+    mismatch: figure("Checks", checksCell),
+  };
+}
