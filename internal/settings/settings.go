@@ -11,21 +11,24 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/internal/admin"
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/telemetry"
+	"github.com/planwright/planwright/proxy"
 )
 
 // Settings holds every setting.
 type Settings struct {
-	Backend      string `mapstructure:"backend" help:"The server's address, as HOST:PORT."`
-	User         string `mapstructure:"user" help:"The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve only relays."`
-	PasswordFile string `mapstructure:"password_file" help:"A file that holds the account's password; PLANWRIGHT_PASSWORD takes precedence."`
+	Relay        proxy.Config `mapstructure:",squash"`
+	User         string       `mapstructure:"user" help:"The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve only relays."`
+	PasswordFile string       `mapstructure:"password_file" help:"A file that holds the account's password; PLANWRIGHT_PASSWORD takes precedence."`
 	// Password is no key, so that neither a flag nor the settings file can hold it.
 	Password string
 	Database string `mapstructure:"database" help:"The database that explain, compare and stats start in."`
 	Force    bool   `mapstructure:"force" help:"Take every valid rewrite, gain or not: for testing."`
 
+	Cost      cost.Config      `mapstructure:"cost" help:"Estimates, and the hints that rest on them."`
 	Admin     admin.Config     `mapstructure:"admin" help:"The page, the API, health checks and metrics."`
 	Ledger    ledger.Config    `mapstructure:"ledger" help:"The accounts kept for each shape of statement."`
 	Telemetry telemetry.Config `mapstructure:"telemetry" help:"Traces, pushed metrics and the decision log."`
@@ -35,7 +38,8 @@ type Settings struct {
 // Default returns the settings that hold when nothing is set.
 func Default() Settings {
 	return Settings{
-		Backend:   "127.0.0.1:3306",
+		Relay:     proxy.DefaultConfig(),
+		Cost:      cost.DefaultConfig(),
 		Admin:     admin.DefaultConfig(),
 		Ledger:    ledger.DefaultConfig(),
 		Telemetry: telemetry.DefaultConfig(),

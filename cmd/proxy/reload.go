@@ -1,0 +1,30 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/settings"
+)
+
+// reloadable lists the settings that take effect without a restart.
+var reloadable = []string{"log.level"}
+
+// reload applies all that can be applied or, after an error, nothing.
+func (s *service) reload(load func() (settings.Settings, error)) {
+	next, err := load()
+	if err == nil {
+		err = s.relay.ReloadCertificates()
+	}
+	if err != nil {
+		s.log.Error("not reloaded: the settings in force stay", "error", err)
+		return
+	}
+	next.Log.SetLevel(s.logLevel)
+
+	isReloadable := func(name string) bool { return slices.Contains(reloadable, name) }
+	if waiting := slices.DeleteFunc(settings.Changed(s.config, next), isReloadable); len(waiting) > 0 {
+		s.log.Warn("some changes take effect only at a restart", "settings", waiting)
+	}
+	s.latest = next
+	s.log.Info("reloaded")
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/planwright/planwright/internal/admin"
+	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/settings"
+	"github.com/planwright/planwright/internal/telemetry"
+	"github.com/planwright/planwright/proxy"
+)
+
+const adminGrace = 2 * time.Second
+
+// service is the running proxy: the packages, wired together.
+type service struct {
+	// config is what the proxy started with, and latest what was last reloaded.
+	config, latest settings.Settings
+	log            *slog.Logger
+	logLevel       *slog.LevelVar
+
+	ledger    *ledger.Ledger
+	telemetry *telemetry.Telemetry
+	relay     *proxy.Server
+
+	// failed gets the error of a listener that has stopped serving.
+	failed   chan error
+	stopping atomic.Bool
+	stops    []func()
+}
+
+func newService(config settings.Settings) *service {
+	s := &service{config: config, latest: config, ledger: ledger.New(config.Ledger), failed: make(chan error, 2)}
+	s.log, s.logLevel = config.Log.Logger(os.Stderr)
+	return s
+}
+
+func (s *service) start() error {
+	for _, start := range []func() error{s.startTelemetry, s.openRelay, s.startAdmin} {
+		if err := start(); err != nil {
+			return err
+		}
+	}
+	s.run(s.relay.Serve)
+	s.log.Info("listening", "address", s.relay.Addr().String(), "backend", s.config.Relay.Backend, "version", version())
+	return nil
+}
+
+// stop drains the clients first, while health checks still answer and what the
+// last statements do is still recorded. The rest stops in reverse order.
+func (s *service) stop() {
+	s.stopping.Store(true)
+	if s.relay != nil {
+		s.warn("not every client had finished", s.relay.Shutdown(context.Background()))
+	}
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+}
+
+func (s *service) startTelemetry() (err error) {
+	s.telemetry, err = telemetry.New(context.Background(), s.config.Telemetry, telemetry.Options{
+		Ledger: s.ledger, Logger: s.log, Version: version(), Backend: s.config.Relay.Backend,
+	})
+	if err != nil {
+		return fmt.Errorf("telemetry: %w", err)
+	}
+	s.stops = append(s.stops, func() { s.warn("not all telemetry was sent", s.telemetry.Shutdown(context.Background())) })
+	return nil
+}
+
+func (s *service) openRelay() (err error) {
+	if s.relay, err = proxy.New(s.config.Relay, nil, s.log); err != nil {
+		return err
+	}
+	return s.relay.Listen()
+}
+
+func (s *service) startAdmin() error {
+	if s.config.Admin.Listen == "" {
+		return nil
+	}
+	options := admin.Options{Ledger: s.ledger, Telemetry: s.telemetry, Logger: s.log, Ready: s.ready}
+	server, err := admin.Listen(s.config.Admin, options)
+	if err != nil {
+		return fmt.Errorf("admin: %w", err)
+	}
+	s.stops = append(s.stops, func() {
+		ctx, cancel := context.WithTimeout(context.Background(), adminGrace)
+		defer cancel()
+		s.warn("closing the admin listener", server.Shutdown(ctx))
+	})
+	s.run(server.Serve)
+	s.log.Info("serving the page and the API", "url", server.URL())
+	return nil
+}
+
+func (s *service) ready() error {
+	if s.stopping.Load() {
+		return errors.New("shutting down")
+	}
+	return nil
+}
+
+func (s *service) run(serve func() error) {
+	go func() {
+		if err := serve(); err != nil {
+			s.failed <- err
+		}
+	}()
+}
+
+func (s *service) warn(message string, err error) {
+	if err != nil {
+		s.log.Warn(message, "error", err)
+	}
+}
