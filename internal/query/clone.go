@@ -2,11 +2,12 @@ package query
 
 import "slices"
 
-// Clone returns a copy of the statement that shares only its Context.
+// Clone returns a copy of the statement that shares only its Context. Its
+// sources keep their IDs, unlike those of a part that a Cloner copies.
 func (s *Statement) Clone() *Statement {
 	clone := *s
 	clone.Settings = slices.Clone(s.Settings)
-	clone.Root = s.NewCloner().Query(s.Root)
+	clone.Root = (&Cloner{context: s.Context, keepIDs: true}).Query(s.Root)
 	return &clone
 }
 
@@ -19,6 +20,7 @@ type Cloner struct {
 	context *Context
 	sources map[*Source]*Source
 	items   map[*Item]*Item
+	keepIDs bool
 }
 
 // NewCloner returns a Cloner that has copied nothing yet.
@@ -96,8 +98,10 @@ func (c *Cloner) Relation(r Relation) Relation {
 // Source copies a source.
 func (c *Cloner) Source(source *Source) *Source {
 	clone := *source
-	c.context.lastID++
-	clone.ID = c.context.lastID
+	if !c.keepIDs {
+		c.context.lastID++
+		clone.ID = c.context.lastID
+	}
 	columns := make([]Column, len(source.Columns))
 	clone.Columns = make([]*Column, len(columns))
 	for i, column := range source.Columns {

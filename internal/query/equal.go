@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/planwright/planwright/internal/sqltext"
@@ -26,7 +27,7 @@ func (c *Context) Equal(a, b Expr) bool {
 	if !sameShape || len(pairs) == 0 {
 		return sameShape
 	}
-	return c.Literals.Test(func(values sqltext.Values) bool {
+	return c.Literals.Test(fmt.Sprint("equal", pairs), func(values sqltext.Values) bool {
 		for _, pair := range pairs {
 			x, y := &values[pair[0]], &values[pair[1]]
 			if x.Bound != y.Bound || x.Class == sqltext.Opaque || !bytes.Equal(x.Raw, y.Raw) {

@@ -3,6 +3,7 @@ package query
 import (
 	"bytes"
 	"slices"
+	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -21,7 +22,8 @@ import (
 type Literals struct {
 	values sqltext.Values
 	steps  []step
-	pinned map[int]bool
+	tests  map[string]bool
+	fixed  map[int]bool
 	bands  map[uint64]int
 	named  map[string]*Literal
 	// bound is the number of steps that binding took.
@@ -38,7 +40,19 @@ type step struct {
 
 // NewLiterals copies the values of the call that is being planned.
 func NewLiterals(values sqltext.Values) *Literals {
-	return &Literals{values: values.Clone(), pinned: map[int]bool{}, bands: map[uint64]int{}, named: map[string]*Literal{}}
+	return &Literals{
+		values: values.Clone(),
+		tests:  map[string]bool{}, fixed: map[int]bool{}, bands: map[uint64]int{}, named: map[string]*Literal{},
+	}
+}
+
+// SlotKey returns a key for Test, Band or Compute from a function's name and its inputs.
+func SlotKey(name string, inputs ...*Literal) string {
+	key := []byte(name)
+	for _, input := range inputs {
+		key = strconv.AppendInt(append(key, ' '), int64(input.Slot), 10)
+	}
+	return string(key)
 }
 
 // Class returns a value's class, which is part of the shape.
@@ -50,22 +64,27 @@ func (l *Literals) IsBound(slot int) bool { return l.values[slot].Bound }
 // IsASCII reports whether a string is all ASCII, which is part of the shape.
 func (l *Literals) IsASCII(slot int) bool { return sqltext.IsASCII(l.values[slot].Raw) }
 
+// IsShort reports whether an integer has at most nine digits, which is part of the shape.
+func (l *Literals) IsShort(slot int) bool { return len(l.values[slot].Raw) <= sqltext.ShortDigits }
+
 // Scale returns a decimal's scale, which is part of the shape.
 func (l *Literals) Scale(slot int) int { return l.values[slot].Scale() }
 
 // Pin returns a value, and keeps the plan to calls with exactly that value.
 func (l *Literals) Pin(slot int) sqltext.Value {
 	value := l.values[slot]
-	if !l.pinned[slot] {
-		l.pinned[slot] = true
-		l.Test(func(values sqltext.Values) bool { return bytes.Equal(values[slot].Raw, value.Raw) })
+	if !l.fixed[slot] {
+		l.Test("pin "+strconv.Itoa(slot), func(values sqltext.Values) bool { return bytes.Equal(values[slot].Raw, value.Raw) })
 	}
 	return value
 }
 
 // Test returns what test says of the values, and keeps the plan to calls of
-// which it says the same.
-func (l *Literals) Test(test func(sqltext.Values) bool) bool {
+// which it says the same. The key must name the test and all its inputs.
+func (l *Literals) Test(key string, test func(sqltext.Values) bool) bool {
+	if result, ok := l.tests[key]; ok {
+		return result
+	}
 	check := func(values sqltext.Values) int {
 		if test(values) {
 			return 1
@@ -73,7 +92,8 @@ func (l *Literals) Test(test func(sqltext.Values) bool) bool {
 		return 0
 	}
 	l.steps = append(l.steps, step{check: check, want: check(l.values)})
-	return l.steps[len(l.steps)-1].want == 1
+	l.tests[key] = l.steps[len(l.steps)-1].want == 1
+	return l.tests[key]
 }
 
 // Band is Test for estimates: it keeps the plan to calls whose values fall in
@@ -117,7 +137,7 @@ func (l *Literals) Compute(key string, from []*Literal, compute func(sqltext.Val
 // Fixed returns a literal that is the same for every call, such as a view's.
 func (l *Literals) Fixed(value sqltext.Value) *Literal {
 	literal := l.Compute("fixed "+string(value.Raw), nil, func(sqltext.Values) sqltext.Value { return value })
-	l.pinned[literal.Slot] = true
+	l.fixed[literal.Slot] = true
 	return literal
 }
 

@@ -15,6 +15,10 @@ type Statement struct {
 	Recursive []*Source
 	// Settings are printed as MariaDB's SET STATEMENT ... FOR.
 	Settings []string
+	// Options and UserHints are the client's words that concern the whole
+	// statement. They are printed on whichever SELECT comes first.
+	Options   []string
+	UserHints string
 	*Context
 }
 

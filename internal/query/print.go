@@ -17,7 +17,9 @@ var (
 )
 
 type printer struct {
-	out sqltext.Template
+	out       sqltext.Template
+	statement *Statement
+	first     *Select
 	// canonical prints for comparison only: slots by number, sources in order
 	// of appearance, and every body in place.
 	canonical bool
@@ -42,7 +44,7 @@ type blockState struct {
 
 // Print returns the statement's text, with a hole for each literal.
 func (s *Statement) Print() (*sqltext.Template, error) {
-	p := &printer{}
+	p := &printer{statement: s, first: FirstSelect(s.Root)}
 	p.chooseAliases(s)
 	if len(s.Settings) > 0 {
 		p.write("SET STATEMENT ", strings.Join(s.Settings, ", "), " FOR ")
@@ -191,10 +193,14 @@ func (p *printer) selectBlock(s *Select, names []string) {
 }
 
 func (p *printer) modifiers(s *Select) {
-	if s.UserHints != "" || len(s.Hints) > 0 {
+	userHints, options := s.UserHints, s.Options
+	if s == p.first {
+		userHints, options = userHints+p.statement.UserHints, slices.Concat(options, p.statement.Options)
+	}
+	if userHints != "" || len(s.Hints) > 0 {
 		p.write("/*+ ")
-		if s.UserHints != "" {
-			p.write(s.UserHints, " ")
+		if userHints != "" {
+			p.write(userHints, " ")
 		}
 		for _, hint := range s.Hints {
 			p.write(hint.Name, "(")
@@ -215,7 +221,7 @@ func (p *printer) modifiers(s *Select) {
 	if s.StraightJoin {
 		p.write("STRAIGHT_JOIN ")
 	}
-	for _, option := range s.Options {
+	for _, option := range options {
 		p.write(option, " ")
 	}
 }

@@ -72,12 +72,14 @@ func (s *Shape) add(value Value) {
 	s.Key = append(s.Key, markGap, byte(value.Class), subclass(value))
 }
 
+// ShortDigits is the length up to which every integer fits 32 bits.
+const ShortDigits = 9
+
 // subclass separates values of one class that a server may type differently.
 func subclass(value Value) byte {
-	const longestInt32 = 9
 	switch value.Class {
 	case Integer:
-		if len(value.Raw) > longestInt32 {
+		if len(value.Raw) > ShortDigits {
 			return 1
 		}
 	case Decimal:

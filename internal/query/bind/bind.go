@@ -93,6 +93,7 @@ func Bind(shape *sqltext.Shape, state *session.State, catalog Catalog) (statemen
 		database:       state.Database,
 	}
 	statement.Root = b.bindText()
+	hoistModifiers(statement)
 	statement.Literals.EndBinding()
 	return statement, nil
 }

@@ -67,8 +67,7 @@ func (b *binder) modifiers(node *ast.SelectStmt, block *query.Select) {
 		case "STRAIGHT_JOIN":
 			block.StraightJoin, b.statement.UserHinted = true, true
 		case "SQL_NO_CACHE", "SQL_CACHE", "HIGH_PRIORITY", "SQL_SMALL_RESULT", "SQL_BIG_RESULT", "SQL_BUFFER_RESULT":
-			// These must stay on the statement's first SELECT.
-			block.Options, b.statement.UserHinted = append(block.Options, word), true
+			block.Options = append(block.Options, word)
 		default:
 			decline(Unsupported, "a SELECT modifier")
 		}
@@ -77,9 +76,21 @@ func (b *binder) modifiers(node *ast.SelectStmt, block *query.Select) {
 	if strings.Contains(strings.ToUpper(block.UserHints), "SET_VAR") {
 		decline(SessionState, "a SET_VAR hint")
 	}
-	if block.UserHints != "" && !harmlessHints.MatchString(block.UserHints) {
-		b.statement.UserHinted = true
+}
+
+// hoistModifiers moves to the statement what the client said of all of it, so
+// that rules can move its first block. Whatever else it said is a hint to respect.
+func hoistModifiers(statement *query.Statement) {
+	first := query.FirstSelect(statement.Root)
+	if harmlessHints.MatchString(first.UserHints) {
+		statement.UserHints, first.UserHints = first.UserHints, ""
 	}
+	if !slices.ContainsFunc(first.Options, func(option string) bool { return strings.HasSuffix(option, "_RESULT") }) {
+		statement.Options, first.Options = first.Options, nil
+	}
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		statement.UserHinted = statement.UserHinted || block.UserHints != "" || len(block.Options) > 0
+	})
 }
 
 func (b *binder) items(field *ast.SelectField, s *scope, named bool) []*query.Item {

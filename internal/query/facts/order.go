@@ -1,0 +1,142 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/stats"
+)
+
+// OrderSensitive reports whether a statement's values, and not only the order
+// of its rows, could depend on the order in which a plan reads rows. Such a
+// statement keeps its plan: it gets no hint, and no rule that moves anything.
+func OrderSensitive(statement *query.Statement) bool {
+	sensitive := statement.OpaqueView
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		sensitive = sensitive || blockIsOrderSensitive(statement.Context, block)
+	})
+	return sensitive
+}
+
+func blockIsOrderSensitive(c *query.Context, block *query.Select) bool {
+	for _, window := range query.Collect[*query.Window](block) {
+		if windowIsOrderSensitive(c, block, window) {
+			return true
+		}
+	}
+	aggregates := query.Collect[*query.Aggregate](block)
+	if slices.ContainsFunc(aggregates, func(a *query.Aggregate) bool { return aggregateIsOrderSensitive(c, block, a) }) {
+		return true
+	}
+	if (len(aggregates) > 0 || len(block.GroupBy) > 0) && hasLooseColumn(c, block) {
+		return true
+	}
+	return block.Distinct && len(block.OrderBy) > 0 && sortsDistinctRowsByOthers(c, block)
+}
+
+func keyExprs(keys []query.Order) []query.Expr {
+	list := make([]query.Expr, len(keys))
+	for i, key := range keys {
+		list[i] = key.Expr
+	}
+	return list
+}
+
+func aggregateIsOrderSensitive(c *query.Context, block *query.Select, aggregate *query.Aggregate) bool {
+	if aggregate.Name != "GROUP_CONCAT" {
+		return strings.HasPrefix(aggregate.Name, "JSON_")
+	}
+	closure := Determine(c, block, slices.Concat(block.GroupBy, keyExprs(aggregate.OrderBy)))
+	return slices.ContainsFunc(aggregate.Args, func(arg query.Expr) bool { return !closure.Knows(arg) })
+}
+
+var (
+	peerFunctions  = []string{"RANK", "DENSE_RANK", "PERCENT_RANK", "CUME_DIST"}
+	frameFunctions = []string{"COUNT", "SUM", "AVG", "MIN", "MAX", "BIT_AND", "BIT_OR", "BIT_XOR", "STDDEV_POP", "STDDEV_SAMP", "VAR_POP", "VAR_SAMP"}
+)
+
+func windowIsOrderSensitive(c *query.Context, block *query.Select, window *query.Window) bool {
+	if slices.Contains(peerFunctions, window.Name) || slices.Contains(frameFunctions, window.Name) && !strings.HasPrefix(window.Frame, "ROWS") {
+		return false
+	}
+	return !UniqueResult(c, block, slices.Concat(window.PartitionBy, keyExprs(window.OrderBy)))
+}
+
+// hasLooseColumn reports whether a grouped block reads a column that its keys
+// do not determine. The server then takes the value of whichever row came first.
+func hasLooseColumn(c *query.Context, block *query.Select) bool {
+	closure := Determine(c, block, block.GroupBy)
+	loose := false
+	block.EachOutputExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			switch node := node.(type) {
+			case *query.Aggregate:
+				return false
+			case *query.ColumnRef:
+				// Without GROUP BY, even a constant column is NULL when there are no rows.
+				loose = loose || !closure.Knows(node) || len(block.GroupBy) == 0 && Contains(block.From, node.Column.Source)
+			case *query.Subquery:
+				loose = loose || slices.ContainsFunc(query.OuterColumns(node.Query), func(column *query.Column) bool {
+					return !closure.knowsColumn(column)
+				})
+			}
+			return !loose && c.IndexOf(block.GroupBy, node) < 0
+		})
+	})
+	return loose
+}
+
+func sortsDistinctRowsByOthers(c *query.Context, block *query.Select) bool {
+	closure := Determine(c, block, ItemExprs(block))
+	return slices.ContainsFunc(block.OrderBy, func(key query.Order) bool { return !closure.Knows(key.Expr) })
+}
+
+// ItemExprs returns the expressions of a block's items.
+func ItemExprs(block *query.Select) []query.Expr {
+	list := make([]query.Expr, len(block.Items))
+	for i, item := range block.Items {
+		list[i] = item.Expr
+	}
+	return list
+}
+
+// SortsGroups reports whether the server sorts by GROUP BY's keys when there is no ORDER BY.
+func SortsGroups(server stats.Server) bool {
+	return server.Flavor == stats.MariaDB || server.Version < 80000
+}
+
+// EffectiveOrder returns the order that a block's rows come in: its ORDER BY,
+// or else its group keys where the server sorts by them. MySQL 8 does so too
+// if an aggregate has DISTINCT, or under ROLLUP.
+func EffectiveOrder(c *query.Context, block *query.Select) []query.Order {
+	if len(block.OrderBy) > 0 {
+		return block.OrderBy
+	}
+	needsSort := func(a *query.Aggregate) bool { return a.Distinct || a.Name == "GROUP_CONCAT" }
+	if !SortsGroups(c.Server) && !block.Rollup && !slices.ContainsFunc(query.Collect[*query.Aggregate](block), needsSort) {
+		return nil
+	}
+	keys := make([]query.Order, len(block.GroupBy))
+	for i, key := range block.GroupBy {
+		keys[i] = query.Order{Expr: c.CloneExpr(key)}
+	}
+	return keys
+}
+
+// IsPlain reports whether a block only filters, joins and computes: each of
+// its rows comes from one row that it reads. It may have ORDER BY and LIMIT.
+func IsPlain(block *query.Select) bool {
+	return !block.Distinct && len(block.Having) == 0 && !block.Grouped() && !block.Windowed()
+}
+
+// Merges reports whether the server folds a derived table or view into the
+// block that reads it, in place of materialising it.
+func Merges(server stats.Server, source *query.Source) bool {
+	block, ok := source.Query.(*query.Select)
+	if !ok || block.From == nil || block.Limit != nil || !IsPlain(block) {
+		return false
+	}
+	return server.Flavor == stats.MariaDB ||
+		!slices.ContainsFunc(block.Items, func(item *query.Item) bool { return query.Has[*query.Subquery](item.Expr) })
+}

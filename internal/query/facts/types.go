@@ -1,0 +1,308 @@
+// Package facts derives what is certain about a bound query: types, keys,
+// nullability, and what could tell two plans apart. Rules ask here and never
+// work these out themselves. Every answer errs towards "unknown".
+package facts
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+// Kind groups the types that compare and sort alike.
+type Kind uint8
+
+// The kinds. Unknown also stands for the types whose values compare or print
+// differently once they pass through an expression or a UNION: ENUM, SET, BIT,
+// YEAR, ZEROFILL, JSON, geometry, and every quotient, which is rounded when it
+// is stored and not before.
+const (
+	Unknown Kind = iota
+	Integer
+	Decimal
+	Float
+	Text
+	Binary
+	Date
+	DateTime
+	Timestamp
+	Time
+)
+
+// Type is what is known of an expression's type.
+type Type struct {
+	Kind Kind
+	// Declared is set for a table's column, and for what only hands one on.
+	Declared  *stats.Column
+	Collation string
+	// Coercible marks a string that takes the collation of what it meets.
+	Coercible bool
+	Unsigned  bool
+	Scale     int
+	// Bits bounds an Integer's magnitude.
+	Bits int
+}
+
+// IsExact is true for integers and decimals.
+func (t Type) IsExact() bool { return t.Kind == Integer || t.Kind == Decimal }
+
+// IsDated is true for the types that hold a date.
+func (t Type) IsDated() bool { return t.Kind == Date || t.Kind == DateTime || t.Kind == Timestamp }
+
+var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+
+var declaredKinds = map[string]Kind{
+	"decimal": Decimal, "float": Float, "double": Float,
+	"char": Text, "varchar": Text, "tinytext": Text, "text": Text, "mediumtext": Text, "longtext": Text,
+	"binary": Binary, "varbinary": Binary,
+	"date": Date, "datetime": DateTime, "timestamp": Timestamp, "time": Time,
+}
+
+// DeclaredType returns the type of a table's column.
+func DeclaredType(def *stats.Column) Type {
+	t := Type{Kind: declaredKinds[def.Type], Declared: def, Collation: def.Collation, Unsigned: def.Unsigned, Scale: def.Scale}
+	if bits, ok := integerBits[def.Type]; ok {
+		t.Kind, t.Bits = Integer, bits
+		if !def.Unsigned {
+			t.Bits--
+		}
+	}
+	// MariaDB's JSON is a LONGTEXT with this collation.
+	if def.Zerofill || def.Type == "longtext" && def.Collation == "utf8mb4_bin" {
+		return Type{Declared: def}
+	}
+	return t
+}
+
+// ColumnType returns a column's type.
+func ColumnType(c *query.Context, column *query.Column) Type {
+	if body := column.Source.Query; body != nil {
+		return OutputType(c, body, column.Index())
+	}
+	if column.Source.IsBase() {
+		return DeclaredType(column.Def)
+	}
+	return Type{}
+}
+
+// OutputType returns the type of a query's result column, which is known only
+// if all branches agree on it.
+func OutputType(c *query.Context, q query.Query, index int) Type {
+	set, ok := q.(*query.SetOp)
+	if !ok {
+		return TypeOf(c, query.FirstSelect(q).Items[index].Expr)
+	}
+	result := OutputType(c, set.Branches[0], index)
+	for _, branch := range set.Branches[1:] {
+		other := OutputType(c, branch, index)
+		if !SameValues(result, other) {
+			return Type{}
+		}
+		if !sameDeclaration(result.Declared, other.Declared) {
+			result.Declared = nil
+		}
+		result.Bits = max(result.Bits, other.Bits)
+	}
+	return result
+}
+
+func sameDeclaration(a, b *stats.Column) bool {
+	return a != nil && b != nil && a.Type == b.Type && a.Length == b.Length && a.Scale == b.Scale
+}
+
+// SameValues reports whether a UNION of the two types leaves the values of
+// both as they were, in how they compare, sort and print.
+func SameValues(a, b Type) bool {
+	if a.Kind == Unknown || a.Kind != b.Kind || a.Scale != b.Scale || a.Unsigned != b.Unsigned ||
+		a.Collation != b.Collation || a.Coercible != b.Coercible {
+		return false
+	}
+	// FLOAT widens to DOUBLE, and BINARY is padded.
+	return a.Kind != Float && a.Kind != Binary || sameDeclaration(a.Declared, b.Declared)
+}
+
+// TypeOf returns an expression's type.
+func TypeOf(c *query.Context, e query.Expr) Type {
+	switch e := e.(type) {
+	case *query.ColumnRef:
+		return ColumnType(c, e.Column)
+	case *query.Literal:
+		return literalType(c, e)
+	case *query.Constant:
+		if e.Text != "NULL" {
+			return Type{Kind: Integer, Bits: 4 * len(e.Text)}
+		}
+	case *query.ItemRef:
+		return TypeOf(c, e.Item.Expr)
+	case *query.Op:
+		return operatorType(c, e)
+	case *query.Call:
+		return callType(c, e)
+	case *query.Aggregate:
+		return aggregateType(c, e.Name, e.Args)
+	case *query.Window:
+		if e.Name == "ROW_NUMBER" || e.Name == "RANK" || e.Name == "DENSE_RANK" {
+			return Type{Kind: Integer, Bits: countBits, Unsigned: c.Server.Flavor == stats.MySQL}
+		}
+		return aggregateType(c, e.Name, e.Args)
+	case *query.Subquery:
+		if e.Kind != query.Scalar {
+			return boolean
+		} else if e.Query.Width() == 1 {
+			return OutputType(c, e.Query, 0)
+		}
+	}
+	return Type{}
+}
+
+// countBits bounds any count that a server could finish.
+const countBits = 40
+
+var boolean = Type{Kind: Integer, Bits: 1}
+
+func literalType(c *query.Context, literal *query.Literal) Type {
+	switch class := c.Literals.Class(literal.Slot); {
+	case literal.Prefix == "DATE", class == sqltext.Date:
+		return Type{Kind: Date}
+	case literal.Prefix == "TIMESTAMP", class == sqltext.DateTime:
+		return Type{Kind: DateTime, Scale: -1}
+	case class == sqltext.String && literal.Prefix == "":
+		return Type{Kind: Text, Collation: c.Collation, Coercible: true}
+	case class == sqltext.String && c.DefaultCollation(literal.Prefix[1:]) != "":
+		return Type{Kind: Text, Collation: c.DefaultCollation(literal.Prefix[1:]), Coercible: true}
+	case class == sqltext.Integer && c.Literals.IsShort(literal.Slot):
+		return Type{Kind: Integer, Bits: 30}
+	case class == sqltext.Integer:
+		return Type{Kind: Integer, Bits: 63}
+	case class == sqltext.Decimal:
+		return Type{Kind: Decimal, Scale: c.Literals.Scale(literal.Slot)}
+	case class == sqltext.Float:
+		return Type{Kind: Float}
+	}
+	return Type{}
+}
+
+func operatorType(c *query.Context, op *query.Op) Type {
+	switch op.Operator {
+	case query.Add, query.Subtract, query.Multiply:
+		return arithmeticType(op.Operator, TypeOf(c, op.Args[0]), TypeOf(c, op.Args[1]))
+	case query.Negate:
+		if t := TypeOf(c, op.Args[0]); t.IsExact() && t.Bits < 64 {
+			return Type{Kind: t.Kind, Scale: t.Scale, Bits: t.Bits}
+		}
+	case query.Modulo, query.IntDivide:
+		if a, b := TypeOf(c, op.Args[0]), TypeOf(c, op.Args[1]); a.Kind == Integer && b.Kind == Integer && !a.Unsigned && !b.Unsigned {
+			return Type{Kind: Integer, Bits: a.Bits}
+		}
+	case query.Divide, query.Row, query.BitNot, query.BitAnd, query.BitOr, query.BitXor, query.ShiftLeft, query.ShiftRight:
+	default:
+		return boolean
+	}
+	return Type{}
+}
+
+func arithmeticType(operator query.Operator, a, b Type) Type {
+	const largestScale = 30
+	if !a.IsExact() || !b.IsExact() {
+		return Type{}
+	}
+	result := Type{Kind: max(a.Kind, b.Kind), Scale: max(a.Scale, b.Scale), Bits: max(a.Bits, b.Bits) + 1}
+	if operator == query.Multiply {
+		result.Scale, result.Bits = a.Scale+b.Scale, a.Bits+b.Bits
+	}
+	result.Unsigned = result.Kind == Integer && (a.Unsigned || b.Unsigned)
+	if result.Scale > largestScale {
+		return Type{}
+	}
+	return result
+}
+
+func aggregateType(c *query.Context, name string, args []query.Expr) Type {
+	switch name {
+	case "COUNT":
+		return Type{Kind: Integer, Bits: countBits}
+	case "MIN", "MAX":
+		return TypeOf(c, args[0])
+	case "SUM":
+		if t := TypeOf(c, args[0]); t.IsExact() {
+			return Type{Kind: Decimal, Scale: t.Scale}
+		}
+	}
+	return Type{}
+}
+
+func callType(c *query.Context, call *query.Call) Type {
+	if call.Name == "CAST" {
+		return castType(strings.TrimSuffix(strings.TrimPrefix(call.Syntax[1], " AS "), ")"))
+	}
+	switch function, _ := query.LookUpFunction(call.Name); {
+	case function.Result == query.ResultInteger:
+		return Type{Kind: Integer, Bits: countBits}
+	case function.Result == query.ResultDate:
+		return Type{Kind: Date}
+	case function.Result == query.ResultDateTime && len(call.Args) == 0:
+		return Type{Kind: DateTime}
+	case function.Result == query.ResultText:
+		return textFunctionType(c, call.Args)
+	case call.Name == "COALESCE", call.Name == "IFNULL":
+		return choiceType(c, call.Args)
+	case call.Name == "IF" && len(call.Args) == 3:
+		return choiceType(c, call.Args[1:])
+	case call.Name == "CASE":
+		var results []query.Expr
+		for i, arg := range call.Args {
+			if call.Syntax[i] == " THEN " || call.Syntax[i] == " ELSE " {
+				results = append(results, arg)
+			}
+		}
+		return choiceType(c, results)
+	}
+	return Type{}
+}
+
+func castType(target string) Type {
+	switch target {
+	case "SIGNED":
+		return Type{Kind: Integer, Bits: 63}
+	case "DATE":
+		return Type{Kind: Date}
+	}
+	if precision, ok := strings.CutPrefix(strings.ReplaceAll(target, " ", ""), "DECIMAL("); ok {
+		_, digits, _ := strings.Cut(strings.TrimSuffix(precision, ")"), ",")
+		scale, _ := strconv.Atoi(digits)
+		return Type{Kind: Decimal, Scale: scale}
+	}
+	return Type{}
+}
+
+// choiceType is the type of an expression that returns one of its operands.
+// With different scales, the value is padded only when it is stored.
+func choiceType(c *query.Context, operands []query.Expr) Type {
+	var result Type
+	for i, operand := range operands {
+		t := TypeOf(c, operand)
+		if !t.IsExact() || i > 0 && !SameValues(result, t) {
+			return Type{}
+		}
+		result = Type{Kind: t.Kind, Scale: t.Scale, Unsigned: t.Unsigned, Bits: max(result.Bits, t.Bits)}
+	}
+	return result
+}
+
+// textFunctionType is known if the first argument is text with a collation of
+// its own, and no other argument brings another.
+func textFunctionType(c *query.Context, args []query.Expr) Type {
+	var result Type
+	for i, arg := range args {
+		t := TypeOf(c, arg)
+		if i == 0 && t.Kind == Text && !t.Coercible {
+			result = Type{Kind: Text, Collation: t.Collation}
+		} else if i == 0 || t.Kind != Integer && (t.Kind != Text || !t.Coercible && t.Collation != result.Collation) {
+			return Type{}
+		}
+	}
+	return result
+}

@@ -1,0 +1,108 @@
+package facts
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// IsAtMost reports whether a literal is an integer from 0 to limit.
+func IsAtMost(c *query.Context, literal *query.Literal, limit uint64) bool {
+	slot := literal.Slot
+	return c.Literals.Test(query.SlotKey("at most "+strconv.FormatUint(limit, 10), literal), func(values sqltext.Values) bool {
+		n, ok := values[slot].Uint()
+		return ok && n <= limit
+	})
+}
+
+// plainCollations hold no two ASCII letters or digits equal but for case.
+// Others do: I and J in the Roman one, for example.
+var plainCollations = []string{"bin", "general_ci", "unicode_ci", "unicode_520_ci", "0900_ai_ci", "0900_as_cs", "0900_bin", "uca1400_ai_ci", "swedish_ci"}
+
+// HasPlainCollation reports whether a string type compares ASCII letters and
+// digits one by one, and equates none that differ in more than case.
+func (t Type) HasPlainCollation() bool {
+	_, rules, _ := strings.Cut(t.Collation, "_")
+	return t.Kind == Text && slices.Contains(plainCollations, rules)
+}
+
+// Differ reports whether two literals are certainly unequal.
+func Differ(c *query.Context, a, b *query.Literal) bool {
+	x, y := a.Slot, b.Slot
+	switch ta, tb := TypeOf(c, a), TypeOf(c, b); {
+	case ta.Kind == Integer && tb.Kind == Integer:
+		return c.Literals.Test(query.SlotKey("integers differ", a, b), func(values sqltext.Values) bool {
+			m, okM := values[x].Uint()
+			n, okN := values[y].Uint()
+			return okM && okN && m != n
+		})
+	case ta.HasPlainCollation() && tb.HasPlainCollation():
+		return c.Literals.Test(query.SlotKey("words differ", a, b), func(values sqltext.Values) bool {
+			m, n := values[x].Content(), values[y].Content()
+			return isWord(m) && isWord(n) && !bytes.EqualFold(m, n)
+		})
+	}
+	return false
+}
+
+func isWord(text []byte) bool {
+	return len(text) > 0 && !slices.ContainsFunc(text, func(c byte) bool {
+		return c != '_' && (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z')
+	})
+}
+
+// MayFail reports whether evaluating e can raise an error for some rows, as an
+// overflow or a scalar subquery with two rows does. A rule must not skip such
+// an evaluation, nor add one for rows that never reached it.
+func MayFail(c *query.Context, e query.Expr) bool {
+	fails := false
+	query.Walk(e, func(node query.Expr) bool {
+		switch node := node.(type) {
+		case *query.Subquery:
+			fails = fails || node.Kind == query.Scalar && !AtMostOneRow(c, node.Query) || QueryMayFail(c, node.Query)
+		case *query.Call:
+			function, _ := query.LookUpFunction(node.Name)
+			fails = fails || function.Fallible || node.Name == "CAST" && strings.Contains(node.Syntax[1], "JSON")
+		case *query.Op:
+			fails = fails || operatorMayFail(c, node)
+		}
+		return !fails
+	})
+	return fails
+}
+
+func operatorMayFail(c *query.Context, op *query.Op) bool {
+	switch op.Operator {
+	case query.Regexp:
+		return true
+	case query.Add, query.Subtract, query.Multiply:
+		a, b := TypeOf(c, op.Args[0]), TypeOf(c, op.Args[1])
+		if result := arithmeticType(op.Operator, a, b); result.Kind == Integer {
+			// An unsigned result overflows as soon as it is negative.
+			return result.Bits > 63 || result.Unsigned && (op.Operator == query.Subtract || a.Unsigned != b.Unsigned)
+		}
+		return a.Kind != Decimal && b.Kind != Decimal && (a.Unsigned || b.Unsigned || a.Bits >= 63 || b.Bits >= 63)
+	case query.Negate, query.IntDivide:
+		_, isLiteral := op.Args[0].(*query.Literal)
+		t := TypeOf(c, op.Args[0])
+		return !isLiteral && (t.Bits >= 63 || t.Unsigned)
+	default:
+		return false
+	}
+}
+
+// QueryMayFail is MayFail for every expression of a query.
+func QueryMayFail(c *query.Context, q query.Query) bool {
+	fails := false
+	for _, leaf := range query.Leaves(q) {
+		leaf.EachExpr(func(place *query.Expr) { fails = fails || MayFail(c, *place) })
+		for _, source := range query.Sources(leaf.From) {
+			fails = fails || source.Query != nil && QueryMayFail(c, source.Query)
+		}
+	}
+	return fails
+}
