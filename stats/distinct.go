@@ -61,21 +61,26 @@ func (s *sighting) add(run int32) {
 
 // census counts a value once for each run that it is in, since a value that
 // repeats among neighbours says nothing of the rest of the table.
-type census struct{ values, once, sightings float64 }
+type census struct{ values, once, twice, sightings float64 }
 
 func (c *census) add(s sighting) {
 	c.values++
 	c.sightings += float64(s.runs)
-	if s.runs == 1 {
+	switch s.runs {
+	case 1:
 		c.once++
+	case 2:
+		c.twice++
 	}
 }
 
-// distinct is Haas and Stokes's first-order jackknife: the more of the values
-// were seen only once, the more are taken to be unseen.
+// distinct is Chao and Lin's estimate for sampling without replacement. It
+// rests on the values seen once and twice, so hot keys do not disturb it.
 func (c census) distinct(fraction float64) float64 {
-	if c.values == 0 {
-		return 0
+	if c.once == 0 || fraction >= 1 {
+		return c.values
 	}
-	return c.values / (1 - (1-fraction)*c.once/c.sightings)
+	// Among repeated values, one seen once is no sign of many more.
+	repeats := max(c.twice, min(c.values-c.once, 1))
+	return c.values + c.once*c.once/(2*repeats+c.once*fraction/(1-fraction))
 }

@@ -11,9 +11,17 @@ const (
 	maxBuckets = 128
 )
 
-// describe works out one column's distribution. known is the number of
-// distinct values according to an index, or 0.
-func (s *Sample) describe(position int, known float64, spell func(int) Value) *ColumnStats {
+// prior is what is known of a column apart from the sample's values.
+type prior struct {
+	// distinct is the server's count, or 0.
+	distinct float64
+	unique   bool
+	// wholeGroups says that with each value, the sample has all its rows.
+	wholeGroups bool
+}
+
+// describe works out one column's distribution.
+func (s *Sample) describe(position int, prior prior, spell func(int) Value) *ColumnStats {
 	c := s.columns[position]
 	seen := make([]sighting, len(c.ends))
 	for row, run := range s.withRuns(s.All()) {
@@ -30,12 +38,11 @@ func (s *Sample) describe(position int, known float64, spell func(int) Value) *C
 		stats.Distinct = math.Round(present)
 		return stats
 	}
-	stats.Distinct = values.distinct(s.fraction())
-	if known > 0 && values.once > 0 && s.owner.Coverage != Whole {
-		stats.Distinct = reconcile(stats.Distinct, known, values, c.alike())
+	stats.Correlation, stats.Distinct = correlation(c.codes, seen), values.values
+	if s.owner.Coverage != Whole {
+		sorted := math.Abs(stats.Correlation) > 0.99 && c.alike() > 0.5
+		stats.Distinct = math.Round(max(min(s.countDistinct(c, values, prior, sorted), present), values.values))
 	}
-	stats.Distinct = math.Round(max(min(stats.Distinct, present), values.values))
-	stats.Correlation = correlation(c.codes, seen)
 	for _, code := range s.commonCodes(seen, values) {
 		stats.Common = append(stats.Common, Frequency{spell(code), float64(seen[code].rows) / n})
 		seen[code] = sighting{}
@@ -44,19 +51,35 @@ func (s *Sample) describe(position int, known float64, spell func(int) Value) *C
 	return stats
 }
 
-// reconcile weighs the sample's count of distinct values against an index's.
-// Where neighbouring rows are alike the index is right, since a short run can
-// not show how long a value lasts. Elsewhere the sample errs low under skew.
-func reconcile(sampled, known float64, values census, alike float64) float64 {
+// countDistinct estimates the distinct values of a column that was not read
+// whole. The server's count comes from a few pages and is often out by half,
+// so it decides only where the sample cannot.
+func (s *Sample) countDistinct(c *sampleColumn, values census, prior prior, sorted bool) float64 {
+	const enoughChanges = 20
+	sampled := values.distinct(s.fraction())
 	switch {
-	case known < values.values:
+	case prior.unique:
+		return s.owner.Rows
+	case s.owner.Coverage == Head && prior.distinct > 0:
+		return prior.distinct
+	case !sorted || prior.wholeGroups || values.once == 0:
 		return sampled
-	case alike > 0.5:
-		return known
 	}
-	// Each value seen once stands for at most as many unseen ones as there
-	// are rows for every row read; an index that claims far more is wrong.
-	return min(max(sampled, known), sampled*(1+3*values.once/values.values))
+	// In a sorted column, a value may last far longer than a run. There are as
+	// many values as changes from one row to the next.
+	changes, pairs, lastRun := 0.0, 0.0, int32(0)
+	for row, run := range s.withRuns(s.All()) {
+		if run == lastRun {
+			if pairs++; c.codes[row] != c.codes[row-1] {
+				changes++
+			}
+		}
+		lastRun = run
+	}
+	if changes < enoughChanges && prior.distinct > 0 {
+		return prior.distinct
+	}
+	return min(sampled, s.owner.Rows*changes/max(pairs, 1))
 }
 
 // alike returns the share of rows that hold the same value as the row before.
@@ -93,7 +116,7 @@ func (s *Sample) commonCodes(seen []sighting, values census) []int {
 	mean := values.sightings / values.values
 	threshold := mean + 4*math.Sqrt(mean)
 	if whole {
-		threshold = 1.5 * mean
+		threshold = mean + 2*math.Sqrt(mean)
 	}
 	var codes []int
 	for code := 1; code < len(seen); code++ {

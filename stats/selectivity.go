@@ -166,7 +166,21 @@ func (c *ColumnStats) Range(low, high Bound) Estimate {
 		}
 		to = l.below(key, high.Inclusive)
 	}
-	return l.between(from, to)
+	e := l.between(from, to)
+	if c.Correlation > 0.9 && len(l.buckets) > 0 && from >= 1-c.NullShare-1e-9 {
+		// A column that grows with the table has new values past its maximum.
+		e.High = max(e.High, sizeDrift)
+	}
+	return e
+}
+
+// highest returns the greatest key of a column that has a histogram.
+func (l *lookup) highest() []byte {
+	highest := l.buckets[len(l.buckets)-1].high
+	if n := len(l.common); n > 0 && bytes.Compare(l.common[n-1].high, highest) > 0 {
+		return l.common[n-1].high
+	}
+	return highest
 }
 
 // ordered reports whether it is known where all the values lie.

@@ -47,6 +47,8 @@ type Snapshot struct {
 	generation uint64
 	// A new snapshot copies only the shards in which something changed.
 	shards [shardCount]map[Name]slot
+	// fetch, if set, reads each table when it is first asked for.
+	fetch func(Name) *Table
 }
 
 const shardCount = 128
@@ -59,17 +61,19 @@ type slot struct {
 
 // demand tells a live catalog that somebody asked for a table.
 type demand struct {
-	asked atomic.Bool
-	wake  chan<- struct{}
+	asked            atomic.Bool
+	watcher, sampler chan<- struct{}
 }
 
-func (d *demand) note(urgent bool) {
-	if d == nil || d.asked.Load() {
+func (s slot) noteDemand() {
+	if s.demand == nil || s.demand.asked.Load() {
 		return
 	}
-	d.asked.Store(true)
-	if urgent {
-		poke(d.wake)
+	s.demand.asked.Store(true)
+	if s.table == nil {
+		poke(s.demand.watcher)
+	} else if s.table.View == nil && s.table.Stats == nil {
+		poke(s.demand.sampler)
 	}
 }
 
@@ -128,8 +132,11 @@ func (s *Snapshot) Generation() uint64 { return s.generation }
 // Table returns the named table or view, or nil if it is unknown or is being
 // reloaded.
 func (s *Snapshot) Table(schema, name string) *Table {
+	if s.fetch != nil {
+		return s.fetch(Name{schema, name})
+	}
 	found, _ := s.find(Name{schema, name})
-	found.demand.note(found.table == nil)
+	found.noteDemand()
 	return found.table
 }
 

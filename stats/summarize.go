@@ -34,6 +34,8 @@ type reading struct {
 	runs    []int
 	// unordered says that the rows did not come in their stored order.
 	unordered bool
+	// windowed is the column, if any, of whose values all rows were read or none.
+	windowed *Column
 }
 
 func newReading(table *Table, wanted func(*Column) bool) *reading {
@@ -112,7 +114,7 @@ func (r *reading) summarize(stats *TableStats) {
 		}
 		var spell func(int) Value
 		sample.columns[i], spell = collected.finish()
-		column := sample.describe(i, r.knownDistinct(stats, i), spell)
+		column := sample.describe(i, r.prior(stats, i), spell)
 		column.Width = float64(collected.bytes) / float64(max(r.rows, 1))
 		if size := storedSize(r.table.Columns[i]); size > 0 {
 			column.Width = size * (1 - column.NullShare)
@@ -128,18 +130,15 @@ func (r *reading) summarize(stats *TableStats) {
 	r.countPrefixes(stats)
 }
 
-// knownDistinct returns what an index says of a column's distinct values, or 0.
-func (r *reading) knownDistinct(stats *TableStats, position int) float64 {
-	known := 0.0
+func (r *reading) prior(stats *TableStats, position int) prior {
+	known := prior{wholeGroups: r.table.Columns[position] == r.windowed}
 	for _, index := range r.table.Indexes {
 		if len(index.Parts) == 0 || index.Parts[0].Column != position || index.Parts[0].Prefix > 0 {
 			continue
 		}
-		if index.Unique && len(index.Parts) == 1 {
-			return stats.Rows
-		}
+		known.unique = known.unique || index.Unique && len(index.Parts) == 1
 		if counts := stats.Cardinality[index.Name]; len(counts) > 0 {
-			known = max(known, counts[0])
+			known.distinct = max(known.distinct, counts[0])
 		}
 	}
 	return known
@@ -159,10 +158,10 @@ func (r *reading) countPrefixes(stats *TableStats) {
 			switch first := stats.Column(part.Column); {
 			case index.Unique && i == len(counts)-1:
 				counts[i] = stats.Rows
-			case i == 0 && first != nil:
+			case i == 0 && first != nil && part.Prefix == 0:
 				counts[i] = first.Distinct
 			case i > 0:
-				if sampled, ok := stats.Sample.Distinct(all, columns...); ok && (stats.Coverage == Whole || sampled > counts[i]) {
+				if sampled, ok := stats.Sample.Distinct(all, columns...); ok && (stats.Coverage != Head || counts[i] == 0) {
 					counts[i] = math.Round(sampled)
 				}
 			}

@@ -57,6 +57,8 @@ type ColumnStats struct {
 	// Observations is the number of independent observations behind the
 	// shares, which is fewer than the rows read where neighbours are alike.
 	Observations float64 `json:"observations,omitempty"`
+	// FromServer says that the distribution is the server's own histogram.
+	FromServer bool `json:"from_server,omitempty"`
 
 	lookup *lookup
 }
@@ -99,11 +101,18 @@ func (s *TableStats) prepare(table *Table) {
 	s.Version = versions.Add(1)
 	for i, column := range s.Columns {
 		if column != nil && i < len(table.Columns) {
-			column.lookup = newLookup(column, domainOf(table.Columns[i]), s.precision(column.Observations))
+			p := s.precision(column.Observations)
+			if column.FromServer {
+				p = precision{rows: p.rows, observations: min(p.rows, histogramObservations), coverage: Spread}
+			}
+			column.lookup = newLookup(column, domainOf(table.Columns[i]), p)
 		}
 	}
 	s.Sample.attach(s, table)
 }
+
+// histogramObservations is what a server's histogram, of unknown age, is worth.
+const histogramObservations = 10000
 
 // precision is how far shares that were counted in a sample can be trusted.
 type precision struct {

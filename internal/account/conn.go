@@ -1,0 +1,163 @@
+package account
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/session"
+)
+
+// Conn is one of the proxy's own connections. Only Close may be called while
+// another method runs. After any error but a *session.ServerError, the
+// connection is closed.
+type Conn struct {
+	client   *client.Conn
+	socket   net.Conn
+	release  func() bool
+	timeout  time.Duration
+	database string
+	state    *session.State
+	packet   []byte
+}
+
+// Client returns the library's connection, for work that Conn does not offer.
+// Results end in EOF packets, queries take no attributes, and no deadline is
+// set between Conn's own calls.
+func (c *Conn) Client() *client.Conn { return c.client }
+
+// ID returns the server's number for this connection, as KILL takes it.
+func (c *Conn) ID() uint32 { return c.client.GetConnectionID() }
+
+// SetTimeout sets how long each later call may take; 0 means no limit.
+func (c *Conn) SetTimeout(timeout time.Duration) { c.timeout = timeout }
+
+// Close drops the connection, and so ends a call that is waiting on it.
+func (c *Conn) Close() error {
+	c.release()
+	return c.socket.Close()
+}
+
+// Quit says goodbye first, which keeps the server from logging an aborted
+// connection. Unlike Close, it must not overlap another call.
+func (c *Conn) Quit() {
+	c.timeout = time.Second
+	_ = c.exchange(func() error { return c.send(mysql.COM_QUIT, "") }) // It is closed either way.
+	c.Close()
+}
+
+// exchange runs one command under the timeout.
+func (c *Conn) exchange(command func() error) (err error) {
+	defer func() {
+		if recover() != nil { // The library indexes packets without checking their length.
+			err = mysql.ErrMalformPacket
+		}
+		err = serverError(err)
+		if _, answered := errors.AsType[*session.ServerError](err); err != nil && !answered {
+			c.Close()
+		}
+	}()
+	if c.timeout > 0 {
+		if err := c.socket.SetDeadline(time.Now().Add(c.timeout)); err != nil {
+			return err
+		}
+		defer c.socket.SetDeadline(time.Time{}) //nolint:errcheck // The next call meets a closed socket itself.
+	}
+	return command()
+}
+
+func (c *Conn) send(command byte, argument string) error {
+	c.client.ResetSequence()
+	return c.client.WritePacket(append([]byte{0, 0, 0, 0, command}, argument...))
+}
+
+func (c *Conn) receive() (err error) {
+	if c.packet, err = c.client.ReadPacketReuseMem(c.packet[:0]); err != nil {
+		return err
+	}
+	if c.packet[0] == mysql.ERR_HEADER {
+		return c.client.HandleErrorPacket(c.packet)
+	}
+	return nil
+}
+
+func (c *Conn) atEOF() bool { return c.packet[0] == mysql.EOF_HEADER && len(c.packet) < 9 }
+
+// Exec runs a statement that may change the session, and drops any rows.
+func (c *Conn) Exec(sql string) error {
+	c.state = nil
+	return c.Each(sql, func([][]byte) {})
+}
+
+// Each runs a query and passes on each row as the server's text. NULL is nil.
+// The row is valid only during the call.
+func (c *Conn) Each(sql string, visit func(row [][]byte)) error {
+	return c.query(sql, func(string) {}, visit)
+}
+
+func (c *Conn) query(sql string, name func(string), visit func(row [][]byte)) error {
+	return c.exchange(func() error {
+		if err := c.send(mysql.COM_QUERY, sql); err != nil {
+			return err
+		}
+		if err := c.receive(); err != nil || c.packet[0] == mysql.OK_HEADER {
+			return err
+		}
+		var row [][]byte
+		err := c.untilEOF(func() error {
+			field, err := mysql.FieldData(c.packet).Parse()
+			if err == nil {
+				row = append(row, nil)
+				name(string(field.Name))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return c.untilEOF(func() error {
+			err := splitRow(c.packet, row)
+			if err == nil {
+				visit(row)
+			}
+			return err
+		})
+	})
+}
+
+func (c *Conn) untilEOF(handle func() error) error {
+	for {
+		if err := c.receive(); err != nil || c.atEOF() {
+			return err
+		}
+		if err := handle(); err != nil {
+			return err
+		}
+	}
+}
+
+func splitRow(packet []byte, row [][]byte) error {
+	for i := range row {
+		value, null, size, err := mysql.LengthEncodedString(packet)
+		switch {
+		case err != nil:
+			return fmt.Errorf("read a row: %w", err)
+		case null:
+			row[i] = nil
+		case len(value) == 0:
+			row[i] = []byte{}
+		default:
+			row[i] = value
+		}
+		packet = packet[size:]
+	}
+	return nil
+}
+
+// QuoteName returns an identifier in backticks.
+func QuoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

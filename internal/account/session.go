@@ -1,0 +1,143 @@
+package account
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/session"
+)
+
+var _ session.Conn = (*Conn)(nil)
+
+// Version returns the version in the server's greeting, as
+// major*10000 + minor*100 + patch, and whether the server is MariaDB.
+func (c *Conn) Version() (version int, mariaDB bool) {
+	return ParseVersion(c.client.GetServerVersion())
+}
+
+// ParseVersion reads a version such as 8.4.2 or 10.11.6-MariaDB-log.
+func ParseVersion(text string) (version int, mariaDB bool) {
+	if mariaDB = strings.Contains(text, "MariaDB"); mariaDB {
+		// Before 11.0, MariaDB greets with a prefix that old replicas needed.
+		text = strings.TrimPrefix(text, "5.5.5-")
+	}
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(text, "%d.%d.%d", &major, &minor, &patch) // A missing part stays 0.
+	return major*10000 + minor*100 + min(patch, 99), mariaDB
+}
+
+// LastDatabase implements session.Conn.
+func (c *Conn) LastDatabase() string { return c.database }
+
+// State implements session.Conn. It asks the server again after Exec or Adopt.
+func (c *Conn) State() (*session.State, error) {
+	if c.state == nil {
+		version, mariaDB := c.Version()
+		state, err := session.NewProbe(mariaDB, version).Read(c)
+		if err != nil {
+			return nil, err
+		}
+		c.state, c.database = state, state.Database
+	}
+	return c.state, nil
+}
+
+// Hidden implements session.Conn. The proxy makes no temporary tables.
+func (*Conn) Hidden(_, _ string) (bool, error) { return false, nil }
+
+// Query implements session.Conn.
+func (c *Conn) Query(sql []byte) (*session.Rows, error) {
+	rows := new(session.Rows)
+	err := c.query(string(sql), func(name string) { rows.Names = append(rows.Names, name) }, func(row [][]byte) {
+		values := make([]string, len(row))
+		for i, value := range row {
+			values[i] = string(value)
+		}
+		rows.Values = append(rows.Values, values)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
+// Describe implements session.Conn.
+func (c *Conn) Describe(sql []byte) (columns []session.Column, err error) {
+	err = c.exchange(func() error {
+		statement, err := c.client.Prepare(string(sql))
+		if err != nil {
+			return err
+		}
+		for _, definition := range statement.RawColumnFields {
+			f, err := mysql.FieldData(definition).Parse()
+			if err != nil {
+				return err
+			}
+			columns = append(columns, session.Column{
+				Schema: string(f.Schema), Table: string(f.Table), OriginalTable: string(f.OrgTable),
+				Name: string(f.Name), OriginalName: string(f.OrgName),
+				Length: f.ColumnLength, Collation: f.Charset, Flags: f.Flag, Type: f.Type, Decimals: f.Decimal,
+			})
+		}
+		return statement.Close()
+	})
+	return columns, err
+}
+
+// Use sets the default database, whose name is in the connection's character set.
+func (c *Conn) Use(database string) error {
+	c.state = nil
+	return c.exchange(func() error {
+		if err := c.send(mysql.COM_INIT_DB, database); err != nil {
+			return err
+		}
+		if err := c.receive(); err != nil {
+			return err
+		}
+		c.database = database
+		return nil
+	})
+}
+
+// Adopt gives the connection a client's settings: all of state but the account
+// and its roles. No server can unset a default database, so a state without one
+// leaves it as it is.
+func (c *Conn) Adopt(state *session.State) error {
+	if state.Database != "" && state.Database != c.database {
+		// A State holds the name in UTF-8, whatever the client's character set.
+		if err := c.Exec("SET NAMES utf8mb4"); err != nil {
+			return err
+		}
+		if err := c.Use(state.Database); err != nil {
+			return err
+		}
+	}
+	isolation := "transaction_isolation"
+	if version, mariaDB := c.Version(); mariaDB && version < 110100 || !mariaDB && version < 50720 {
+		isolation = "tx_isolation"
+	}
+	results := "NULL"
+	if state.ResultsCharset != "" {
+		results = Text(state.ResultsCharset)
+	}
+	return c.Exec(fmt.Sprintf("SET SESSION sql_mode=%s, character_set_client=%s, character_set_results=%s, collation_connection=%s,"+
+		" time_zone=%s, %s=%s, lc_time_names=%s, sql_select_limit=%d, group_concat_max_len=%d,"+
+		" div_precision_increment=%d, default_week_format=%d, sql_auto_is_null=%t",
+		Text(state.SQLMode), Text(state.ClientCharset), results, Text(state.Collation),
+		Text(state.TimeZone), isolation, Text(state.Isolation), Text(state.TimeNames), state.SelectLimit, state.GroupConcatMax,
+		state.DivPrecision, state.WeekFormat, state.AutoIsNull))
+}
+
+// Text returns a string literal that means the same under every sql_mode and
+// client character set.
+func Text(text string) string {
+	unsafe := func(r rune) bool { return r < ' ' || r > '~' || r == '\'' || r == '\\' }
+	// Under EMPTY_STRING_IS_NULL, '' is not a string.
+	if text == "" || strings.ContainsFunc(text, unsafe) {
+		return "_utf8mb4 X'" + hex.EncodeToString([]byte(text)) + "'"
+	}
+	return "'" + text + "'"
+}

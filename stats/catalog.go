@@ -1,0 +1,250 @@
+package stats
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/planwright/planwright/internal/account"
+)
+
+// Catalog is the Provider for a live server.
+//
+// It offers a table only while its definition is known to have been right
+// within the last DDLWindow. Counters in the server's status vouch for all
+// tables at once as long as they stand still. When they move, every table is in
+// doubt: those in use are read again at once and the rest as time allows, and
+// one that is still in doubt when its window ends is withdrawn until it is
+// asked for or its turn comes.
+type Catalog struct {
+	config Config
+	login  account.Config
+	log    *slog.Logger
+
+	current                  atomic.Pointer[Snapshot]
+	wakeWatcher, wakeSampler chan struct{}
+	ready                    chan struct{}
+	becomeReady              func()
+
+	mu sync.Mutex
+	// latest is kept while current is nil for want of a connection.
+	latest  *Snapshot
+	online  bool
+	entries map[Name]*entry
+	views   map[Name]*entry
+	changes map[Name]*slot
+	holds   []*hold
+	// polledAt is when the last look at the counters began.
+	polledAt time.Time
+	// listedAt is when tables were last listed, and relist how soon they are next.
+	listedAt time.Time
+	relist   urgency
+	// loaded says that every table has been read once.
+	loaded bool
+	status Status
+}
+
+// entry is all that the catalog holds for one name.
+type entry struct {
+	key, name Name
+	// table is as last read, and nil if it could not be. shown says that it is
+	// in the snapshot.
+	table  *Table
+	shown  bool
+	demand demand
+	usedAt time.Time
+	// readAt is when the last reading began. Once the table is doubted, goodAt
+	// is the last moment at which that reading is known to have been right.
+	readAt, goodAt time.Time
+	doubted        bool
+	// reload puts the table first, and alone keeps it out of batches.
+	reload, alone bool
+	sampling      sampling
+}
+
+// Status is the catalog's state, for people.
+type Status struct {
+	// Product is the server's own name and version.
+	Product string
+	// Problem says why no statement can be rewritten, or is empty.
+	Problem string
+	// SampledAt is when a table was last sampled.
+	SampledAt time.Time
+}
+
+// readyBound is how long readiness waits for the catalog and the samples.
+const readyBound = 30 * time.Second
+
+// NewCatalog returns a catalog that is empty until Run is called.
+func NewCatalog(config Config, login account.Config, log *slog.Logger) *Catalog {
+	c := &Catalog{
+		config: config, login: login, log: log,
+		wakeWatcher: make(chan struct{}, 1), wakeSampler: make(chan struct{}, 1), ready: make(chan struct{}),
+		latest: new(Snapshot), entries: map[Name]*entry{}, views: map[Name]*entry{}, changes: map[Name]*slot{},
+	}
+	c.becomeReady = sync.OnceFunc(func() { close(c.ready) })
+	return c
+}
+
+// Run keeps the catalog up to date until ctx ends.
+func (c *Catalog) Run(ctx context.Context) {
+	if c.login.User == "" {
+		c.goOffline(errors.New("no account is set: give --user"))
+		<-ctx.Done()
+		return
+	}
+	defer time.AfterFunc(readyBound, c.becomeReady).Stop()
+	var workers sync.WaitGroup
+	workers.Go(func() { c.watch(ctx) })
+	workers.Go(func() { c.keepSampling(ctx) })
+	for ctx.Err() == nil {
+		sleep(ctx, c.config.DDLWindow/8, nil)
+		c.withdrawOverdue()
+	}
+	workers.Wait()
+	c.update(func() { c.online = false })
+}
+
+// Snapshot implements Provider. It is also nil while the server is out of reach.
+func (c *Catalog) Snapshot() *Snapshot { return c.current.Load() }
+
+// Touch implements Provider.
+func (c *Catalog) Touch(table *Table) {
+	if snapshot := c.current.Load(); snapshot != nil && table != nil {
+		snapshot.Table(table.Schema, table.Name)
+	}
+}
+
+// Ready returns nil once the catalog has been read and the largest tables
+// sampled, or that has proved impossible, or 30 seconds have passed.
+func (c *Catalog) Ready() error {
+	select {
+	case <-c.ready:
+		return nil
+	default:
+		return errors.New("reading the catalog and sampling the largest tables")
+	}
+}
+
+// Status returns the catalog's state.
+func (c *Catalog) Status() Status {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.status
+}
+
+// update runs change under the lock, and publishes what it did.
+func (c *Catalog) update(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	if len(c.changes) > 0 {
+		c.latest = c.latest.with(c.changes)
+		c.changes = map[Name]*slot{}
+	}
+	if c.online {
+		c.current.Store(c.latest)
+	} else {
+		c.current.Store(nil)
+	}
+}
+
+func (c *Catalog) add(name Name) *entry {
+	key := c.latest.server.key(name)
+	e := c.entries[key]
+	if e == nil {
+		e = &entry{key: key, name: name, doubted: true}
+		e.demand.watcher, e.demand.sampler = c.wakeWatcher, c.wakeSampler
+		c.entries[key] = e
+		c.changes[key] = &slot{demand: &e.demand}
+	}
+	return e
+}
+
+func (c *Catalog) remove(e *entry) {
+	delete(c.entries, e.key)
+	delete(c.views, e.key)
+	c.changes[e.key] = nil
+}
+
+func (c *Catalog) show(e *entry) {
+	e.shown = true
+	c.changes[e.key] = &slot{e.table, &e.demand}
+}
+
+func (c *Catalog) withdraw(e *entry) {
+	e.doubted = true
+	if e.shown {
+		e.shown = false
+		c.changes[e.key] = &slot{demand: &e.demand}
+	}
+}
+
+// doubtAll notes that DDL may have run since the last look at the counters.
+func (c *Catalog) doubtAll() {
+	c.relist = max(c.relist, whenTimeAllows)
+	for _, e := range c.entries {
+		if !e.doubted {
+			e.doubted, e.goodAt = true, e.readAt
+			if c.polledAt.After(e.readAt) {
+				e.goodAt = c.polledAt
+			}
+		}
+	}
+}
+
+// withdrawOverdue keeps the window even while the watcher is stuck.
+func (c *Catalog) withdrawOverdue() {
+	c.update(func() {
+		limit := time.Now().Add(-c.config.DDLWindow * 3 / 4)
+		if c.polledAt.Before(limit) {
+			c.doubtAll()
+		}
+		for _, e := range c.entries {
+			if e.doubted && e.goodAt.Before(limit) {
+				c.withdraw(e)
+			}
+		}
+	})
+}
+
+func (c *Catalog) goOnline(b *backend) {
+	var changed bool
+	c.update(func() {
+		if b.server != c.latest.server {
+			c.latest = (&Snapshot{server: b.server}).with(nil)
+			c.entries, c.views, c.loaded = map[Name]*entry{}, map[Name]*entry{}, false
+		}
+		status := Status{Product: b.product, SampledAt: c.status.SampledAt}
+		if b.server.Flavor == Unknown {
+			status.Problem = "the server is not MySQL 5.7 or MariaDB 10.2 or later: " + b.product
+		}
+		changed, c.status, c.online, c.relist = status != c.status, status, true, atOnce
+	})
+	switch {
+	case changed && b.server.Flavor == Unknown:
+		c.log.Warn("unknown server: relaying every statement unchanged", "server", b.product)
+		c.becomeReady()
+	case changed:
+		c.log.Info("reading the catalog", "flavor", b.server.Flavor, "server", b.product)
+	}
+}
+
+func (c *Catalog) goOffline(cause error) {
+	var changed bool
+	c.update(func() {
+		for _, e := range c.entries {
+			c.withdraw(e)
+		}
+		c.forgetEndedHolds()
+		problem := "cannot read the catalog: " + cause.Error()
+		changed, c.status.Problem, c.online = problem != c.status.Problem, problem, false
+	})
+	if changed {
+		c.log.Warn("cannot read the catalog: relaying every statement unchanged", "error", cause)
+	}
+	c.becomeReady()
+}

@@ -1,0 +1,279 @@
+package stats
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/planwright/planwright/internal/account"
+	"github.com/planwright/planwright/internal/testdb"
+)
+
+func TestDefinitions(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		const odd = "it's a `\\ table"
+		db.Exec(t, "CREATE TABLE parent (a INT, b INT, PRIMARY KEY (a, b))",
+			`CREATE TABLE child (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, a INT, b INT NOT NULL,
+				name VARCHAR(40) COLLATE utf8mb4_bin NOT NULL, price DECIMAL(9,2) ZEROFILL, kind ENUM('unsigned'),
+				at DATETIME(3) DEFAULT CURRENT_TIMESTAMP(3), twice INT AS (b * 2) VIRTUAL,
+				UNIQUE KEY by_name (name(10), b), KEY by_parent (a, b), FOREIGN KEY (a, b) REFERENCES parent (a, b))`,
+			"CREATE TABLE "+account.QuoteName(odd)+" (`é` INT)",
+			"CREATE SQL SECURITY INVOKER VIEW names AS SELECT name FROM child")
+		catalog := startCatalog(t, quickConfig(), reader(t, db), db.Database)
+		if flavor := catalog.Status().Product; catalog.present(odd).Columns[0].Name != "é" || flavor == "" {
+			t.Errorf("the odd table or the product %q is wrong", flavor)
+		}
+		child := catalog.present("child")
+		want := []*Column{
+			{Name: "id", Type: "bigint", Length: 20, Unsigned: true, AutoIncrement: true},
+			{Name: "a", Type: "int", Length: 10, Nullable: true},
+			{Name: "b", Type: "int", Length: 10},
+			{Name: "name", Type: "varchar", Collation: "utf8mb4_bin", Length: 40},
+			{Name: "price", Type: "decimal", Length: 9, Scale: 2, Nullable: true, Unsigned: true, Zerofill: true},
+			{Name: "kind", Type: "enum", Collation: child.Columns[5].Collation, Length: 8, Nullable: true},
+			{Name: "at", Type: "datetime", Scale: 3, Nullable: true},
+			{Name: "twice", Type: "int", Length: 10, Nullable: true, Generated: true},
+		}
+		for i, column := range child.Columns {
+			if *column != *want[i] {
+				t.Errorf("got %+v, want %+v", column, want[i])
+			}
+		}
+		indexes := []*Index{
+			{Name: "PRIMARY", Unique: true, Kind: "BTREE", Parts: []IndexPart{{Column: 0}}},
+			{Name: "by_name", Unique: true, Kind: "BTREE", Parts: []IndexPart{{Column: 3, Prefix: 10}, {Column: 2}}},
+			{Name: "by_parent", Kind: "BTREE", Parts: []IndexPart{{Column: 1}, {Column: 2}}},
+		}
+		keys := []ForeignKey{{[]int{1, 2}, db.Database, "parent", []string{"a", "b"}}}
+		if !reflect.DeepEqual(child.Indexes, indexes) || !reflect.DeepEqual(child.ForeignKeys, keys) || child.Engine != "InnoDB" {
+			t.Errorf("child is %+v", child)
+		}
+		if view := catalog.present("names").View; !view.Invoker || !strings.Contains(view.SQL, "`child`") || view.Collation == "" {
+			t.Errorf("the view is %+v", view)
+		}
+		if again := newLoader(t, quickConfig(), reader(t, db)).Snapshot().Table(db.Database, "child"); again.Definition != child.Definition {
+			t.Error("two readings of one table differ in Definition")
+		}
+	})
+}
+
+func TestInvisibleParts(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		if !db.AtLeast(t, 8, 0) {
+			t.Skip("nothing is invisible before MySQL 8")
+		}
+		definition := "CREATE TABLE t (a INT NOT NULL, b INT INVISIBLE, KEY k (a DESC) INVISIBLE, UNIQUE KEY u (a, (a + 1)))"
+		if db.Flavor == "mariadb" {
+			definition = "CREATE TABLE t (a INT NOT NULL, b INT INVISIBLE, KEY k (a DESC) IGNORED, UNIQUE KEY u (a)) WITH SYSTEM VERSIONING"
+		}
+		db.Exec(t, definition)
+		table := newLoader(t, quickConfig(), reader(t, db)).Snapshot().Table(db.Database, "t")
+		if k := table.Indexes[0]; !table.Columns[1].Invisible || !k.Invisible || !k.Parts[0].Descending {
+			t.Errorf("got %+v and %+v", table.Columns[1], k)
+		}
+		if u := table.Indexes[1]; table.Versioned != (db.Flavor == "mariadb") || !table.Versioned && u.Parts[1].Column != -1 {
+			t.Errorf("got %+v with %+v", table, u)
+		}
+	})
+}
+
+func TestUnreadableTablesAreAbsent(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE open (a INT)", "CREATE TABLE partly (a INT, secret INT)",
+			"CREATE TABLE gone (a INT)", "CREATE VIEW broken AS SELECT a FROM gone", "DROP TABLE gone")
+		login := db.NewAccount(t, "USAGE")
+		testdb.Exec(t, db.Root, "GRANT SELECT ON open TO "+login.User, "GRANT SELECT (a) ON partly TO "+login.User,
+			"GRANT SELECT, SHOW VIEW ON broken TO "+login.User)
+		catalog := startCatalog(t, quickConfig(), account.Config{Address: login.Addr, User: login.User, Password: login.Password}, db.Database)
+		catalog.present("open")
+		if catalog.table("partly") != nil || catalog.table("broken") != nil {
+			t.Error("a table with hidden columns or a broken view is offered")
+		}
+		testdb.Exec(t, db.Root, "GRANT SELECT ON "+db.Database+".* TO "+login.User)
+		catalog.await("partly", "is whole after a grant", hasColumn("secret"))
+	})
+}
+
+func TestInvalidate(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE t (a INT)", "CREATE TABLE other (a INT)",
+			"CREATE VIEW v AS SELECT a FROM t", "CREATE VIEW w AS SELECT a FROM v")
+		config := quickConfig()
+		config.DDLWindow = time.Minute // Only Invalidate can explain what is seen.
+		catalog := startCatalog(t, config, reader(t, db), db.Database)
+		other := catalog.sampled("other")
+		name := Name{db.Database, "t"}
+
+		first, second := catalog.Invalidate(name), catalog.Invalidate(name, Name{db.Database, "fresh"})
+		for _, table := range []string{"t", "v", "w"} {
+			if catalog.table(table) != nil || !catalog.Snapshot().Reloading(db.Database, table) {
+				t.Errorf("%s is not withdrawn", table)
+			}
+		}
+		db.Exec(t, "ALTER TABLE t MODIFY a BIGINT", "CREATE TABLE fresh (a INT)")
+		second()
+		catalog.present("fresh")
+		if catalog.table("t") != nil || catalog.table("w") != nil {
+			t.Error("a table came back while other DDL still holds it")
+		}
+		first()
+		for _, table := range []string{"t", "v", "w"} {
+			if got := catalog.present(table).Columns[0].Type; got != "bigint" {
+				t.Errorf("%s came back as %s", table, got)
+			}
+		}
+
+		done := catalog.Invalidate()
+		if catalog.table("other") != nil {
+			t.Error("an invalidation of everything left a table")
+		}
+		db.Exec(t, "RENAME TABLE fresh TO renamed")
+		done()
+		catalog.present("renamed")
+		eventually(t, "the old name is gone", func() bool { return !catalog.Snapshot().Reloading(db.Database, "fresh") })
+		if catalog.present("other") != other || catalog.table("fresh") != nil {
+			t.Error("an unchanged table has a new pointer, or a renamed one its old name")
+		}
+	})
+}
+
+func TestReloadRacingWithDDL(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE VIEW v AS SELECT 1 AS c0")
+		catalog := startCatalog(t, quickConfig(), reader(t, db), db.Database)
+		stop := make(chan struct{})
+		var others sync.WaitGroup
+		others.Go(func() { // Keeps readings in flight.
+			for {
+				select {
+				case <-stop:
+					return
+				case <-time.After(3 * time.Millisecond):
+					catalog.Invalidate(Name{db.Database, "v"})()
+				}
+			}
+		})
+		for i := 1; i <= 30; i++ {
+			done := catalog.Invalidate(Name{db.Database, "v"})
+			db.Exec(t, fmt.Sprintf("ALTER VIEW v AS SELECT 1 AS c%d", i))
+			done()
+			for range i {
+				if view := catalog.table("v"); view != nil && view.Columns[0].Name != fmt.Sprint("c", i) {
+					t.Errorf("after DDL %d the view has %s", i, view.Columns[0].Name)
+				}
+				time.Sleep(200 * time.Microsecond)
+			}
+		}
+		close(stop)
+		others.Wait()
+		catalog.await("v", "is as last defined", hasColumn("c30"))
+	})
+}
+
+// A table may be absent after the window, on a slow machine, but never stale.
+func assertFreshAfterWindow(t *testing.T, catalog live, name, column string) {
+	t.Helper()
+	time.Sleep(catalog.config.DDLWindow)
+	catalog.withdrawOverdue()
+	if table := catalog.table(name); table != nil && table.ColumnIndex(column) < 0 {
+		t.Errorf("%s lacks %s after the window", name, column)
+	}
+	catalog.await(name, "has "+column, hasColumn(column))
+}
+
+// The server is private, so that no other test's DDL moves its counters.
+func TestOutsideChanges(t *testing.T) {
+	testdb.EachFlavor(t, func(t *testing.T, flavor testdb.Flavor) {
+		t.Parallel()
+		server := testdb.Private(t, flavor, "--lower-case-table-names=1")
+		db := server.NewDB(t)
+		db.Exec(t, "CREATE TABLE t (a INT)", "CREATE TABLE Other (a INT)", "CREATE VIEW v AS SELECT a FROM t")
+		catalog := startCatalog(t, quickConfig(), reader(t, db), strings.ToUpper(db.Database))
+		other := catalog.sampled("OTHER")
+
+		db.Exec(t, "ALTER TABLE t ADD b INT")
+		assertFreshAfterWindow(t, catalog, "t", "b")
+
+		for i, ddl := range [][3]string{{"ALTER TABLE t ADD c INT", "t", "c"}, {"ALTER VIEW v AS SELECT c FROM t", "v", "c"}} {
+			// The DDL is counted, and then waits behind a transaction.
+			blocker, err := db.SQL.Begin()
+			if err != nil {
+				t.Fatal(err)
+			}
+			if _, err := blocker.Exec("SELECT * FROM v"); err != nil {
+				t.Fatal(err)
+			}
+			ended := make(chan error)
+			go func() { _, err := db.SQL.Exec(ddl[0]); ended <- err }()
+			time.Sleep(2 * catalog.config.DDLWindow)
+			catalog.present("other")
+			if err := blocker.Rollback(); err != nil {
+				t.Fatal(err)
+			}
+			if err := <-ended; err != nil {
+				t.Fatalf("DDL %d: %v", i, err)
+			}
+			assertFreshAfterWindow(t, catalog, ddl[1], ddl[2])
+		}
+
+		eventually(t, "an idle server's definitions are left alone", func() bool {
+			before := catalog.lastRead()
+			time.Sleep(catalog.config.DDLWindow)
+			return catalog.lastRead().Equal(before)
+		})
+
+		server.Kill()
+		eventually(t, "the lost server is noticed", func() bool { return catalog.Snapshot() == nil })
+		if catalog.Status().Problem == "" || catalog.Ready() != nil {
+			t.Errorf("while the server is down: %+v, %v", catalog.Status(), catalog.Ready())
+		}
+		server.Restart(t)
+		if catalog.sampled("other") != other || catalog.Status().Problem != "" {
+			t.Errorf("after a restart the table has a new pointer, or the status is %+v", catalog.Status())
+		}
+	})
+}
+
+func (c *Catalog) lastRead() (last time.Time) {
+	c.update(func() {
+		for _, e := range c.entries {
+			if e.readAt.After(last) {
+				last = e.readAt
+			}
+		}
+	})
+	return last
+}
+
+func TestReadyWithoutAServer(t *testing.T) {
+	for _, login := range []account.Config{{Address: testdb.FreeAddr(t)}, {Address: testdb.FreeAddr(t), User: "nobody"}} {
+		catalog := startCatalog(t, quickConfig(), login, "")
+		catalog.Invalidate()()
+		if catalog.Snapshot() != nil || catalog.Status().Problem == "" {
+			t.Errorf("user %q: got %+v", login.User, catalog.Status())
+		}
+	}
+}
+
+func TestRecognise(t *testing.T) {
+	for _, c := range []struct {
+		version, comment string
+		want             Server
+	}{
+		{"8.4.2", "MySQL Community Server - GPL", Server{Flavor: MySQL, Version: 80402}},
+		{"5.7.20-log", "Source distribution", Server{Flavor: MySQL, Version: 50720}},
+		{"8.0.36-28", "Percona Server (GPL)", Server{Flavor: MySQL, Version: 80036}},
+		{"10.11.6-MariaDB-0+deb12u1", "Debian 12", Server{Flavor: MariaDB, Version: 101106}},
+		{"5.6.51", "", Server{Flavor: Unknown, Version: 50651}},
+		{"8.0.11-TiDB-v7.5.0", "", Server{Flavor: Unknown, Version: 80011}},
+		{"8.0.30-Vitess", "", Server{Flavor: Unknown, Version: 80030}},
+		{"8.0.33", "StarRocks version 3.3", Server{Flavor: Unknown, Version: 80033}},
+	} {
+		if got := recognise(c.version, c.version, c.comment); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", c.version, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package stats
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+)
+
+// addHistograms takes the server's own histograms for the columns that were
+// not sampled, or only at the table's head. A spread sample is newer than they
+// are, and only learns from them the rare values that it missed.
+func (s *sampler) addHistograms() error {
+	sql, parse := "", parseMySQLHistogram
+	switch {
+	case s.stats.Coverage == Whole:
+		return nil
+	case s.server.atLeast(MySQL, 80003):
+		sql = "SELECT COLUMN_NAME, HISTOGRAM, 0 FROM information_schema.COLUMN_STATISTICS" + among("SCHEMA_NAME", s.table.Schema, []string{s.table.Name})
+	case s.server.atLeast(MariaDB, 100800):
+		sql = "SELECT column_name, histogram, nulls_ratio FROM mysql.column_stats" + among("db_name", s.table.Schema, []string{s.table.Name}) + " AND hist_type = 'JSON_HB'"
+		parse = parseMariaDBHistogram
+	default:
+		return nil
+	}
+	err := s.each(sql, func(r row) {
+		position := s.table.exactColumn(r.text(0))
+		if position < 0 || !s.wanted(s.table.Columns[position]) {
+			return
+		}
+		// MySQL holds the numbers of an ENUM's and a SET's members, not their names.
+		column := s.table.Columns[position]
+		if theirs := parse(r[1], r.number(2)); theirs != nil && column.Type != "enum" && column.Type != "set" && column.Type != "bit" {
+			s.merge(position, theirs)
+		}
+	})
+	if refused(err) { // MariaDB shows them only to an account that may read its mysql schema.
+		return nil
+	}
+	return err
+}
+
+func (s *sampler) merge(position int, theirs *ColumnStats) {
+	ours := s.stats.Column(position)
+	if s.stats.Coverage == Spread && ours != nil {
+		ours.addMissed(theirs, domainOf(s.table.Columns[position]), float64(s.stats.Sampled))
+		return
+	}
+	if s.stats.Columns == nil {
+		s.stats.Columns = make([]*ColumnStats, len(s.table.Columns))
+	}
+	theirs.Width = storedSize(s.table.Columns[position])
+	if ours != nil {
+		theirs.Width, theirs.Correlation = ours.Width, ours.Correlation
+	}
+	slices.SortStableFunc(theirs.Common, func(a, b Frequency) int { return cmp.Compare(b.Share, a.Share) })
+	theirs.FromServer = true
+	s.stats.Columns[position] = theirs
+}
+
+// addMissed adds, to a full list of values, those too rare for the sample.
+func (c *ColumnStats) addMissed(theirs *ColumnStats, d domain, sampled float64) {
+	const expectedSightings = 4
+	if len(c.Histogram) > 0 {
+		return
+	}
+	known := newLookup(c, d, precision{})
+	for _, value := range theirs.Common {
+		var buffer keyBuffer
+		key, ok := d.key(&buffer, []byte(value.Value))
+		if found, _ := seek(known.common, key); ok && value.Share*sampled < expectedSightings && (found == nil || !slices.Equal(found.low, key)) {
+			c.Common = append(c.Common, value)
+		}
+	}
+	c.Distinct = max(c.Distinct, float64(len(c.Common)))
+}
+
+func (c *ColumnStats) addBucket(bucket Bucket) {
+	c.Distinct += bucket.Distinct
+	if bucket.Distinct == 1 {
+		c.Common = append(c.Common, Frequency{bucket.Low, bucket.Share})
+	} else {
+		c.Histogram = append(c.Histogram, bucket)
+	}
+}
+
+// parseMySQLHistogram reads buckets [value, cumulative share], or [low, high,
+// cumulative share, distinct]. It returns nil for any other form.
+func parseMySQLHistogram(data []byte, _ float64) *ColumnStats {
+	var histogram struct {
+		Buckets [][]Value `json:"buckets"`
+		Nulls   float64   `json:"null-values"`
+	}
+	if json.Unmarshal(data, &histogram) != nil {
+		return nil
+	}
+	number := func(v Value) float64 { return row{[]byte(v)}.number(0) }
+	column, before := &ColumnStats{NullShare: histogram.Nulls}, 0.0
+	for _, b := range histogram.Buckets {
+		if len(b) == 2 {
+			b = []Value{b[0], b[0], b[1], "1"}
+		}
+		if len(b) != 4 {
+			return nil
+		}
+		column.addBucket(Bucket{decodeMySQLValue(b[0]), decodeMySQLValue(b[1]), max(number(b[2])-before, 0), number(b[3])})
+		before = number(b[2])
+	}
+	return column
+}
+
+// decodeMySQLValue reads a string, which is spelled base64:type254:YWJj.
+func decodeMySQLValue(value Value) Value {
+	if parts := strings.SplitN(string(value), ":", 3); len(parts) == 3 && parts[0] == "base64" {
+		if text, err := base64.StdEncoding.DecodeString(parts[2]); err == nil {
+			return Value(text)
+		}
+	}
+	return value
+}
+
+// parseMariaDBHistogram reads the JSON_HB form, in which a bucket ends where
+// the next starts, and sizes are shares of the rows that are not NULL.
+func parseMariaDBHistogram(data []byte, nulls float64) *ColumnStats {
+	var histogram struct {
+		Buckets []struct {
+			Start    *Value  `json:"start"`
+			End      Value   `json:"end"`
+			Size     float64 `json:"size"`
+			Distinct float64 `json:"ndv"`
+		} `json:"histogram_hb"`
+	}
+	if json.Unmarshal(data, &histogram) != nil || len(histogram.Buckets) == 0 {
+		return nil
+	}
+	column := &ColumnStats{NullShare: nulls}
+	end := histogram.Buckets[len(histogram.Buckets)-1].End
+	for _, b := range slices.Backward(histogram.Buckets) {
+		if b.Start == nil { // Bytes that are not text come as start_hex.
+			return nil
+		}
+		share := b.Size * (1 - nulls)
+		if n := len(column.Common); n > 0 && column.Common[n-1].Value == *b.Start && b.Distinct == 1 {
+			column.Common[n-1].Share += share
+		} else {
+			column.addBucket(Bucket{*b.Start, end, share, math.Max(b.Distinct, 1)})
+		}
+		end = *b.Start
+	}
+	slices.Reverse(column.Histogram)
+	return column
+}

@@ -1,0 +1,95 @@
+package stats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/planwright/planwright/internal/account"
+)
+
+// Loader is the Provider for commands that run once. Its snapshot reads and
+// samples each table when it is first asked for, so Snapshot.Table waits for
+// the server. It does not follow DDL, and is not throttled.
+type Loader struct {
+	config   Config
+	snapshot *Snapshot
+
+	mu               sync.Mutex
+	backend, sampled *backend
+	tables           map[Name]*Table
+	failures         []error
+}
+
+// NewLoader connects and identifies the server. Its connections end with ctx.
+func NewLoader(ctx context.Context, config Config, login account.Config) (*Loader, error) {
+	b, err := connect(ctx, login)
+	if err != nil {
+		return nil, err
+	}
+	l := &Loader{config: config, backend: b, sampled: b, tables: map[Name]*Table{}}
+	if config.Replica != "" {
+		if l.sampled, err = connect(ctx, config.source(login)); err != nil {
+			b.conn.Quit()
+			return nil, fmt.Errorf("stats.replica: %w", err)
+		}
+	}
+	l.snapshot = (&Snapshot{server: b.server, fetch: l.fetch}).with(nil)
+	return l, nil
+}
+
+// Snapshot implements Provider.
+func (l *Loader) Snapshot() *Snapshot { return l.snapshot }
+
+// Touch implements Provider.
+func (*Loader) Touch(*Table) {}
+
+// Product returns the server's own name and version.
+func (l *Loader) Product() string { return l.backend.product }
+
+// Err returns what has kept tables from being read or sampled so far.
+func (l *Loader) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return errors.Join(l.failures...)
+}
+
+// Close ends the connections.
+func (l *Loader) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.backend.conn.Quit()
+	l.sampled.conn.Quit()
+}
+
+// List returns the names of all tables and views that the account sees, sorted.
+func (l *Loader) List() ([]Name, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	names, err := l.backend.list()
+	slices.SortFunc(names, Name.compare)
+	return names, err
+}
+
+func (l *Loader) fetch(name Name) *Table {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := l.backend.server.key(name)
+	table, known := l.tables[key]
+	if known || l.backend.server.Flavor == Unknown || name.Schema == "" || isSystem(name.Schema) {
+		return table
+	}
+	tables, err := l.backend.definitions(key.Schema, []string{key.Table})
+	if err != nil {
+		l.failures = append(l.failures, fmt.Errorf("read the definition of %s: %w", name, err))
+	}
+	if table = tables[key]; table != nil && table.View == nil {
+		if table.Stats, _, err = l.sampled.statistics(table, l.config); err != nil {
+			l.failures = append(l.failures, fmt.Errorf("sample %s: %w", name, redacted(err)))
+		}
+	}
+	l.tables[key] = table
+	return table
+}

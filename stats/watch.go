@@ -1,0 +1,288 @@
+package stats
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+)
+
+// urgency is how soon something must be read.
+type urgency int
+
+const (
+	never urgency = iota
+	whenTimeAllows
+	soon
+	atOnce
+)
+
+const (
+	// batchSize keeps a reading short enough for the counters to be looked at
+	// on time.
+	batchSize = 100
+	// inUseFor is how long a table counts as in use after it was asked for.
+	inUseFor = 15 * time.Minute
+	// Tables that are not in use are read for this share of the time at most.
+	idleDuty, idleBurst = 0.05, 3 * time.Second
+)
+
+// watcher follows the definitions over one connection.
+type watcher struct {
+	*Catalog
+	backend  *backend
+	counters counters
+	worked   bool
+	idle     *throttle
+}
+
+func (c *Catalog) watch(ctx context.Context) {
+	const firstRetry, lastRetry = 50 * time.Millisecond, 2 * time.Second
+	idle, retry := newThrottle(idleDuty, idleBurst), firstRetry
+	for ctx.Err() == nil {
+		start := time.Now()
+		err := c.guarded(func() error { return (&watcher{Catalog: c, idle: idle}).run(ctx) })
+		if err == nil || ctx.Err() != nil {
+			continue
+		}
+		c.goOffline(err)
+		if time.Since(start) > lastRetry {
+			retry = firstRetry
+		}
+		sleep(ctx, retry, nil)
+		retry = min(2*retry, lastRetry)
+	}
+}
+
+// guarded keeps a fault here from ending the clients' connections.
+func (c *Catalog) guarded(work func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			c.log.Error("internal error in the catalog", "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error: %T", fault)
+		}
+	}()
+	return work()
+}
+
+// run returns nil when it wants a new connection. That shows new grants, which
+// a session sees only in part, and follows an address to a new server.
+func (w *watcher) run(ctx context.Context) (err error) {
+	if w.backend, err = connect(ctx, w.login); err != nil {
+		return err
+	}
+	defer w.backend.conn.Quit()
+	w.goOnline(w.backend)
+	var nextPoll time.Time
+	for renewal := time.Now().Add(w.config.RereadInterval); ctx.Err() == nil && time.Now().Before(renewal); {
+		if now := time.Now(); !now.Before(nextPoll) {
+			nextPoll = now.Add(w.config.DDLWindow / 4)
+			if granted, err := w.poll(); err != nil || granted {
+				return err
+			}
+		}
+		worked, err := w.step()
+		if err != nil {
+			return err
+		}
+		if !worked {
+			sleep(ctx, time.Until(nextPoll), w.wakeWatcher)
+		}
+	}
+	return nil
+}
+
+// poll looks at the counters, and reports whether privileges have changed.
+func (w *watcher) poll() (granted bool, err error) {
+	if w.backend.server.Flavor == Unknown {
+		return false, w.backend.each("SELECT 1", func(row) {})
+	}
+	start := time.Now()
+	next, err := w.backend.readCounters(w.counters, w.worked)
+	if err != nil {
+		return false, err
+	}
+	w.update(func() {
+		if next.movedSince(w.counters) {
+			w.doubtAll()
+		}
+		w.polledAt = start
+	})
+	granted = next.differ(w.counters, grantCounters)
+	w.counters, w.worked = next, false
+	return granted, nil
+}
+
+// step does the most urgent piece of work, and reports whether there was any.
+func (w *watcher) step() (bool, error) {
+	if w.backend.server.Flavor == Unknown {
+		return false, nil
+	}
+	start := time.Now()
+	var entries []*entry
+	var need, relist urgency
+	w.update(func() {
+		w.forgetEndedHolds()
+		entries, need = w.mostUrgent(start)
+		relist = w.relist
+		if need < soon && relist < soon && !w.loaded {
+			w.loaded = true
+			poke(w.wakeSampler)
+		}
+	})
+	most := max(need, relist)
+	if most == never || most == whenTimeAllows && w.idle.spend(0) > 0 {
+		return false, nil
+	}
+	var err error
+	// Under constant DDL, listing must leave time for the tables themselves.
+	if relist > need || relist == need && (relist == atOnce || entries[0].readAt.After(w.listedAt)) {
+		err = w.list(start)
+	} else {
+		err = w.read(entries, start)
+	}
+	if w.worked = true; most == whenTimeAllows {
+		w.idle.spend(time.Since(start))
+	}
+	return true, err
+}
+
+// mostUrgent returns a batch of tables from one schema.
+func (w *watcher) mostUrgent(now time.Time) ([]*entry, urgency) {
+	var first *entry
+	var most urgency
+	var due []*entry
+	for _, e := range w.entries {
+		need := w.urgencyOf(e, now)
+		if need == never || need < most || w.held(e.key, e.table) {
+			continue
+		}
+		if need > most {
+			first, most, due = e, need, due[:0]
+		}
+		if due = append(due, e); e.readAt.Before(first.readAt) {
+			first = e
+		}
+	}
+	entries := []*entry{first}
+	for _, e := range due {
+		if e != first && e.key.Schema == first.key.Schema && !e.alone && !first.alone && len(entries) < batchSize {
+			entries = append(entries, e)
+		}
+	}
+	return entries, most
+}
+
+func (e *entry) noteDemand(now time.Time) {
+	if e.demand.asked.Load() {
+		e.demand.asked.Store(false)
+		e.usedAt = now
+	}
+}
+
+func (e *entry) inUse(now time.Time) bool { return now.Sub(e.usedAt) < inUseFor }
+
+func (w *watcher) urgencyOf(e *entry, now time.Time) urgency {
+	e.noteDemand(now)
+	age := now.Sub(e.readAt)
+	switch {
+	case e.table == nil && !e.doubted && !e.reload:
+		// It could not be read. Try again only if it has been asked for since.
+		if e.usedAt.After(e.readAt) && age > 2*w.config.DDLWindow {
+			return whenTimeAllows
+		}
+		return never
+	case !e.doubted && !e.reload:
+		return never
+	case e.alone && age < w.config.DDLWindow && !e.reload:
+		return never
+	case !e.shown && e.inUse(now):
+		return atOnce
+	case e.reload:
+		return soon
+	case e.inUse(now) && age > w.config.DDLWindow/3:
+		return atOnce
+	case e.shown && age <= w.config.DDLWindow/3:
+		return never
+	}
+	return whenTimeAllows
+}
+
+// list adds new tables. Those that are gone go when they are read.
+func (w *watcher) list(start time.Time) error {
+	w.update(func() { w.relist, w.listedAt = never, start })
+	names, err := w.backend.list()
+	if err != nil {
+		return err
+	}
+	w.update(func() {
+		for _, name := range names {
+			// A table that is new may be about to be used.
+			if e := w.add(name); e.readAt.IsZero() {
+				e.reload = true
+			}
+		}
+	})
+	return nil
+}
+
+func (w *watcher) read(entries []*entry, start time.Time) error {
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		names[i] = e.name.Table
+	}
+	tables, err := w.backend.definitions(entries[0].name.Schema, names)
+	if err != nil && !refused(err) {
+		return err
+	}
+	w.update(func() {
+		for _, e := range entries {
+			table, exists := tables[e.key]
+			switch {
+			case w.held(e.key, table) || w.held(e.key, e.table):
+				w.withdraw(e)
+				w.awaitHold(e, table)
+			case err != nil:
+				// One locked table fails its whole batch.
+				e.reload, e.alone, e.doubted = len(entries) > 1, true, true
+				if len(entries) == 1 {
+					w.withdraw(e)
+					e.readAt = time.Now()
+				}
+			case !exists:
+				w.remove(e)
+			default:
+				w.accept(e, table, start)
+			}
+		}
+	})
+	poke(w.wakeSampler)
+	return nil
+}
+
+// awaitHold keeps a view that turned out to rest on a held table, so that it
+// is not read over and over until the DDL ends.
+func (w *watcher) awaitHold(e *entry, table *Table) {
+	if e.reload = true; table != nil && table.View != nil {
+		e.table, w.views[e.key] = table, e
+	}
+}
+
+func (w *watcher) accept(e *entry, table *Table, readAt time.Time) {
+	changed := table == nil || e.table == nil || table.Definition != e.table.Definition
+	if changed {
+		w.withdraw(e)
+		e.table, e.sampling = table, sampling{}
+		delete(w.views, e.key)
+	}
+	e.readAt, e.goodAt, e.doubted, e.reload, e.alone = readAt, readAt, false, false, false
+	if table == nil {
+		return
+	}
+	if e.name = table.name(); table.View != nil {
+		w.views[e.key] = e
+	}
+	if !e.shown {
+		w.show(e)
+	}
+}
