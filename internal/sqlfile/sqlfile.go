@@ -1,0 +1,159 @@
+// Package sqlfile reads statements from SQL scripts and from MySQL's and
+// MariaDB's slow and general logs, plain or compressed with gzip.
+package sqlfile
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+const (
+	// maxStatement bounds the memory for one statement, and so for one line.
+	maxStatement = 64 << 20
+	headBytes    = 64 << 10
+)
+
+// Statement is one statement of a file.
+type Statement struct {
+	// Line is where it starts, counted from 1.
+	Line int
+	// Database is the one that the file had chosen by then, if any.
+	Database string
+	// SQL has no delimiter, and is the caller's to keep.
+	SQL []byte
+	// Problem says why the statement could not be read.
+	Problem string
+}
+
+// format turns lines into statements.
+type format interface {
+	line(number int, text []byte)
+	end()
+}
+
+// Read calls visit for each statement but USE, in order. The format is told
+// from the content. Text is UTF-8, or UTF-16 with a byte order mark.
+func Read(input io.Reader, visit func(Statement)) error {
+	text, err := decode(input)
+	if err != nil {
+		return err
+	}
+	head, _ := text.Peek(headBytes) // An error comes up again when the lines are read.
+	var parser format
+	switch {
+	case slowLogMark.Match(head):
+		parser = &slowLog{visit: visit}
+	case isGeneralLog(head):
+		parser = &generalLog{visit: visit, databases: map[string]string{}}
+	case bytes.IndexByte(head[:min(len(head), 16)], 0) >= 0:
+		return errors.New("this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
+	default:
+		parser = &script{visit: visit, delimiter: []byte(";")}
+	}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, maxStatement)
+	if bytes.IndexByte(head, '\n') < 0 {
+		lines.Split(scanAnyLines)
+	}
+	number := 1
+	for ; lines.Scan(); number++ {
+		// Files that were joined with cat have a mark at each seam.
+		parser.line(number, bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d is longer than %d MiB", number, maxStatement>>20)
+	case err != nil:
+		return fmt.Errorf("line %d: %w", number, err)
+	}
+	parser.end()
+	return nil
+}
+
+func decode(input io.Reader) (*bufio.Reader, error) {
+	raw := bufio.NewReader(input)
+	input = raw
+	magic, err := raw.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if string(magic) == "\x1f\x8b" {
+		if input, err = gzip.NewReader(raw); err != nil {
+			return nil, fmt.Errorf("damaged gzip data: %w", err)
+		}
+	}
+	return bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), headBytes), nil
+}
+
+// scanAnyLines also ends a line at a lone carriage return.
+func scanAnyLines(data []byte, atEOF bool) (int, []byte, error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}
+
+// pending is a statement that is being put together.
+type pending struct {
+	start   int
+	text    []byte
+	tooLong bool
+}
+
+func (p *pending) add(number int, text []byte) {
+	if p.start == 0 {
+		p.start = number
+	}
+	if p.tooLong = p.tooLong || len(p.text)+len(text) > maxStatement; !p.tooLong {
+		p.text = append(p.text, text...)
+	}
+}
+
+func (p *pending) addLine(number int, text []byte) {
+	p.add(number, text)
+	p.add(number, []byte("\n"))
+}
+
+// flush passes the statement on, or follows it if it is a USE.
+func (p *pending) flush(database *string, visit func(Statement)) {
+	statement := Statement{Line: p.start, Database: *database, SQL: bytes.Trim(p.text, " \t\r\n;")}
+	if p.tooLong {
+		statement.SQL, statement.Problem = nil, fmt.Sprintf("the statement is longer than %d MiB", maxStatement>>20)
+	}
+	*p = pending{}
+	if name, ok := usedDatabase(statement.SQL); ok {
+		*database = name
+	} else if len(statement.SQL) > 0 || statement.Problem != "" {
+		visit(statement)
+	}
+}
+
+func usedDatabase(sql []byte) (string, bool) {
+	scanner := sqltext.NewScanner(sql, sqltext.Dialect{})
+	if !scanner.NextCode().Is(sql, "USE") {
+		return "", false
+	}
+	name := scanner.NextCode()
+	if name.Kind == sqltext.QuotedName {
+		return name.Name(sql), scanner.NextCode().Kind == sqltext.End
+	}
+	// The stock client and the slow log leave a name such as my-shop unquoted.
+	end := name.End
+	for next := scanner.NextCode(); next.Kind != sqltext.End; next = scanner.NextCode() {
+		if next.Start != end || next.IsSymbol(sql, ';') {
+			return "", false
+		}
+		end = next.End
+	}
+	return strings.Trim(string(sql[name.Start:end]), `'"`), name.Kind != sqltext.End
+}

@@ -1,0 +1,114 @@
+package sqlfile
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func read(t *testing.T, content string) []string {
+	t.Helper()
+	var got []string
+	err := Read(strings.NewReader(content), func(s Statement) {
+		got = append(got, fmt.Sprintf("%d|%s|%s%s", s.Line, s.Database, s.SQL, s.Problem))
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got
+}
+
+func zipped(content string) string {
+	var out bytes.Buffer
+	writer := gzip.NewWriter(&out)
+	_, _ = writer.Write([]byte(content))
+	_ = writer.Close()
+	return out.String()
+}
+
+var samples = map[string]struct {
+	content string
+	want    []string
+}{
+	"script": {
+		"-- it's a report\n/* over;\n two lines */ SELECT 'a;b', \"c\\\";\", `d;` # e;\n FROM é;SELECT 1--1;\n" +
+			"use my-shop\nDELIMITER $$\nCREATE PROCEDURE p() BEGIN SELECT 2; END$$\ndelimiter ;\n" +
+			"USE `a b`; SELECT /*+ BKA(t) */ 'it''s\n'\\G\n/*!40101 SET NAMES utf8 */;;\nSELECT 3",
+		[]string{
+			"3||SELECT 'a;b', \"c\\\";\", `d;` # e;\n FROM é", "4||SELECT 1--1", "7|my-shop|CREATE PROCEDURE p() BEGIN SELECT 2; END",
+			"9|a b|SELECT /*+ BKA(t) */ 'it''s\n'", "11|a b|/*!40101 SET NAMES utf8 */", "12|a b|SELECT 3",
+		},
+	},
+	"unclosed": {
+		"SELECT 1;\n\nSELECT\n'a;\nSELECT 2;\n",
+		[]string{"1||SELECT 1", "3||the file ends while a closing ' is missing, so nothing from here on was read"},
+	},
+	"slow log": {
+		"/usr/sbin/mysqld, Version: 8.4.2 (Source). started with:\nTcp port: 3306  Unix socket: /tmp/s\nTime                 Id Command    Argument\n" +
+			"# Time: 2026-01-01T10:00:00.000000Z\n# User@Host: a[a] @ localhost []  Id:     8\n# Query_time: 1.0  Lock_time: 0.0\n" +
+			"use shop;\nSET timestamp=1767261600;\nSELECT 'x\n# y', 1;\n" +
+			"# User@Host: a[a] @ localhost []\n# Thread_id: 9  Schema: other  QC_hit: No\nSET timestamp=1767261600;\nSELECT 'broken;\n" +
+			"# User@Host: a[a] @ localhost []\nSET timestamp=1767261600;\n# administrator command: Quit;\n" +
+			"# User@Host: a[a] @ localhost []\n# Thread_id: 9  Schema:   QC_hit: No\nSET timestamp=1767261600;\nSELECT 2;\n",
+		[]string{"9|shop|SELECT 'x\n# y', 1", "14|other|SELECT 'broken", "21||SELECT 2"},
+	},
+	"MySQL general log": {
+		"2026-01-01T10:00:00.000000Z\t    8 Connect\ta@localhost on shop using TCP/IP\n2026-01-01T10:00:00.000000Z\t    9 Connect\ta@localhost on  using SSL/TLS\n" +
+			"2026-01-01T10:00:00.000000Z\t    8 Query\tSELECT 1\nFROM t\n2026-01-01T10:00:00.000000+01:00\t    9 Prepare\tSELECT ?\n" +
+			"2026-01-01T10:00:00.000000Z\t    9 Execute\tSELECT 2\n2026-01-01T10:00:00.000000Z\t    9 Close stmt\t\n",
+		[]string{"3|shop|SELECT 1\nFROM t", "6||SELECT 2"},
+	},
+	"MariaDB general log": {
+		"260101  9:00:00\t     5 Init DB\tshop\n\t\t     5 Query\tSELECT 1\n\t\t     6 Query\tUSE other\n\t\t     6 Query\tSELECT 2\n\t\t     5 Quit\t\n",
+		[]string{"2|shop|SELECT 1", "4|other|SELECT 2"},
+	},
+}
+
+func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
+	utf16 := func(order unicode.Endianness) func(string) string {
+		return func(s string) string {
+			encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s)
+			return encoded
+		}
+	}
+	savings := map[string]func(string) string{
+		"clean":          func(s string) string { return s },
+		"BOM":            func(s string) string { return "\uFEFF" + s },
+		"CRLF":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"UTF-16LE":       utf16(unicode.LittleEndian),
+		"UTF-16BE":       utf16(unicode.BigEndian),
+		"gzip":           zipped,
+		"gzip of UTF-16": func(s string) string { return zipped(utf16(unicode.LittleEndian)(s)) },
+	}
+	for name, sample := range samples {
+		for saving, save := range savings {
+			if got := read(t, save(sample.content)); !slices.Equal(got, sample.want) {
+				t.Errorf("%s, %s:\n got %q\nwant %q", name, saving, got, sample.want)
+			}
+		}
+	}
+}
+
+func TestLoneCarriageReturnsEndLines(t *testing.T) {
+	if got := read(t, "-- note\rSELECT 1;\r"); !slices.Equal(got, []string{"2||SELECT 1"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestUnreadableFilesNameTheCause(t *testing.T) {
+	whole := zipped(strings.Repeat("SELECT 1;\n", 100))
+	for content, want := range map[string]string{
+		"S\x00E\x00L\x00":    "save it as UTF-8",
+		"\x1f\x8bnot gzip":   "damaged gzip data",
+		whole[:len(whole)-9]: "unexpected EOF",
+	} {
+		if err := Read(strings.NewReader(content), func(Statement) {}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
