@@ -1,0 +1,317 @@
+package verdict
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/planwright/planwright/internal/ledger"
+)
+
+// maxTrials bounds the pairs of band and plan that one shape remembers.
+const maxTrials = 48
+
+// Case is what the optimizer offers for a statement.
+type Case struct {
+	// Band names the selectivity of its literals.
+	Band string
+	// Schema changes with the definition of any table that it reads.
+	Schema uint64
+	// Plans are the candidates' ids, the most promising first.
+	Plans []string
+}
+
+// Run is one comparison of one plan.
+type Run struct {
+	ledger.Comparison
+	Plan string
+	// Stopped says that Rewritten is only how long the plan was allowed to run.
+	Stopped bool
+}
+
+// record is a shape as it is stored, in format 1.
+type record struct {
+	Database string `json:"database"`
+	Text     string `json:"text"`
+	// Control is the operator's Pinned or Blocked, if any.
+	Control ledger.State `json:"control,omitempty"`
+	// Quarantine says what differed, if an answer ever did.
+	Quarantine string `json:"quarantine,omitempty"`
+	// Band is the one whose state changed last, and Why that change's evidence.
+	Band    string    `json:"band"`
+	Why     string    `json:"why"`
+	Totals  totals    `json:"totals"`
+	Trials  []*trial  `json:"trials"`
+	Updated time.Time `json:"updated"`
+}
+
+type totals struct {
+	Match        uint64        `json:"match"`
+	Mismatch     uint64        `json:"mismatch"`
+	Inconclusive uint64        `json:"inconclusive"`
+	Timed        uint64        `json:"timed"`
+	Original     time.Duration `json:"original"`
+	Rewritten    time.Duration `json:"rewritten"`
+}
+
+func (t *totals) add(run Run) {
+	switch run.Verdict {
+	case ledger.Match:
+		t.Match++
+	case ledger.Inconclusive:
+		t.Inconclusive++
+	case ledger.Mismatch:
+		t.Mismatch++
+		return
+	}
+	if run.Original > 0 && run.Rewritten > 0 {
+		t.Timed++
+		t.Original += run.Original
+		t.Rewritten += run.Rewritten
+	}
+}
+
+// Shape is all that is known of one shape. It is safe for concurrent use.
+type Shape struct {
+	book   *Book
+	digest string
+
+	mu     sync.Mutex
+	record record
+}
+
+// Change is a change of state: of a plan in a band, or else of the whole shape.
+type Change struct {
+	Band, Plan string
+	To         ledger.State
+	Why        string
+}
+
+// Standing is what the evidence says about a Case.
+type Standing struct {
+	// Override is Blocked, Quarantined or Pinned, if one of them holds.
+	Override ledger.State
+	// Winner is the position of the fastest promoted plan, and Harmless of the
+	// first that was not found slower. Each is -1 if there is none.
+	Winner, Harmless int
+	// Unproven says that a plan is still proving, Doubted that the winner has
+	// slowed down, and Stale that a plan's verdict is about other definitions.
+	Unproven, Doubted, Stale bool
+	// Compared is when the case last was.
+	Compared time.Time
+}
+
+// Standing looks a case up. A nil Shape is one of which nothing is known.
+func (s *Shape) Standing(c *Case) Standing {
+	if s == nil {
+		return Standing{Winner: -1, Unproven: true}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	standing := Standing{Override: s.override(), Winner: -1, Harmless: -1}
+	var best float64
+	for i, plan := range c.Plans {
+		t := s.find(c.Band, plan)
+		if t != nil && t.Schema != c.Schema {
+			t, standing.Stale = nil, true
+		}
+		if standing.Harmless < 0 && (t == nil || !t.Slower) {
+			standing.Harmless = i
+		}
+		if t == nil || t.State == ledger.Proving {
+			standing.Unproven = true
+			continue
+		}
+		if t.Compared.After(standing.Compared) {
+			standing.Compared = t.Compared
+		}
+		if t.State == ledger.Promoted && t.usual.speedup() > best {
+			standing.Winner, standing.Doubted, best = i, t.doubted, t.usual.speedup()
+		}
+	}
+	return standing
+}
+
+func (s *Shape) override() ledger.State {
+	if s.record.Quarantine != "" && s.record.Control != ledger.Blocked {
+		return ledger.Quarantined
+	}
+	return s.record.Control
+}
+
+func (s *Shape) find(band, plan string) *trial {
+	for _, t := range s.record.Trials {
+		if t.Band == band && t.Plan == plan {
+			return t
+		}
+	}
+	return nil
+}
+
+// Enter opens a trial for each of the case's plans, and starts again those
+// that were about other table definitions.
+func (s *Shape) Enter(c *Case) []Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var changes []Change
+	for _, plan := range c.Plans {
+		t, why := s.find(c.Band, plan), "a table's definition changed"
+		switch {
+		case t == nil:
+			t, why = s.add(c.Band, plan), "a rewrite was found"
+		case t.Schema == c.Schema:
+			continue
+		}
+		t.Schema, t.Slower = c.Schema, false
+		t.restart()
+		changes = append(changes, s.changed(t, why))
+	}
+	if changes != nil {
+		s.record.Trials = slices.DeleteFunc(s.record.Trials, func(t *trial) bool {
+			return t.Band == c.Band && t.Schema != c.Schema
+		})
+	}
+	return changes
+}
+
+func (s *Shape) add(band, plan string) *trial {
+	if trials := s.record.Trials; len(trials) >= maxTrials {
+		oldest := slices.MinFunc(trials, func(a, b *trial) int { return a.Compared.Compare(b.Compared) })
+		s.record.Trials = slices.DeleteFunc(trials, func(t *trial) bool { return t == oldest })
+	}
+	t := &trial{Band: band, Plan: plan, Compared: time.Now()}
+	s.record.Trials = append(s.record.Trials, t)
+	return t
+}
+
+// Contenders returns the positions of the plans that the next comparison should
+// run: those still proving, else the promoted ones, else all.
+func (s *Shape) Contenders(c *Case) []int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var proving, promoted, all []int
+	for i, plan := range c.Plans {
+		all = append(all, i)
+		switch t := s.find(c.Band, plan); {
+		case t == nil || t.State == ledger.Proving || t.doubted:
+			proving = append(proving, i)
+		case t.State == ledger.Promoted:
+			promoted = append(promoted, i)
+		}
+	}
+	switch {
+	case proving != nil:
+		return proving
+	case promoted != nil:
+		return promoted
+	}
+	return all
+}
+
+// Record takes in the runs of one comparison.
+func (s *Shape) Record(c *Case, runs []Run) []Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var changes []Change
+	for _, run := range runs {
+		s.record.Totals.add(run)
+		if run.Verdict == ledger.Mismatch {
+			if s.record.Quarantine == "" {
+				s.record.Quarantine = "the answers differed: " + run.Reason
+				changes = append(changes, Change{Band: c.Band, Plan: run.Plan, To: ledger.Quarantined, Why: s.record.Quarantine})
+			}
+		} else if t := s.find(c.Band, run.Plan); t != nil && t.Schema == c.Schema {
+			t.Compared = time.Now()
+			if why := t.record(run, s.book.policy); why != "" {
+				changes = append(changes, s.changed(t, why))
+			}
+		}
+	}
+	s.touch()
+	return changes
+}
+
+// Watch takes in the time of a client's call that a plan answered.
+func (s *Shape) Watch(c *Case, plan int, took time.Duration) []Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.find(c.Band, c.Plans[plan]); t != nil && t.State == ledger.Promoted && t.Schema == c.Schema {
+		if why := t.watch(took); why != "" {
+			return []Change{s.changed(t, why)}
+		}
+	}
+	return nil
+}
+
+func (s *Shape) changed(t *trial, why string) Change {
+	s.record.Band = t.Band
+	if s.bandState() == t.State {
+		s.record.Why = why
+	}
+	s.touch()
+	return Change{Band: t.Band, Plan: t.Plan, To: t.State, Why: why}
+}
+
+func (s *Shape) touch() {
+	s.record.Updated = time.Now()
+	s.book.markDirty(s)
+}
+
+// Control sets the operator's Pinned or Blocked.
+func (s *Shape) Control(state ledger.State) (Change, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state == ledger.Pinned && s.record.Quarantine != "" {
+		return Change{}, errors.New("the shape is quarantined because " + s.record.Quarantine + "; reset it first")
+	}
+	s.record.Control = state
+	s.touch()
+	return Change{To: state, Why: byOperator}, nil
+}
+
+const byOperator = "set by the operator"
+
+// Reset forgets the evidence, the quarantine and the operator's setting.
+func (s *Shape) Reset() Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record = record{Database: s.record.Database, Text: s.record.Text, Why: "reset by the operator"}
+	s.touch()
+	return Change{To: ledger.Proving, Why: s.record.Why}
+}
+
+// Summary is a shape as people see it.
+type Summary struct {
+	Digest, Database, Text string
+	// State is empty while there is no evidence and no setting.
+	State    ledger.State
+	Why      string
+	Evidence ledger.Evidence
+}
+
+// Summary returns the shape's present state.
+func (s *Shape) Summary() Summary {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := &s.record
+	summary := Summary{Digest: s.digest, Database: r.Database, Text: r.Text, State: s.override(), Evidence: ledger.Evidence(r.Totals)}
+	switch summary.State {
+	case "":
+		summary.State, summary.Why = s.bandState(), r.Why
+	case ledger.Quarantined:
+		summary.Why = r.Quarantine
+	default:
+		summary.Why = byOperator
+	}
+	return summary
+}
+
+func (s *Shape) bandState() ledger.State {
+	for _, state := range []ledger.State{ledger.Promoted, ledger.Proving, ledger.Demoted, ledger.Rejected} {
+		if slices.ContainsFunc(s.record.Trials, func(t *trial) bool { return t.Band == s.record.Band && t.State == state }) {
+			return state
+		}
+	}
+	return ""
+}
