@@ -1,0 +1,136 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planwright/planwright/internal/admin"
+	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/settings"
+)
+
+func init() { register(newControlCommand) }
+
+func newControlCommand() *cobra.Command {
+	control := &cobra.Command{
+		Use:   "control",
+		Short: "Look at a running proxy's shapes, and change what it does",
+		Long: `Control calls the API of a running proxy. Every change holds at once, and no
+connection is dropped. The API's token comes from PLANWRIGHT_ADMIN_TOKEN or
+--token-file.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	settings.AddFlag(control.PersistentFlags(), "admin", "admin.listen")
+	settings.AddFlag(control.PersistentFlags(), "token-file", "admin.token_file")
+	control.PersistentFlags().Bool("json", false, "Print the API's answer as it is")
+	add := func(use, short string, args cobra.PositionalArgs, run func(*adminClient, []string) error) {
+		control.AddCommand(&cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
+			client, err := newAdminClient(command)
+			if err != nil {
+				return err
+			}
+			return run(client, args)
+		}})
+	}
+	add("shapes [WORD...]", "List the shapes that hold the words, those that took most time first", cobra.ArbitraryArgs, listShapes)
+	add("pin DIGEST", "Send a shape's rewrite, whatever the timings say", cobra.ExactArgs(1), controlShape("pin"))
+	add("block DIGEST", "Never rewrite or compare a shape", cobra.ExactArgs(1), controlShape("block"))
+	add("reset DIGEST", "Forget a shape's verdicts, pin, block and quarantine", cobra.ExactArgs(1), controlShape("reset"))
+	add("mode [passthrough|shadow|rewrite|auto]", "Show the mode, or change it until the next start", cobra.MaximumNArgs(1), controlMode)
+	add("rules", "List the rules and whether each is on", cobra.NoArgs, listRules)
+	add("rule NAME on|off", "Switch a rule on or off until the next start", cobra.ExactArgs(2), switchRule)
+	return control
+}
+
+func listShapes(client *adminClient, words []string) error {
+	path := "queries?search=" + url.QueryEscape(strings.Join(words, " "))
+	return callAdmin(client, http.MethodGet, path, "", func(out io.Writer, shapes []ledger.Summary) {
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "DIGEST\tSTATE\tCALLS\tMATCH\tMISMATCH\tINCONCLUSIVE\tSPEEDUP\tTEXT")
+		for _, s := range shapes {
+			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\n",
+				s.Digest, s.State, s.Calls, s.Match, s.Mismatch, s.Inconclusive, speedupText(s.Speedup), excerpt(s.Text))
+		}
+		_ = table.Flush()
+	})
+}
+
+func controlShape(action string) func(*adminClient, []string) error {
+	return func(client *adminClient, args []string) error {
+		path := "queries/" + url.PathEscape(args[0]) + "/" + action
+		return callAdmin(client, http.MethodPost, path, "", func(out io.Writer, shape ledger.Summary) {
+			fmt.Fprintln(out, shape.Digest, shape.State)
+		})
+	}
+}
+
+func controlMode(client *adminClient, args []string) error {
+	method, body := http.MethodGet, ""
+	if len(args) == 1 {
+		method, body = http.MethodPut, fmt.Sprintf(`{"mode": %q}`, args[0])
+	}
+	return callAdmin(client, method, "mode", body, func(out io.Writer, answer struct{ Mode string }) {
+		fmt.Fprintln(out, answer.Mode)
+	})
+}
+
+func listRules(client *adminClient, _ []string) error {
+	return callAdmin(client, http.MethodGet, "rules", "", func(out io.Writer, rules []admin.Rule) {
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+		for _, rule := range rules {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", rule.Name, onOrOff(rule.Enabled), rule.Summary)
+		}
+		_ = table.Flush()
+	})
+}
+
+func switchRule(client *adminClient, args []string) error {
+	name, position := args[0], args[1]
+	if position != "on" && position != "off" {
+		return fmt.Errorf("a rule is switched on or off, not %q", position)
+	}
+	body := fmt.Sprintf(`{"enabled": %t}`, position == "on")
+	return callAdmin(client, http.MethodPut, "rules/"+url.PathEscape(name), body, func(out io.Writer, rule admin.Rule) {
+		fmt.Fprintln(out, name, onOrOff(rule.Enabled))
+	})
+}
+
+func onOrOff(enabled bool) string {
+	if enabled {
+		return "on"
+	}
+	return "off"
+}
+
+func speedupText(speedup float64) string {
+	switch {
+	case speedup <= 0:
+		return "-"
+	case speedup < 10:
+		return fmt.Sprintf("%.2fx", speedup)
+	}
+	return fmt.Sprintf("%.0fx", speedup)
+}
+
+// excerpt fits a client's text into one cell, without anything that a terminal would obey.
+func excerpt(text string) string {
+	const width = 60
+	runes := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text))
+	if len(runes) > width {
+		runes = append(runes[:width-1], '…')
+	}
+	return string(runes)
+}
