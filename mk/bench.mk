@@ -1,10 +1,19 @@
-.PHONY: bench bench-gain
+.PHONY: demo bench bench-gain soak
+
+demo: ## Show the proxy at work on a private server, until Ctrl-C (DEMOFLAGS=-exit ends by itself)
+	@scripts/get-server.sh any
+	@echo "Building the proxy"
+	@$(MAKE) --no-print-directory build
+	@go build -o bin/demo ./bench/demo
+	@bin/demo $(DEMOFLAGS)
 
 bench: bench-gain ## Run the benchmarks
 
-bench-gain: build bin/tpch ## Time the shop and TPC-H with and without the proxy (GAINFLAGS=-h)
-	@scripts/get-server.sh mysql-8.4 mariadb
+bench-gain: build servers bin/tpch ## Time the shop and TPC-H with and without the proxy (GAINFLAGS)
 	go run ./bench/gain $(GAINFLAGS)
+
+soak: build servers ## Run mixed traffic, DDL and restarts for 30 minutes (SOAKFLAGS="-duration 1m")
+	go run ./bench/soak $(SOAKFLAGS)
 
 bin/tpch:
 	go -C bench/tpch/generate run . -scale 0.1 -out ../../../$@.partial

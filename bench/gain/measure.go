@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwright/planwright/bench/internal/answers"
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/ledger"
@@ -111,9 +112,7 @@ func (r *rig) firstCalls(ctx context.Context, proxy *proxyUnderTest, l *lane, wa
 	case failure != nil:
 		res.difference = failure.Error()
 	default:
-		res.difference, err = difference(l.sql, want, got, func(query string) (dbserver.Answer, error) {
-			return dbserver.Ask(ctx, r.direct, query)
-		})
+		res.difference, err = answers.Difference(ctx, r.direct, l.sql, want, got)
 	}
 	return res, err
 }
@@ -131,7 +130,7 @@ func (r *rig) teach(ctx context.Context, proxy *proxyUnderTest, query string) er
 		if err != nil || lesson.out {
 			return err
 		}
-		if call > 0 && comparisons(shape) == comparisons(previous) && shape.State != "proving" {
+		if call > 0 && comparisons(shape) == comparisons(previous) && shape.State != ledger.Proving {
 			break
 		}
 		previous = shape

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -83,10 +84,16 @@ func (p *Process) Close() error { return p.janitor.Close() }
 
 // Get returns the body of an admin route. Any status but 200 is an error.
 func (p *Process) Get(ctx context.Context, route string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.URL+route, nil)
+	return p.Call(ctx, http.MethodGet, route, "")
+}
+
+// Call is Get for any method, with content in JSON.
+func (p *Process) Call(ctx context.Context, method, route, content string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, p.URL+route, strings.NewReader(content))
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, err
@@ -94,7 +101,7 @@ func (p *Process) Get(ctx context.Context, route string) ([]byte, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %s", route, response.Status, body)
+		err = fmt.Errorf("%s %s: %s: %s", method, route, response.Status, body)
 	}
 	return body, err
 }

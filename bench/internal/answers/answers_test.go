@@ -1,11 +1,9 @@
-package main
+package answers
 
 import (
 	"database/sql"
-	"math"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/planwright/planwright/internal/dbserver"
 )
@@ -38,15 +36,5 @@ func TestDifference(t *testing.T) {
 		if got != test.difference || err != nil {
 			t.Errorf("%s, %s against %s: got %q, %v; want %q", test.query, test.got, test.want, got, err, test.difference)
 		}
-	}
-}
-
-func TestMeanGainIsGeometricWithAMillisecondAdded(t *testing.T) {
-	results := []result{
-		{direct: 15 * time.Millisecond, reference: time.Millisecond},
-		{direct: time.Millisecond, reference: 3 * time.Millisecond},
-	}
-	if got := meanGain(results, func(res result) time.Duration { return res.reference }); math.Abs(got-2) > 1e-9 {
-		t.Errorf("the mean of 8x and 0.5x is %v, want 2", got)
 	}
 }

@@ -1,6 +1,10 @@
-package main
+// Package answers checks the benchmarks' answers. It does not use
+// internal/shadow, so that a fault in the product's own comparison cannot hide
+// a fault in its rewrites.
+package answers
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"regexp"
@@ -11,9 +15,6 @@ import (
 	"github.com/planwright/planwright/internal/dbserver"
 )
 
-// The answers are checked here, and not with internal/shadow, so that a fault
-// in the product's own comparison cannot hide a fault in its rewrites.
-
 var (
 	// The workloads have no parentheses in strings, and write keywords in capitals.
 	innermostParentheses = regexp.MustCompile(`\([^()]*\)`)
@@ -21,8 +22,12 @@ var (
 	sortKey              = regexp.MustCompile(`^(?:\w+\.)?(\w+)(?: ASC| DESC)?$`)
 )
 
-// difference says how got differs from want in a way that SQL does not leave
-// open, or returns "". ask runs a query directly on the server.
+// Difference says how got differs from want in a way that SQL does not leave
+// open, or returns "". direct reaches the server without the proxy.
+func Difference(ctx context.Context, direct *sql.DB, query string, want, got dbserver.Answer) (string, error) {
+	return difference(query, want, got, func(query string) (dbserver.Answer, error) { return dbserver.Ask(ctx, direct, query) })
+}
+
 func difference(query string, want, got dbserver.Answer, ask func(string) (dbserver.Answer, error)) (string, error) {
 	if !slices.Equal(want.Columns, got.Columns) {
 		return fmt.Sprintf("columns %v, not %v", got.Columns, want.Columns), nil

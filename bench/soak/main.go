@@ -1,0 +1,174 @@
+// Command soak runs reads, writes, DDL, reconnects and server restarts through
+// the proxy in auto mode. It fails on a wrong answer, a lost write, an error
+// while the server was up, or growing memory.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/planwright/planwright/bench/workload"
+	"github.com/planwright/planwright/internal/dbserver"
+	"github.com/planwright/planwright/internal/proxyproc"
+)
+
+const (
+	memorySamples = 20
+	// Before this, the proxy's caches are still filling.
+	memoryJudgedFrom = 10 * time.Minute
+)
+
+type options struct {
+	binary, release string
+	duration        time.Duration
+	restarts        int
+}
+
+func main() {
+	var opts options
+	flag.StringVar(&opts.binary, "proxy", "bin/proxy", "the proxy's binary")
+	flag.StringVar(&opts.release, "server", "mysql-8.4", "the server to start")
+	flag.DurationVar(&opts.duration, "duration", 30*time.Minute, "how long to run")
+	flag.IntVar(&opts.restarts, "restarts", 6, "how many times the server is restarted, every second time after kill -9")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, opts)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		os.Exit(1)
+	}
+	fmt.Println("Passed.")
+}
+
+func run(ctx context.Context, opts options) error {
+	if opts.duration < time.Second || opts.restarts < 0 {
+		return errors.New("-duration must be at least 1s, and -restarts at least 0")
+	}
+	install, err := dbserver.Find(ctx, dbserver.Release(opts.release))
+	if err != nil {
+		return err
+	}
+	server, err := install.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	direct, err := dbserver.CreateDatabase(ctx, server.Addr, "shop")
+	if err != nil {
+		return err
+	}
+	if err := workload.LoadShop(ctx, direct, workload.SmallScale, nil); err != nil {
+		return err
+	}
+	load, err := newTraffic(ctx, direct)
+	if err != nil {
+		return err
+	}
+	account, err := dbserver.CreateAccount(ctx, direct, dbserver.Login{Addr: server.Addr, Database: "shop"}, "ALL")
+	if err != nil {
+		return err
+	}
+	proxy, err := proxyproc.Start(ctx, opts.binary, account.Login, []string{"--mode", "auto"}, []string{"PLANWRIGHT_SHADOW_BUDGET=0.5"})
+	if err != nil {
+		return err
+	}
+	defer proxy.Close()
+	if err := load.connect(account.Via(proxy.Addr)); err != nil {
+		return err
+	}
+	return soak(ctx, opts, server, proxy, load)
+}
+
+func soak(ctx context.Context, opts options, server *dbserver.Server, proxy *proxyproc.Process, load *traffic) error {
+	running, cancel := context.WithTimeout(ctx, opts.duration)
+	defer cancel()
+	var workers sync.WaitGroup
+	workers.Go(func() { load.run(running) })
+	workers.Go(func() {
+		for restart := 0; restart < opts.restarts && pause(running, opts.duration/time.Duration(opts.restarts+1)); restart++ {
+			load.duringOutage(func() error {
+				if restart%2 == 1 {
+					server.Kill()
+				}
+				return server.Restart(ctx)
+			})
+		}
+	})
+	var memory []float64
+	for start := time.Now(); pause(running, opts.duration/memorySamples); {
+		megabytes, err := residentMegabytes(proxy.Pid)
+		if err != nil {
+			load.fail(fmt.Errorf("the proxy is gone: %w\n%s", err, proxy.Log()))
+			cancel()
+		}
+		memory = append(memory, megabytes)
+		fmt.Printf("%8s  %s, %.0f MB\n", time.Since(start).Round(time.Second), load.progress(), megabytes)
+	}
+	workers.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(load.failure(), load.checkWrites(ctx), checkRewritten(ctx, proxy), checkMemory(memory, opts.duration))
+}
+
+func pause(ctx context.Context, duration time.Duration) (goOn bool) {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
+
+func residentMegabytes(pid int) (float64, error) {
+	output, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
+	if err != nil {
+		return 0, err
+	}
+	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
+	return kilobytes / 1024, err
+}
+
+// checkRewritten fails a run that has proved nothing about rewrites.
+func checkRewritten(ctx context.Context, proxy *proxyproc.Process) error {
+	shapes, err := proxy.Shapes(ctx)
+	if err != nil {
+		return err
+	}
+	var rewritten, match, mismatch uint64
+	for _, shape := range shapes {
+		rewritten, match, mismatch = rewritten+shape.RewrittenCalls, match+shape.Match, mismatch+shape.Mismatch
+	}
+	fmt.Printf("The proxy rewrote %d calls; its comparisons gave %d matches and %d mismatches.\n", rewritten, match, mismatch)
+	if rewritten == 0 || mismatch > 0 {
+		return errors.New("there should be rewritten calls, and no mismatch")
+	}
+	return nil
+}
+
+// checkMemory compares the peak of the last quarter with that of the second.
+func checkMemory(samples []float64, duration time.Duration) error {
+	quarter := len(samples) / 4
+	if duration < memoryJudgedFrom || quarter == 0 {
+		fmt.Printf("Memory is not judged in a run shorter than %v.\n", memoryJudgedFrom)
+		return nil
+	}
+	early, late := slices.Max(samples[quarter:2*quarter]), slices.Max(samples[len(samples)-quarter:])
+	fmt.Printf("Peak memory: %.0f MB in the second quarter, %.0f MB in the last.\n", early, late)
+	if late > 1.2*early {
+		return errors.New("memory grew by more than a fifth")
+	}
+	return nil
+}
