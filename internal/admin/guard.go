@@ -33,6 +33,10 @@ type guard struct {
 	origins  http.CrossOriginProtection
 }
 
+func newGuard(token, bound string) *guard {
+	return &guard{token: token, loopback: namesLoopback(bound)}
+}
+
 func (g *guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {

@@ -18,7 +18,7 @@ func respond[T any](w http.ResponseWriter, status int, body T) {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		status = http.StatusInternalServerError
-		encoded, _ = json.Marshal(problem{Error: "the answer cannot be encoded: " + err.Error()}) //nolint:errchkjson // a string always encodes
+		encoded, _ = json.Marshal(problem{Error: "the answer cannot be encoded: " + err.Error()})
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)

@@ -112,7 +112,5 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusNotFound, fmt.Sprintf("no shape has the digest %q", r.PathValue("digest")))
 		return
 	}
-	detail := shape.Detail()
-	detail.Plan = detail.Plan.Encodable()
-	respond(w, http.StatusOK, detail)
+	respond(w, http.StatusOK, shape.Detail())
 }

@@ -51,5 +51,5 @@ func servePageFile(w http.ResponseWriter, r *http.Request, name string) {
 		return
 	}
 	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
-	_, _ = w.Write(content) //nolint:gosec // an embedded file
+	_, _ = w.Write(content)
 }

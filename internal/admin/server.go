@@ -55,7 +55,7 @@ func Listen(config Config, options Options) (*Server, error) {
 	if err := s.bind(config); err != nil {
 		return nil, err
 	}
-	guard := &guard{token: token, loopback: namesLoopback(s.Addr().String())}
+	guard := newGuard(token, s.Addr().String())
 	if token == "" && !guard.loopback {
 		options.Logger.Warn("the admin listener is beyond loopback without admin.token: it serves health and metrics, but not the API or the page's data")
 	}

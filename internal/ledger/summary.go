@@ -85,7 +85,7 @@ func (s *Shape) Detail() Detail {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Detail{
-		Summary: s.summary(), FirstSeen: s.opened, Plan: s.plan,
+		Summary: s.summary(), FirstSeen: s.opened, Plan: s.plan.Encodable(),
 		OriginalSeconds:  s.latencies[0].oldestFirst(),
 		RewrittenSeconds: s.latencies[1].oldestFirst(),
 		Comparisons:      listed(s.comparisons),

@@ -86,12 +86,12 @@ func openDecisionLog(t *Telemetry, config Config) (*decisionLog, error) {
 // openLogFile rotates only a regular file: a device or a link such as
 // /dev/stderr must not be renamed.
 func openLogFile(path string) (io.WriteCloser, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600) //nolint:gosec // the operator's own setting
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return file, nil //nolint:nilerr // the file is open, and is merely not rotated
+		return file, nil
 	}
 	return &lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: logBackups}, file.Close()
 }
@@ -118,7 +118,7 @@ func (l *decisionLog) flush() {
 		return
 	}
 	if written, err := l.to.Write(l.pending.Bytes()); err != nil {
-		l.lost.Add(uint64(bytes.Count(l.pending.Bytes()[written:], []byte("\n")))) //nolint:gosec // a count
+		l.lost.Add(uint64(bytes.Count(l.pending.Bytes()[written:], []byte("\n"))))
 		l.complaint.about(err)
 	}
 	l.pending.Reset()

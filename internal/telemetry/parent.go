@@ -114,7 +114,7 @@ func (s sampler) samples(p *parent) bool {
 	return s.ratio >= 1 || binary.BigEndian.Uint64(p.trace[8:])>>1 < uint64(s.ratio*(1<<63))
 }
 
-func (s sampler) samplesRoot() bool { return rand.Float64() < s.ratio } //nolint:gosec // not a secret
+func (s sampler) samplesRoot() bool { return rand.Float64() < s.ratio }
 
 func newTraceID() (id trace.TraceID) {
 	high, low := newSpanID(), newSpanID()
@@ -124,6 +124,6 @@ func newTraceID() (id trace.TraceID) {
 }
 
 func newSpanID() (id trace.SpanID) {
-	binary.BigEndian.PutUint64(id[:], max(rand.Uint64(), 1)) //nolint:gosec // not a secret
+	binary.BigEndian.PutUint64(id[:], max(rand.Uint64(), 1))
 	return id
 }

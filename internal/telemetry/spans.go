@@ -80,7 +80,7 @@ func (t *tracer) emitStatement(job *statementJob) {
 func (job *statementJob) attributes() attributes {
 	var a attributes
 	a.add(
-		attribute.Int64("db.response.returned_rows", int64(job.Rows)), //nolint:gosec // far below 2^63
+		attribute.Int64("db.response.returned_rows", int64(job.Rows)),
 		attribute.Bool("planwright.prepared", job.Prepared),
 	)
 	a.text("planwright.outcome", job.Outcome.String())
