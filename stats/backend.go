@@ -101,7 +101,7 @@ func (s Server) atLeast(flavor Flavor, version int) bool {
 // undoes global settings that would change its queries.
 func (b *backend) settings() string {
 	sql := "SET NAMES utf8mb4, SESSION autocommit=1, sql_mode='', sql_select_limit=18446744073709551615," +
-		" sql_big_selects=1, lock_wait_timeout=1, wait_timeout=28800"
+		" sql_big_selects=1, sql_quote_show_create=1, lock_wait_timeout=1, wait_timeout=28800"
 	if b.server.Flavor == MariaDB {
 		return sql + fmt.Sprintf(", max_statement_time=%.0f", statementLimit.Seconds())
 	}

@@ -277,3 +277,24 @@ func TestRecognise(t *testing.T) {
 		}
 	}
 }
+
+func TestViewTextIsFaithful(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE t (a VARCHAR(9))", "INSERT INTO t VALUES ('x')",
+			"CREATE VIEW `v AS w` (p, q, r) AS SELECT _latin1'a', _binary'b', 'é😀\\\\n''' FROM t",
+			"CREATE VIEW checked AS SELECT a FROM t WHERE a <> 'y' WITH CHECK OPTION")
+		snapshot := newLoader(t, quickConfig(), reader(t, db)).Snapshot()
+		for name, items := range map[string]string{"v AS w": "COLLATION(p), COLLATION(q), HEX(r)", "checked": "a"} {
+			want := testdb.Rows(t, db.SQL, "SELECT "+items+" FROM `"+name+"`")
+			text := snapshot.Table(db.Database, name).View.SQL
+			if got := testdb.Rows(t, db.SQL, "SELECT "+items+" FROM ("+text+") d"); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s gives %v, and its view %v", text, got, want)
+			}
+		}
+		login := db.NewAccount(t, "SELECT")
+		snapshot = newLoader(t, quickConfig(), account.Config{Address: login.Addr, User: login.User, Password: login.Password}).Snapshot()
+		if view := snapshot.Table(db.Database, "checked"); view == nil || view.View.SQL != "" {
+			t.Errorf("without SHOW VIEW: %+v", view)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 	"unique"
 
 	"github.com/planwright/planwright/internal/account"
@@ -168,15 +169,43 @@ func (b *batch) foreignKeys() error {
 	return err
 }
 
+// views does not use information_schema, whose copy of a definition lacks
+// character set introducers and has question marks for some characters.
 func (b *batch) views() error {
 	for _, table := range b.tables {
-		if table != nil && table.View != nil {
-			return b.from("VIEWS", "VIEW_DEFINITION, COLLATION_CONNECTION, SECURITY_TYPE", "", func(table *Table, r row) {
-				table.View = &View{SQL: r.text(0), Collation: shared(r[1]), Invoker: r.text(2) == "INVOKER"}
-			})
+		if table == nil || table.View == nil {
+			continue
+		}
+		err := b.each("SHOW CREATE VIEW "+table.sql(), func(r row) {
+			table.View = parseView(r.text(1), r.text(2), shared(r[3]))
+		})
+		if err != nil && (!refused(err) || busy(err)) {
+			return err
 		}
 	}
 	return nil
+}
+
+// parseView takes the query out of CREATE ... VIEW name [(columns)] AS query.
+func parseView(statement, charset, collation string) *View {
+	view, quoted := &View{Collation: collation}, false
+	for i := 0; i < len(statement) && view.SQL == ""; i++ {
+		switch rest := statement[i:]; {
+		case rest[0] == '`':
+			quoted = !quoted
+		case quoted:
+		case strings.HasPrefix(rest, " SQL SECURITY INVOKER "):
+			view.Invoker = true
+		case strings.HasPrefix(rest, " AS "):
+			view.SQL = strings.TrimSuffix(strings.TrimSuffix(rest[len(" AS "):], " WITH CASCADED CHECK OPTION"), " WITH LOCAL CHECK OPTION")
+		}
+	}
+	// Past ASCII, only UTF-8 is sure to have reached us unchanged.
+	foreign := strings.ContainsFunc(view.SQL, func(r rune) bool { return r >= utf8.RuneSelf })
+	if !utf8.ValidString(view.SQL) || foreign && !strings.HasPrefix(charset, "utf8") {
+		view.SQL = ""
+	}
+	return view
 }
 
 // dropPartial leaves out the tables of which the account sees only some

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/planwright/planwright/internal/account"
 )
 
 // Loader is the Provider for commands that run once. Its snapshot reads and
 // samples each table when it is first asked for, so Snapshot.Table waits for
-// the server. It does not follow DDL, and is not throttled.
+// the server. It does not follow DDL.
 type Loader struct {
 	config   Config
 	snapshot *Snapshot
@@ -62,6 +63,14 @@ func (l *Loader) Close() {
 	defer l.mu.Unlock()
 	l.backend.conn.Quit()
 	l.sampled.conn.Quit()
+}
+
+// Throttle makes sampling keep to Config.Duty, for as long as ctx lasts.
+func (l *Loader) Throttle(ctx context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	work := newThrottle(l.config.Duty, samplingBurst)
+	l.sampled.pause = func(busy time.Duration) { sleep(ctx, work.spend(busy), nil) }
 }
 
 // List returns the names of all tables and views that the account sees, sorted.

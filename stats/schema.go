@@ -100,7 +100,8 @@ type ForeignKey struct {
 // View is a view's definition.
 type View struct {
 	// SQL is the defining query as the server prints it, with every name
-	// qualified. It is empty if the account may not see it.
+	// qualified. It is empty if the account may not see it, or if it cannot be
+	// had faithfully in UTF-8.
 	SQL string `json:"sql,omitempty"`
 	// Collation is the collation_connection that its literals take.
 	Collation string `json:"collation,omitempty"`

@@ -12,10 +12,12 @@ import (
 	"log/slog"
 
 	"github.com/planwright/planwright/cost"
+	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/admin"
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/telemetry"
 	"github.com/planwright/planwright/proxy"
+	"github.com/planwright/planwright/stats"
 )
 
 // Settings holds every setting.
@@ -28,6 +30,7 @@ type Settings struct {
 	Database string `mapstructure:"database" help:"The database that explain, compare and stats start in."`
 	Force    bool   `mapstructure:"force" help:"Take every valid rewrite, gain or not: for testing."`
 
+	Stats     stats.Config     `mapstructure:"stats" help:"The catalog, and the sampling of tables."`
 	Cost      cost.Config      `mapstructure:"cost" help:"Estimates, and the hints that rest on them."`
 	Admin     admin.Config     `mapstructure:"admin" help:"The page, the API, health checks and metrics."`
 	Ledger    ledger.Config    `mapstructure:"ledger" help:"The accounts kept for each shape of statement."`
@@ -39,12 +42,22 @@ type Settings struct {
 func Default() Settings {
 	return Settings{
 		Relay:     proxy.DefaultConfig(),
+		Stats:     stats.DefaultConfig(),
 		Cost:      cost.DefaultConfig(),
 		Admin:     admin.DefaultConfig(),
 		Ledger:    ledger.DefaultConfig(),
 		Telemetry: telemetry.DefaultConfig(),
 		Log:       Log{Level: "info", Format: "text"},
 	}
+}
+
+// Login returns how the proxy's own account reaches the backend.
+func (s Settings) Login() account.Config {
+	trust := s.Relay.BackendTLS
+	return account.Config{Address: s.Relay.Backend, User: s.User, Password: s.Password, TLS: account.TLS{
+		CAFile: trust.CAFile, ServerName: trust.ServerName, CertFile: trust.CertFile, KeyFile: trust.KeyFile,
+		Required: trust.Mode == "required", Disabled: trust.Mode == "off",
+	}}
 }
 
 // Log holds the settings of the log.
