@@ -1,0 +1,240 @@
+package proxy
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/internal/wire"
+)
+
+// mostAskedBytes bounds the result of a query of the proxy's own.
+const mostAskedBytes = 8 << 20
+
+var (
+	errNotLent       = errors.New("the connection can be used only while an eligible statement is planned")
+	errOverLimit     = errors.New("the statement would exceed max_allowed_packet")
+	errResultTooLong = errors.New("the result is too long to hold")
+)
+
+// loan is the Planner's use of the connection ahead of one statement.
+type loan struct {
+	lent      bool
+	executing *prepared
+	// failure ends the loan, and keeps the client's statement from running.
+	// It is a lost connection, unless finalError is set too.
+	failure    error
+	finalError *session.ServerError
+}
+
+func (s *clientSession) lend(lent bool, executing *prepared) { s.lent, s.executing = lent, executing }
+
+// fail notes an error after which the connection cannot go on.
+func (s *clientSession) fail(err error) error {
+	if err != nil && s.failure == nil {
+		s.failure = err
+	}
+	return err
+}
+
+// takeError consumes the error packet that is next.
+func (s *clientSession) takeError() error {
+	payload, err := s.connection.backend.Take(mostDefinitionBytes)
+	if err != nil {
+		return s.fail(err)
+	}
+	refusal := wire.ParseError(payload)
+	if isFinal(refusal.Code) {
+		s.failure, s.finalError = refusal, refusal
+	}
+	return refusal
+}
+
+// fits reports whether the server takes a command of this length. It would
+// close the connection over one that is too long.
+func (s *clientSession) fits(length int) bool {
+	const leastLimit = 1024
+	if length < leastLimit {
+		return true
+	}
+	if s.packetLimit == 0 {
+		if rows, err := s.Query([]byte("SELECT CAST(@@max_allowed_packet AS BINARY) LIMIT 1")); err == nil && len(rows.Values) == 1 {
+			s.packetLimit, _ = strconv.Atoi(rows.Values[0][0])
+		}
+	}
+	return length < s.packetLimit
+}
+
+func (s *clientSession) send(payload []byte) error {
+	switch {
+	case !s.lent:
+		return errNotLent
+	case s.failure == nil && !s.fits(len(payload)):
+		return errors.Join(errOverLimit, s.failure)
+	case s.failure != nil:
+		return s.failure
+	}
+	return s.fail(s.connection.backend.command(payload))
+}
+
+// Query implements session.Conn.
+func (s *clientSession) Query(sql []byte) (*session.Rows, error) {
+	c := s.connection
+	if err := s.send(wire.AppendQuery(nil, sql, c.capabilities)); err != nil {
+		return nil, err
+	}
+	held, err := c.holdResult(nil, false)
+	if err != nil {
+		return nil, s.fail(err)
+	}
+	columns, err := s.parseColumns(held.definitions)
+	if err != nil {
+		return nil, err
+	}
+	rows := new(session.Rows)
+	for _, column := range columns {
+		rows.Names = append(rows.Names, column.Name)
+	}
+	end, complete := held.next, true
+	if len(columns) > 0 {
+		if end, complete, err = c.takeRows(rows); err != nil {
+			return nil, s.fail(err)
+		}
+	}
+	if err := s.takeEnd(end); err != nil {
+		return nil, err
+	}
+	if !complete {
+		return nil, errResultTooLong
+	}
+	return rows, nil
+}
+
+func (s *clientSession) takeEnd(end wire.Packet) error {
+	switch {
+	case end.IsError():
+		return s.takeError()
+	case end.Status().Has(wire.MoreResults):
+		return s.fail(wire.ErrMalformed)
+	}
+	return s.fail(s.connection.backend.Skip())
+}
+
+// takeRows reads as many rows as may be held, and returns the end unconsumed.
+func (c *connection) takeRows(rows *session.Rows) (end wire.Packet, complete bool, err error) {
+	for room := mostAskedBytes; ; {
+		packet, err := c.nextHeld()
+		if err != nil || packet.IsEnd() || packet.IsError() {
+			return packet, true, err
+		}
+		if room -= packet.Length; room < 0 {
+			end, err = c.skipRows()
+			return end, false, err
+		}
+		payload, err := c.backend.Take(packet.Length)
+		if err != nil {
+			return packet, false, err
+		}
+		row, err := wire.ParseRow(payload, len(rows.Names))
+		if err != nil {
+			return packet, false, err
+		}
+		rows.Values = append(rows.Values, row)
+	}
+}
+
+func (s *clientSession) parseColumns(definitions [][]byte) ([]session.Column, error) {
+	columns := make([]session.Column, len(definitions))
+	for i, definition := range definitions {
+		var err error
+		if columns[i], err = wire.ParseColumn(definition, s.connection.capabilities); err != nil {
+			return nil, s.fail(err)
+		}
+	}
+	return columns, nil
+}
+
+// Describe implements session.Conn.
+func (s *clientSession) Describe(sql []byte) ([]session.Column, error) {
+	header, definitions, err := s.prepare(sql)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.fail(s.connection.closeOnServer(header.ID)); err != nil {
+		return nil, err
+	}
+	return s.parseColumns(definitions)
+}
+
+// prepare makes a statement that the client does not know of, and returns its
+// column definitions.
+func (s *clientSession) prepare(sql []byte) (header wire.Prepared, definitions [][]byte, err error) {
+	c := s.connection
+	if err := s.send(append([]byte{mysql.COM_STMT_PREPARE}, sql...)); err != nil {
+		return header, nil, err
+	}
+	packet, err := c.nextHeld()
+	if err == nil && packet.IsError() {
+		return header, nil, s.takeError()
+	}
+	if err == nil {
+		header, err = packet.Prepared()
+	}
+	if err == nil {
+		err = c.backend.Skip()
+	}
+	if err == nil {
+		_, err = c.takePreparedList(header.Params)
+	}
+	if err == nil {
+		definitions, err = c.takePreparedList(header.Columns)
+	}
+	return header, definitions, s.fail(err)
+}
+
+func (c *connection) takePreparedList(count int) ([][]byte, error) {
+	definitions, err := c.takeDefinitions(count)
+	switch {
+	case err != nil:
+	case len(definitions) < count:
+		err = wire.ErrMalformed
+	case count > 0 && !c.capabilities.Has(wire.DeprecateEOF):
+		_, err = c.backend.Take(mostDefinitionBytes)
+	}
+	return definitions, err
+}
+
+// Hidden implements session.Conn.
+func (s *clientSession) Hidden(schema, table string) (bool, error) {
+	name := TableName{Schema: schema, Name: table}
+	if hidden, asked := s.hidden[name]; asked || !s.mayHide {
+		return hidden, nil
+	}
+	sql := []byte("SHOW CREATE TABLE " + quoteName(schema) + "." + quoteName(table))
+	if !sqltext.IsASCII(sql) {
+		state, err := s.State()
+		if err != nil || !strings.HasPrefix(state.ClientCharset, "utf8") {
+			return false, errors.Join(errors.New("the table's name cannot be written in the session's character set"), err)
+		}
+	}
+	rows, err := s.Query(sql)
+	if err != nil {
+		return false, err
+	}
+	if len(rows.Values) != 1 || len(rows.Names) < 2 {
+		return false, errors.New("SHOW CREATE TABLE gave no definition")
+	}
+	// Dropping NULs makes the keywords readable in UTF-16 and UTF-32 too.
+	hidden := strings.HasPrefix(strings.ReplaceAll(rows.Values[0][1], "\x00", ""), "CREATE TEMPORARY")
+	if s.hidden == nil {
+		s.hidden = map[TableName]bool{}
+	}
+	s.hidden[name] = hidden
+	return hidden, nil
+}
+
+func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

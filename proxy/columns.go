@@ -1,0 +1,93 @@
+package proxy
+
+import (
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/wire"
+)
+
+// restoreColumns returns a rewritten statement's definitions as the original
+// would have had them, or false if its values may not read as the original's.
+func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Capabilities) ([][]byte, bool) {
+	if len(rewrite.Original) == 0 && len(rewrite.Rewritten) == 0 {
+		return definitions, true
+	}
+	if len(definitions) != len(rewrite.Original) || len(definitions) != len(rewrite.Rewritten) {
+		return nil, false
+	}
+	restored := make([][]byte, len(definitions))
+	for i, definition := range definitions {
+		original, rewritten := &rewrite.Original[i], &rewrite.Rewritten[i]
+		actual, err := wire.ParseColumn(definition, capabilities)
+		if err != nil || !isUsable(&actual, original, rewritten, len(rewrite.Params) > 0) {
+			return nil, false
+		}
+		restored[i] = definition
+		if shown := restoreColumn(actual, original, rewritten); shown != actual {
+			if restored[i], err = wire.ReplaceColumn(definition, shown, capabilities); err != nil {
+				return nil, false
+			}
+		}
+	}
+	return restored, true
+}
+
+func restoreColumn(actual session.Column, original, rewritten *session.Column) session.Column {
+	restore(&actual.Schema, original.Schema, rewritten.Schema)
+	restore(&actual.Table, original.Table, rewritten.Table)
+	restore(&actual.OriginalTable, original.OriginalTable, rewritten.OriginalTable)
+	restore(&actual.OriginalName, original.OriginalName, rewritten.OriginalName)
+	// A name or a length can follow a literal that has changed since the vetting.
+	if actual.Name == rewritten.Name {
+		actual.Name = original.Name
+	}
+	if actual.Length == rewritten.Length {
+		actual.Length = original.Length
+	}
+	// These two say how to decode a value, so they stay true to the rows.
+	differing := (original.Flags ^ rewritten.Flags) &^ (mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG)
+	actual.Flags = actual.Flags&^differing | original.Flags&differing
+	return actual
+}
+
+func restore(actual *string, original, rewritten string) {
+	if original != rewritten {
+		*actual = original
+	}
+}
+
+// isUsable allows for what a server itself changes between preparing and
+// running a statement: a temporary table narrows an integer or turns a string
+// into a blob, and a parameter brings its own type.
+func isUsable(actual, original, rewritten *session.Column, hasParams bool) bool {
+	got, want := kindOf(actual), kindOf(original)
+	if got == want && actual.Type == original.Type {
+		return true
+	}
+	return original.Type == rewritten.Type && want == kindOf(rewritten) && (got == want || hasParams)
+}
+
+// kind is what decides how a column's values read.
+type kind struct {
+	family    byte
+	unsigned  bool
+	scale     uint8
+	collation uint16
+}
+
+func kindOf(c *session.Column) kind {
+	unsigned := c.Flags&mysql.UNSIGNED_FLAG != 0
+	switch c.Type {
+	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_LONGLONG:
+		return kind{family: mysql.MYSQL_TYPE_LONGLONG, unsigned: unsigned}
+	case mysql.MYSQL_TYPE_DECIMAL, mysql.MYSQL_TYPE_NEWDECIMAL:
+		return kind{family: mysql.MYSQL_TYPE_NEWDECIMAL, scale: c.Decimals}
+	case mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP, mysql.MYSQL_TYPE_TIME:
+		return kind{family: c.Type, scale: c.Decimals}
+	case mysql.MYSQL_TYPE_VARCHAR, mysql.MYSQL_TYPE_VAR_STRING, mysql.MYSQL_TYPE_STRING, mysql.MYSQL_TYPE_ENUM, mysql.MYSQL_TYPE_SET,
+		mysql.MYSQL_TYPE_TINY_BLOB, mysql.MYSQL_TYPE_MEDIUM_BLOB, mysql.MYSQL_TYPE_LONG_BLOB, mysql.MYSQL_TYPE_BLOB:
+		return kind{family: mysql.MYSQL_TYPE_STRING, collation: c.Collation}
+	}
+	return kind{family: c.Type}
+}

@@ -1,0 +1,90 @@
+package proxy
+
+import (
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/wire"
+)
+
+// The words of Outcome.Fallback.
+const (
+	fallbackError      = "error"
+	fallbackColumns    = "columns"
+	fallbackTooLong    = "too_long"
+	fallbackTwinLimit  = "twin_limit"
+	fallbackParameters = "parameters"
+	fallbackState      = "session_state"
+)
+
+// isFinal reports whether an error must reach the client whatever statement
+// met it: someone wants the work stopped, or the transaction is lost.
+func isFinal(code uint16) bool {
+	const (
+		connectionKilled   = 1927 // MariaDB
+		statementTimeout   = 1969 // MariaDB
+		queryTimeout       = 3024 // MySQL
+		sessionKilled      = 3169 // MySQL
+		interactionTimeout = 4031 // MySQL
+	)
+	switch code {
+	case mysql.ER_QUERY_INTERRUPTED, mysql.ER_FILSORT_ABORT, mysql.ER_SERVER_SHUTDOWN,
+		mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_TABLE_FULL, mysql.ER_CHECKREAD,
+		mysql.ER_XA_RBTIMEOUT, mysql.ER_XA_RBDEADLOCK, mysql.ER_NET_PACKET_TOO_LARGE,
+		connectionKilled, statementTimeout, queryTimeout, sessionKilled, interactionTimeout:
+		return true
+	}
+	return false
+}
+
+// runRewrittenQuery reports whether the client has had its answer.
+func (c *connection) runRewrittenQuery(prefix []byte, rewrite *Rewrite) (answered bool, err error) {
+	if !c.session.fits(len(prefix) + len(rewrite.SQL)) {
+		c.outcome.Fallback = fallbackTooLong
+		return false, nil
+	}
+	c.scratch = append(append(c.scratch[:0], prefix...), rewrite.SQL...)
+	if err := c.backend.command(c.scratch); err != nil {
+		return false, err
+	}
+	held, err := c.holdResult(nil, false)
+	if err != nil {
+		return false, err
+	}
+	return c.passRewritten(held, rewrite)
+}
+
+// passRewritten shows the client a rewritten statement's result under the
+// original's labels, or discards it so that the original can run.
+func (c *connection) passRewritten(held heldResult, rewrite *Rewrite) (answered bool, err error) {
+	definitions, usable := restoreColumns(held.definitions, rewrite, c.capabilities)
+	if !usable && len(held.definitions) > 0 {
+		if held.next, err = c.skipRows(); err != nil {
+			return false, err
+		}
+	}
+	failed := held.next.IsError()
+	switch {
+	case failed && !isFinal(held.next.ErrorCode()):
+		c.outcome.Fallback, c.outcome.FallbackCode = fallbackError, held.next.ErrorCode()
+		return false, c.backend.Skip()
+	case !failed && !usable:
+		c.outcome.Fallback = fallbackColumns
+		return false, c.backend.Skip()
+	}
+	c.outcome.Rewritten = true
+	c.backend.Renumber(c.client.sequence)
+	if len(definitions) == 0 {
+		_, err = c.passEnd(held.next)
+		return true, err
+	}
+	c.sawColumns = true
+	c.insertColumns(definitions)
+	if held.separator != nil {
+		c.backend.Insert(held.separator)
+	}
+	more, err := c.passRows()
+	if more && err == nil {
+		return true, wire.ErrMalformed
+	}
+	return true, err
+}

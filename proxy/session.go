@@ -1,0 +1,208 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/internal/wire"
+)
+
+// mostRecentStates keeps pointers stable for a client that toggles a setting.
+const mostRecentStates = 4
+
+var errRebound = errors.New("the session has changed since the statement was prepared")
+
+// clientSession follows a client's session without asking the server, and is
+// the session.Conn through which the Planner asks when it must.
+type clientSession struct {
+	connection *connection
+	known
+	status wire.Status
+
+	knowsServer, mariaDB bool
+	version              int
+	// packetLimit is max_allowed_packet, or 0 until it is needed.
+	packetLimit int
+
+	loan
+}
+
+// known is what a reset of the connection discards.
+type known struct {
+	database      string
+	knowsDatabase bool
+	// state is as last read. It is current unless stale.
+	state  *session.State
+	stale  bool
+	recent []*session.State
+	// unreadable is why the server would not tell, until something changes.
+	unreadable error
+	ansiQuotes bool
+
+	binding *binding
+	mayHide bool
+	hidden  map[TableName]bool
+	locked  bool
+	next    nextTransaction
+}
+
+// binding stands for a stretch of the session in which statements are parsed
+// alike. Its state is nil unless it was read during that stretch.
+type binding struct{ state *session.State }
+
+// nextTransaction follows SET TRANSACTION, which no variable shows.
+type nextTransaction struct {
+	set, begun bool
+	isolation  string
+}
+
+func (n *nextTransaction) isPending() bool { return n.set && !n.begun }
+
+// identify reads the greeting's version. Other servers claim to be MySQL too,
+// with their own name or a version that is long gone.
+func (s *clientSession) identify(version string) {
+	const oldestMySQL, oldestMariaDB = 50700, 100200
+	lower := strings.ToLower(version)
+	s.mariaDB = strings.Contains(lower, "mariadb")
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(strings.TrimPrefix(lower, "5.5.5-"), "%d.%d.%d", &major, &minor, &patch)
+	s.version = major*10000 + minor*100 + patch
+	impostor := slices.ContainsFunc([]string{"tidb", "vitess", "starrocks", "doris", "oceanbase", "clickhouse", "singlestore", "dolt"},
+		func(name string) bool { return strings.Contains(lower, name) })
+	s.knowsServer = !impostor && s.version >= oldestMySQL && (!s.mariaDB || s.version >= oldestMariaDB)
+	if !s.knowsServer {
+		s.connection.server.complain("the server is not a supported MySQL or MariaDB: relaying with rewrites, hints and shadowing off", "version", version)
+	}
+}
+
+func (s *clientSession) reset(database string, knowsDatabase bool) {
+	s.known = known{database: database, knowsDatabase: knowsDatabase, stale: true, recent: s.recent, binding: new(binding)}
+	s.packetLimit = 0
+}
+
+func (s *clientSession) dialect() sqltext.Dialect {
+	dialect := sqltext.Dialect{NoBackslashEscapes: s.status.Has(wire.NoBackslashEscapes), ANSIQuotes: s.ansiQuotes}
+	if s.mariaDB {
+		dialect.ANSIQuotes = s.status.Has(wire.ANSIQuotes)
+	}
+	return dialect
+}
+
+// apply books a statement's effects. One that failed may have had some of them.
+func (s *clientSession) apply(summary *sqltext.Summary, succeeded bool) {
+	effect := summary.Effect
+	if effect.Has(sqltext.ChangesSettings) {
+		s.stale, s.unreadable = true, nil
+	}
+	if effect.Has(sqltext.ChangesParsing) {
+		s.binding = new(binding)
+	}
+	if effect.Has(sqltext.ChangesDatabase) {
+		if s.knowsDatabase = succeeded && summary.Database != ""; s.knowsDatabase {
+			s.database = summary.Database
+		}
+	}
+	if effect.Has(sqltext.MakesTemporary | sqltext.ChangesSchema) {
+		s.mayHide, s.hidden = s.mayHide || effect.Has(sqltext.MakesTemporary), nil
+	}
+	ran := succeeded || summary.Several
+	if effect.Has(sqltext.LocksTables) && ran {
+		s.locked = true
+	}
+	if effect.Has(sqltext.UnlocksTables) && succeeded {
+		s.locked = false
+	}
+	if effect.Has(sqltext.SetsNextTransaction) && ran {
+		s.next.set, s.next.begun = true, s.status.Has(wire.InTransaction)
+		if summary.Isolation != "" {
+			s.next.isolation = summary.Isolation
+		}
+	}
+}
+
+// followTransaction notes when the settings for one transaction are used up:
+// when it ends, or when a statement on tables commits by itself.
+func (s *clientSession) followTransaction(t *text, succeeded bool) {
+	switch {
+	case !s.next.set:
+	case s.status.Has(wire.InTransaction):
+		s.next.begun = true
+	case s.next.begun, succeeded && (t.Effect.Has(sqltext.EndsTransaction) || t.Query && namesTable(t.sql, s.dialect())):
+		s.next = nextTransaction{}
+	}
+}
+
+func namesTable(sql []byte, dialect sqltext.Dialect) bool {
+	scanner := sqltext.NewScanner(sql, dialect)
+	for token := scanner.NextCode(); token.Kind != sqltext.End; token = scanner.NextCode() {
+		if token.Is(sql, "FROM") {
+			return !scanner.NextCode().Is(sql, "DUAL")
+		}
+	}
+	return false
+}
+
+// LastDatabase implements session.Conn.
+func (s *clientSession) LastDatabase() string { return s.database }
+
+// MayHide reports whether the connection may have made a temporary table.
+func (s *clientSession) MayHide() bool { return s.mayHide }
+
+// State implements session.Conn. While a prepared statement is being planned,
+// it fails unless that was prepared under the same settings.
+func (s *clientSession) State() (*session.State, error) {
+	if s.stale {
+		if err := s.readState(); err != nil {
+			return nil, err
+		}
+	}
+	if p := s.executing; p != nil && p.binding != s.binding && !parseAlike(p.binding.state, s.state) {
+		return nil, errRebound
+	}
+	if level := s.next.isolation; level != "" && level != s.state.Isolation {
+		state := *s.state
+		state.Isolation = level
+		return s.intern(state), nil
+	}
+	return s.state, nil
+}
+
+func (s *clientSession) readState() error {
+	if s.unreadable != nil {
+		return s.unreadable
+	}
+	state, err := session.NewProbe(s.mariaDB, s.version).Read(s)
+	if err != nil {
+		if refusal, refused := errors.AsType[*session.ServerError](err); refused && s.failure == nil {
+			s.unreadable = err
+			s.connection.server.complain("the server would not give a session's settings: its statements are left alone", "code", refusal.Code)
+		}
+		return err
+	}
+	s.state, s.stale = s.intern(*state), false
+	s.database, s.knowsDatabase, s.ansiQuotes = state.Database, true, state.Dialect().ANSIQuotes
+	s.binding.state = s.state
+	return nil
+}
+
+func (s *clientSession) intern(state session.State) *session.State {
+	for _, recent := range s.recent {
+		if *recent == state {
+			return recent
+		}
+	}
+	if len(s.recent) == mostRecentStates {
+		s.recent = slices.Delete(s.recent, 0, 1)
+	}
+	s.recent = append(s.recent, new(state))
+	return s.recent[len(s.recent)-1]
+}
+
+func parseAlike(a, b *session.State) bool {
+	return a != nil && a.Database == b.Database && a.SQLMode == b.SQLMode && a.DivPrecision == b.DivPrecision &&
+		a.ClientCharset == b.ClientCharset && a.Collation == b.Collation
+}

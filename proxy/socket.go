@@ -1,0 +1,219 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// patience is how long a read may wait before the other leg is watched too.
+const patience = 200 * time.Millisecond
+
+// interruption ends a read that could have gone on. It is Temporary, so that
+// crypto/tls keeps its connection usable.
+type interruption string
+
+func (i interruption) Error() string { return string(i) }
+func (interruption) Timeout() bool   { return false }
+func (interruption) Temporary() bool { return true }
+
+const (
+	errPeerSpoke  interruption = "the other side spoke first"
+	errPeerClosed interruption = "the other side closed its connection"
+	errDraining   interruption = "the proxy is shutting down"
+	errExpired    interruption = "timed out"
+)
+
+// watch says what on the other leg interrupts a read.
+type watch uint8
+
+const (
+	watchNothing watch = iota
+	watchHangup
+	watchSpeech // a hangup, or any byte
+)
+
+// socket is one end of a relayed connection. One goroutine serves both ends
+// and waits on one at a time, so a statement meets no hand-off. A read
+// deadline that is renewed only when it fires finds the waits that last, and
+// just for those a second goroutine watches the other end.
+type socket struct {
+	net.Conn
+	raw  syscall.RawConn
+	peer *socket
+
+	watch  watch
+	expiry time.Time
+	// mayStop, if set, is asked during a long wait whether to give up.
+	mayStop func() bool
+	// broken is set once the far side is known to be gone.
+	broken bool
+
+	reading, writing transfer
+}
+
+// transfer holds a system call's arguments, so that making one allocates nothing.
+type transfer struct {
+	attempt func(fd uintptr) bool
+	data    []byte
+	done    int
+	err     error
+	waited  bool
+}
+
+func newSocket(conn net.Conn) (*socket, error) {
+	system, ok := conn.(syscall.Conn)
+	if !ok {
+		return nil, errors.New("the connection has no file descriptor")
+	}
+	raw, err := system.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	s := &socket{Conn: conn, raw: raw}
+	s.reading.attempt, s.writing.attempt = s.reading.receive, s.writing.send
+	return s, conn.SetReadDeadline(time.Now().Add(patience))
+}
+
+func (t *transfer) receive(fd uintptr) bool {
+	n, err := receive(fd, t.data)
+	switch {
+	case errors.Is(err, syscall.EAGAIN):
+		t.waited = true
+		return false
+	case err != nil:
+		t.err = err
+	case n == 0:
+		t.err = io.EOF
+	default:
+		t.done = n
+	}
+	return true
+}
+
+func (t *transfer) send(fd uintptr) bool {
+	for t.done < len(t.data) {
+		n, err := send(fd, t.data[t.done:])
+		if errors.Is(err, syscall.EAGAIN) {
+			return false
+		}
+		if t.err = err; err != nil {
+			break
+		}
+		t.done += n
+	}
+	return true
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	t := &s.reading
+	for {
+		t.data, t.done, t.err, t.waited = p, 0, nil, false
+		err := s.raw.Read(t.attempt)
+		t.data = nil
+		if err == nil {
+			return t.done, t.err
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return 0, err
+		}
+		if err = nil; t.waited {
+			err = s.awaitWatching()
+		}
+		_ = s.SetReadDeadline(time.Now().Add(patience))
+		if err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	t := &s.writing
+	t.data, t.done, t.err = p, 0, nil
+	err := s.raw.Write(t.attempt)
+	if t.data = nil; err == nil {
+		err = t.err
+	}
+	if err != nil {
+		s.broken = true
+	}
+	return t.done, err
+}
+
+// limit gives the reads and writes from now on d in all, or no limit for 0.
+func (s *socket) limit(d time.Duration) {
+	if s.expiry = (time.Time{}); d > 0 {
+		s.expiry = time.Now().Add(d)
+	}
+	_ = s.SetWriteDeadline(s.expiry)
+}
+
+// wake makes a waiting read look at mayStop again. Any goroutine may call it.
+func (s *socket) wake() { _ = s.SetReadDeadline(time.Unix(1, 0)) }
+
+// awaitWatching returns when the socket is worth reading again.
+func (s *socket) awaitWatching() error {
+	_ = s.SetReadDeadline(s.expiry)
+	if s.mayStop != nil && s.mayStop() {
+		return errDraining
+	}
+	stopWatching := s.watchPeer()
+	err := s.raw.Read(func(fd uintptr) bool { return events(fd) != 0 })
+	seen := stopWatching()
+	switch {
+	case err == nil:
+		return nil
+	case seen && s.watch == watchSpeech:
+		return errPeerSpoke
+	case seen:
+		s.peer.broken = true
+		return errPeerClosed
+	case !s.expiry.IsZero() && !time.Now().Before(s.expiry):
+		return errExpired
+	case s.mayStop != nil && s.mayStop():
+		return errDraining
+	}
+	return nil
+}
+
+// watchPeer wakes s when the other leg does what is watched for.
+func (s *socket) watchPeer() (stop func() (seen bool)) {
+	if s.watch == watchNothing {
+		return func() bool { return false }
+	}
+	wanted := int16(unix.POLLHUP | unix.POLLERR | pollPeerClosed)
+	if s.watch == watchSpeech {
+		wanted |= unix.POLLIN
+	}
+	result := make(chan bool, 1)
+	_ = s.peer.SetReadDeadline(time.Time{})
+	go func() {
+		err := s.peer.raw.Read(func(fd uintptr) bool { return events(fd)&wanted != 0 })
+		s.wake()
+		result <- !errors.Is(err, os.ErrDeadlineExceeded)
+	}()
+	return func() bool {
+		s.peer.wake()
+		return <-result
+	}
+}
+
+// events returns what poll reports for reading fd, without waiting.
+func events(fd uintptr) int16 {
+	polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN | pollPeerClosed}}
+	for {
+		if _, err := unix.Poll(polled, 0); !errors.Is(err, unix.EINTR) {
+			return polled[0].Revents
+		}
+	}
+}
+
+// closeWrite tells the far side that nothing more will come.
+func (s *socket) closeWrite() {
+	_ = s.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
+}

@@ -1,0 +1,208 @@
+package proxy
+
+import (
+	"errors"
+	"time"
+
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/internal/wire"
+)
+
+// The words of Statement.Ineligible.
+const (
+	ineligibleSeveral     = "multi_statement"
+	ineligibleTooLong     = "too_long"
+	ineligibleServer      = "unknown_server"
+	ineligibleLocked      = "locked_tables"
+	ineligibleTransaction = "transaction_settings"
+	ineligibleParameters  = "parameters"
+	ineligibleState       = "session_state"
+)
+
+// serverLost is the code that a client reports when its connection ends.
+const serverLost = 2013
+
+// unseen is what a text that the relay could not read may have done.
+const unseen = sqltext.ChangesSettings | sqltext.ChangesParsing | sqltext.ChangesDatabase |
+	sqltext.MakesTemporary | sqltext.RunsHiddenText
+
+// started lets a statement be timed by the monotonic clock alone.
+var started = time.Now()
+
+// text is a statement's text, and what its keywords tell.
+type text struct {
+	sqltext.Summary
+	sql   []byte
+	whole bool
+	// tables are those that DDL may touch. None means any.
+	tables []TableName
+}
+
+// request is a query, or an execution of a prepared statement.
+type request struct {
+	payload []byte
+	whole   bool
+	// prefix is what precedes a query's text.
+	prefix   []byte
+	prepared *prepared
+}
+
+func (c *connection) classify(sql []byte, whole bool) text {
+	t := text{Summary: sqltext.Classify(sql, c.session.dialect()), sql: sql, whole: whole}
+	if !whole && !t.Query {
+		t.Effect |= sqltext.ChangesSettings | sqltext.ChangesParsing
+	}
+	if whole && !t.AnyTable {
+		for _, table := range t.Tables {
+			name := TableName(table)
+			// A database's name is known only in the client's character set.
+			if name.Schema == "" && c.session.knowsDatabase && !t.Effect.Has(sqltext.ChangesDatabase) &&
+				sqltext.IsASCII([]byte(c.session.database)) {
+				name.Schema = c.session.database
+			}
+			t.tables = append(t.tables, name)
+		}
+	}
+	return t
+}
+
+func (c *connection) query(payload []byte, whole bool) error {
+	query, err := wire.ParseQuery(payload, c.capabilities)
+	t := c.classify(query.SQL, whole)
+	if err != nil {
+		t.Effect = unseen
+	}
+	c.describeStatement(&t)
+	c.statement.TraceParent = traceParent(query.Attributes)
+	return c.runStatement(&t, &request{payload: payload, whole: whole, prefix: query.Prefix})
+}
+
+func traceParent(attributes []wire.Param) []byte {
+	for _, attribute := range attributes {
+		if string(attribute.Name) == "traceparent" {
+			return attribute.Content()
+		}
+	}
+	return nil
+}
+
+func (c *connection) describeStatement(t *text) {
+	c.statement = Statement{SQL: t.sql, Dialect: c.session.dialect(), Eligible: t.Query}
+	switch {
+	case !t.whole:
+		c.decline(ineligibleTooLong)
+	case t.Several:
+		c.decline(ineligibleSeveral)
+	case !c.session.knowsServer:
+		c.decline(ineligibleServer)
+	case c.session.locked: // A rewrite may name a table in a way that was not locked.
+		c.decline(ineligibleLocked)
+	case c.session.next.isPending(): // An EXPLAIN would use the settings up.
+		c.decline(ineligibleTransaction)
+	}
+}
+
+func (c *connection) decline(reason string) {
+	if c.statement.Eligible {
+		c.statement.Eligible, c.statement.Ineligible, c.statement.Params = false, reason, nil
+	}
+}
+
+// runStatement takes a statement from the Adviser's advice to its Finish.
+func (c *connection) runStatement(t *text, r *request) error {
+	c.client.sequence = 1
+	c.session.lend(c.statement.Eligible, r.prepared)
+	rewrite := c.advise()
+	var done func()
+	if t.Effect.Has(sqltext.ChangesSchema) {
+		done = c.server.beginSchemaChange(t.tables)
+	}
+	start := time.Since(started)
+	err := c.answer(t, r, rewrite)
+	c.outcome.Backend = time.Since(started) - start
+	c.session.lend(false, nil)
+	if done != nil {
+		if errors.Is(err, errPeerClosed) {
+			c.awaitServerEnd()
+		}
+		c.server.endSchemaChange(done)
+	}
+	c.settle(t)
+	if err == nil {
+		err = c.backend.Flush()
+	}
+	if err != nil && c.outcome.ErrorCode == 0 && !errors.Is(err, errUnfollowable) {
+		c.outcome.ErrorCode = serverLost
+	}
+	c.finish()
+	return err
+}
+
+// awaitServerEnd outlasts DDL whose client has left, since the server may
+// well carry it through.
+func (c *connection) awaitServerEnd() {
+	c.backend.socket.closeWrite()
+	c.backend.socket.watch = watchNothing
+	_, _ = c.nextHeld()
+}
+
+func (c *connection) answer(t *text, r *request, rewrite *Rewrite) error {
+	if rewrite != nil && c.session.failure == nil {
+		var answered bool
+		var err error
+		if r.prepared != nil {
+			answered, err = c.runTwin(r, rewrite)
+		} else {
+			answered, err = c.runRewrittenQuery(r.prefix, rewrite)
+		}
+		if err != nil {
+			return err
+		}
+		if answered {
+			return c.client.Skip()
+		}
+	}
+	switch {
+	case c.session.failure != nil:
+		return c.passFailure()
+	case r.prepared != nil:
+		return c.runPrepared(r)
+	case t.Effect.Has(sqltext.Prepares) && t.whole && !t.Several:
+		if err := c.forwardPrepare(r.payload); err != nil {
+			return err
+		}
+		return c.passResponse(expectation{})
+	}
+	return c.exchange()
+}
+
+// passFailure ends a statement whose preliminaries were killed, timed out or
+// lost the connection. Running it now would undo the kill, or run it outside
+// the transaction that the server has rolled back.
+func (c *connection) passFailure() error {
+	failure, final := c.session.failure, c.session.finalError
+	c.session.failure, c.session.finalError = nil, nil
+	if final == nil {
+		return failure
+	}
+	c.outcome.ErrorCode = final.Code
+	c.backend.Renumber(c.client.sequence)
+	c.backend.Insert(wire.AppendError(c.scratch[:0], final))
+	return c.client.Skip()
+}
+
+// settle books what a statement may have done, before its client hears of it.
+func (c *connection) settle(t *text) {
+	surprised := c.results > 1 && (!t.whole || !t.Effect.Has(sqltext.GivesManyResults))
+	if surprised {
+		c.session.apply(&sqltext.Summary{Effect: unseen}, false)
+	}
+	// Hidden text that gave just a result set was not DDL.
+	if surprised || t.Effect.Has(sqltext.RunsHiddenText) && (!c.sawColumns || t.Several) {
+		c.server.endSchemaChange(c.server.beginSchemaChange(nil))
+	}
+	c.session.followTransaction(t, c.outcome.ErrorCode == 0)
+	if t.Effect != 0 {
+		c.session.apply(&t.Summary, c.outcome.ErrorCode == 0 && !surprised)
+	}
+}
