@@ -1,0 +1,45 @@
+# MySQL with the proxy before it, built from a checkout:
+#
+#   export DB_PASSWORD=... ADMIN_TOKEN=...
+#   docker compose -f configs/compose.yaml up --build
+#
+# Clients connect to 127.0.0.1:3307 as app, and the page is at
+# http://127.0.0.1:9307/. To keep the example short, the proxy shares the
+# application's account; in production, give it one that can only read.
+services:
+  db:
+    image: mysql:8.4
+    environment:
+      MYSQL_RANDOM_ROOT_PASSWORD: "yes"
+      MYSQL_DATABASE: app
+      MYSQL_USER: app
+      MYSQL_PASSWORD: ${DB_PASSWORD:?set DB_PASSWORD}
+    healthcheck:
+      test: [CMD, mysqladmin, ping, --host, 127.0.0.1]
+      interval: 2s
+      retries: 60
+    volumes:
+      - data:/var/lib/mysql
+
+  proxy:
+    build: ..
+    depends_on:
+      db:
+        condition: service_healthy
+    environment:
+      PLANWRIGHT_BACKEND: db:3306
+      PLANWRIGHT_USER: app
+      PLANWRIGHT_PASSWORD: ${DB_PASSWORD:?set DB_PASSWORD}
+      PLANWRIGHT_MODE: auto
+      PLANWRIGHT_ADMIN_TOKEN: ${ADMIN_TOKEN:?set ADMIN_TOKEN}
+    ports:
+      - 127.0.0.1:3307:3307
+      - 127.0.0.1:9307:9307
+    read_only: true
+    stop_grace_period: 40s
+    volumes:
+      - state:/var/lib/planwright
+
+volumes:
+  data:
+  state:
