@@ -281,7 +281,7 @@ func TestRecognise(t *testing.T) {
 func TestViewTextIsFaithful(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE t (a VARCHAR(9))", "INSERT INTO t VALUES ('x')",
-			"CREATE VIEW `v AS w` (p, q, r) AS SELECT _latin1'a', _binary'b', 'é😀\\\\n''' FROM t",
+			"CREATE VIEW `v AS w` (p, q, r) AS SELECT _latin1'a' p, _binary'b' q, 'é😀\\\\n''' r FROM t",
 			"CREATE VIEW checked AS SELECT a FROM t WHERE a <> 'y' WITH CHECK OPTION")
 		snapshot := newLoader(t, quickConfig(), reader(t, db)).Snapshot()
 		for name, items := range map[string]string{"v AS w": "COLLATION(p), COLLATION(q), HEX(r)", "checked": "a"} {

@@ -3,6 +3,7 @@ package stats
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"math"
 	"slices"
@@ -13,26 +14,25 @@ import (
 // not sampled, or only at the table's head. A spread sample is newer than they
 // are, and only learns from them the rare values that it missed.
 func (s *sampler) addHistograms() error {
-	sql, parse := "", parseMySQLHistogram
-	switch {
+	var sql string
+	switch table := []string{s.table.Name}; {
 	case s.stats.Coverage == Whole:
 		return nil
 	case s.server.atLeast(MySQL, 80003):
-		sql = "SELECT COLUMN_NAME, HISTOGRAM, 0 FROM information_schema.COLUMN_STATISTICS" + among("SCHEMA_NAME", s.table.Schema, []string{s.table.Name})
-	case s.server.atLeast(MariaDB, 100800):
-		sql = "SELECT column_name, histogram, nulls_ratio FROM mysql.column_stats" + among("db_name", s.table.Schema, []string{s.table.Name}) + " AND hist_type = 'JSON_HB'"
-		parse = parseMariaDBHistogram
+		sql = "SELECT COLUMN_NAME, HISTOGRAM FROM information_schema.COLUMN_STATISTICS" + among("SCHEMA_NAME", s.table.Schema, table)
+	case s.server.Flavor == MariaDB:
+		sql = "SELECT column_name, histogram, hist_type, nulls_ratio, min_value, max_value, avg_frequency FROM mysql.column_stats" +
+			among("db_name", s.table.Schema, table)
 	default:
 		return nil
 	}
 	err := s.each(sql, func(r row) {
 		position := s.table.exactColumn(r.text(0))
-		if position < 0 || !s.wanted(s.table.Columns[position]) {
+		// For an ENUM or a SET, a histogram has the members' numbers, not their names.
+		if position < 0 || !s.wanted(s.table.Columns[position]) || !seekable(s.table.Columns[position]) {
 			return
 		}
-		// MySQL holds the numbers of an ENUM's and a SET's members, not their names.
-		column := s.table.Columns[position]
-		if theirs := parse(r[1], r.number(2)); theirs != nil && column.Type != "enum" && column.Type != "set" && column.Type != "bit" {
+		if theirs := s.parseHistogram(domainOf(s.table.Columns[position]), r); theirs != nil {
 			s.merge(position, theirs)
 		}
 	})
@@ -40,6 +40,45 @@ func (s *sampler) addHistograms() error {
 		return nil
 	}
 	return err
+}
+
+func (s *sampler) parseHistogram(d domain, r row) *ColumnStats {
+	switch {
+	case s.server.Flavor == MySQL:
+		return parseMySQLHistogram(r[1])
+	case r.text(2) == "JSON_HB":
+		return parseMariaDBHistogram(r[1], r.number(3))
+	case r.number(6) == 0:
+		return nil
+	}
+	column := &ColumnStats{NullShare: r.number(3)}
+	column.Distinct = math.Round(s.stats.Rows * (1 - column.NullShare) / r.number(6))
+	if r.text(2) == "DOUBLE_PREC_HB" && d.kind != textual {
+		column.addBoundaries(keyColumn{domain: d}, r.text(4), r.text(5), r[1])
+	}
+	return column
+}
+
+// addBoundaries reads MariaDB's binary form: the boundaries of equal buckets,
+// each as two bytes that say how far it lies from the least value to the greatest.
+func (c *ColumnStats) addBoundaries(key keyColumn, least, greatest string, data []byte) {
+	count, low := len(data)/2+1, least
+	for i := range count {
+		high := greatest
+		if i < count-1 {
+			high = key.between(least, greatest, float64(binary.LittleEndian.Uint16(data[2*i:]))/(1<<16))
+		}
+		share := (1 - c.NullShare) / float64(count)
+		switch n := len(c.Common); {
+		case low != high:
+			c.Histogram = append(c.Histogram, Bucket{Value(low), Value(high), share, max(c.Distinct/float64(count), 1)})
+		case n > 0 && c.Common[n-1].Value == Value(low):
+			c.Common[n-1].Share += share
+		default:
+			c.Common = append(c.Common, Frequency{Value(low), share})
+		}
+		low = high
+	}
 }
 
 func (s *sampler) merge(position int, theirs *ColumnStats) {
@@ -88,7 +127,7 @@ func (c *ColumnStats) addBucket(bucket Bucket) {
 
 // parseMySQLHistogram reads buckets [value, cumulative share], or [low, high,
 // cumulative share, distinct]. It returns nil for any other form.
-func parseMySQLHistogram(data []byte, _ float64) *ColumnStats {
+func parseMySQLHistogram(data []byte) *ColumnStats {
 	var histogram struct {
 		Buckets [][]Value `json:"buckets"`
 		Nulls   float64   `json:"null-values"`

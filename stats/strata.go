@@ -2,7 +2,6 @@ package stats
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,7 +33,16 @@ type stratum struct {
 
 func (s *sampler) condition(t stratum) string {
 	key := s.keys[t.part]
-	return fmt.Sprintf("%s%s BETWEEN %s AND %s", t.fixed, key.name, key.literal(t.low), key.literal(t.high))
+	return t.fixed + spanning(key.name, key.literal(t.low), key.literal(t.high))
+}
+
+// spanning avoids BETWEEN for one value, under which MariaDB sorts all rows
+// with that value although the index has them in order.
+func spanning(column, low, high string) string {
+	if low == high {
+		return column + " = " + low
+	}
+	return column + " BETWEEN " + low + " AND " + high
 }
 
 // nearest returns the first values, by one seek each, below and from a literal.

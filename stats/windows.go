@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -93,21 +92,24 @@ func (s *sampler) pilot(keys keyRange) (float64, error) {
 
 // windows returns runs of the given width, and each row's chance to be in one.
 func (k keyRange) windows(count int, width float64) ([]run, float64) {
-	at := func(offset float64) *big.Int {
+	at := func(offset float64) string {
 		n, _ := big.NewFloat(offset).Int(nil)
-		return n.Add(n, k.low)
+		return n.Add(n, k.low).String()
 	}
-	runs, part := make([]run, count), k.size/float64(count)
+	var runs []run
+	add := func(from, to float64) {
+		runs = append(runs, run{spanning(k.name, at(from), at(to-1)), k.name, windowRows * windowOverflow})
+	}
+	part := k.size / float64(count)
 	width = min(width, math.Floor(part))
-	for i := range runs {
+	for i := range count {
 		first, next := math.Floor(float64(i)*part), math.Floor(float64(i+1)*part)
 		start := first + math.Floor(rand.Float64()*(next-first))
-		where := fmt.Sprintf("%s BETWEEN %d AND %d", k.name, at(start), at(min(start+width, next)-1))
 		if over := start + width - next; over > 0 {
 			// The window wraps round, or rows at a part's edges would be rarer.
-			where += fmt.Sprintf(" OR %s BETWEEN %d AND %d", k.name, at(first), at(first+over-1))
+			add(first, first+over)
 		}
-		runs[i] = run{where, k.name, windowRows * windowOverflow}
+		add(start, min(start+width, next))
 	}
 	return runs, width / part
 }

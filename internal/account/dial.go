@@ -32,6 +32,13 @@ func Dial(ctx context.Context, config Config, database string) (*Conn, error) {
 	if errors.Is(err, errOptionalTLS) {
 		conn, err = dial(ctx, config, database, false)
 	}
+	if err == nil {
+		// The login names a collation that all servers know. This takes the
+		// server's own default, as its stock client does.
+		if err = conn.Exec("SET NAMES utf8mb4"); err != nil {
+			conn.Close()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("log in to %s as %s: %w", config.Address, config.User, err)
 	}
