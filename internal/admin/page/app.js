@@ -45,19 +45,15 @@ async function update() {
     try {
       const status = await get("status");
       showStatus(status);
-      await current.update(status);
+      // Rows must not move from under the keyboard.
+      if (!document.querySelector("a.statement:focus-visible")) await current.update(status);
     } catch (error) {
       again = showFault(error);
     }
   }
   busy = false;
-  if (again) timer = setTimeout(poll, interval);
-}
-
-/** Rows must not move from under the keyboard, and a hidden tab needs no news. */
-function poll() {
-  if (document.hidden || document.querySelector("a.statement:focus-visible")) timer = setTimeout(poll, interval);
-  else update();
+  // A hidden tab still counts quarantined shapes in its title.
+  if (again) timer = setTimeout(update, document.hidden ? 15 * interval : interval);
 }
 
 function showStatus(status) {
@@ -139,4 +135,5 @@ byId("mode").addEventListener("click", changeMode);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", route);
 addEventListener("refresh", update);
+addEventListener("visibilitychange", () => document.querySelector(".sign-in") || update());
 route();

@@ -7,7 +7,7 @@ const share = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 3, 4, 6, 8, 10].find((step) => step * power >= value) * power;
+  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((step) => step * power >= value) * power;
 }
 
 export const legend = (series) => h("div.legend", series.map(([key, label]) => h("span", h(`i.series-${key}`), label)));

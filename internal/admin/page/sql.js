@@ -36,7 +36,7 @@ export function sqlLine(sql, room = 60) {
   });
   let width = 0;
   const cut = tokens.findIndex((token) => (width += token.text.length + token.spaced) > room);
-  if (cut > 0 && cut < from && tokens[0].key === "select") {
+  if (cut > 0 && cut + 3 < from && tokens[0].key === "select") {
     const comma = tokens.slice(0, cut).findLastIndex((token) => token.text === ",");
     const kept = comma > 0 ? comma + 1 : cut;
     tokens.splice(kept, from - kept, { text: "…", kind: "comment", spaced: true });
