@@ -49,6 +49,16 @@ func DetermineIn(c *query.Context, r query.Relation, conditions, given []query.E
 	return closure
 }
 
+// DetermineBySources is Determine for two rows that hold the same row of each given source.
+func DetermineBySources(c *query.Context, block *query.Select, sources []*query.Source) *Closure {
+	closure := &Closure{context: c, root: block.From, known: map[*query.Column]bool{}, determined: map[*query.Source]bool{}}
+	for _, source := range sources {
+		closure.determined[source] = true
+	}
+	closure.extend(block.From, block.Where)
+	return closure
+}
+
 // MatchesAtMostOne reports whether at most one row of r satisfies the
 // conditions, whatever the columns of other relations hold.
 func MatchesAtMostOne(c *query.Context, r query.Relation, conditions []query.Expr) bool {

@@ -72,7 +72,7 @@ func DeclaredType(def *stats.Column) Type {
 	}
 	// MariaDB's JSON is a LONGTEXT with this collation.
 	if def.Zerofill || def.Type == "longtext" && def.Collation == "utf8mb4_bin" {
-		return Type{Declared: def}
+		return Type{Declared: def, Collation: def.Collation}
 	}
 	return t
 }
