@@ -42,7 +42,11 @@ type Context struct {
 	// OpaqueView says that a view could not be bound, so it may hide anything:
 	// a stored function, RAND(), an order.
 	OpaqueView bool
-	lastID     int
+	// UnusedCTE says that a CTE was dropped, with whatever grants it needed.
+	UnusedCTE bool
+	// LiteralNames are the column names that were made from literals.
+	LiteralNames []string
+	lastID       int
 }
 
 // Query is a *Select or a *SetOp.

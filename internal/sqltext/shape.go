@@ -1,9 +1,6 @@
 package sqltext
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
 // Shape is a statement split into what a cached decision rests on (Key) and
 // what may change from call to call (Values and Comments). The zero Shape is
@@ -99,34 +96,4 @@ func subclass(value Value) byte {
 		return bits
 	}
 	return 0
-}
-
-// Redact returns sql on one line, with ? for each literal and no comments:
-// the form that may be logged. Text in double quotes counts as a literal
-// unless the dialect says otherwise.
-func Redact(sql []byte, dialect Dialect) string {
-	var out strings.Builder
-	scanner := NewScanner(sql, dialect)
-	previousEnd := 0
-	for token := scanner.Next(); token.Kind != End; token = scanner.Next() {
-		if token.Kind == Comment {
-			continue
-		}
-		if token.Start > previousEnd && out.Len() > 0 {
-			out.WriteByte(' ')
-		}
-		previousEnd = token.End
-		switch token.Kind {
-		case Literal, Unclosed:
-			out.WriteByte('?')
-		case Conditional:
-			out.WriteString("/*! ? */")
-		case Hint:
-			inside := sql[token.Start+len("/*+") : token.End-len("*/")]
-			out.WriteString("/*+ " + Redact(bytes.ReplaceAll(inside, []byte("/*"), nil), dialect) + " */")
-		default:
-			out.Write(token.Of(sql))
-		}
-	}
-	return strings.ToValidUTF8(out.String(), "\uFFFD")
 }

@@ -3,6 +3,7 @@ package sqltext
 import (
 	"bytes"
 	"strconv"
+	"strings"
 )
 
 // Class is the kind of a literal or bound parameter, as far as it decides how
@@ -49,6 +50,40 @@ func (v Values) Clone() Values {
 		clone[i] = value
 	}
 	return clone
+}
+
+// AsLiterals returns the values with each parameter written as a literal, for
+// EXPLAIN, which takes no markers. One that has no such form becomes NULL.
+func (v Values) AsLiterals(dialect Dialect) Values {
+	literals := make(Values, len(v))
+	for i, value := range v {
+		literals[i] = value
+		if !value.Bound {
+			continue
+		}
+		switch value.Class {
+		case String, Date, DateTime:
+			content := string(value.Raw)
+			if !dialect.NoBackslashEscapes {
+				content = strings.ReplaceAll(content, `\`, `\\`)
+			}
+			literals[i] = StringValue(content)
+		default:
+			literals[i] = Value{Raw: []byte("NULL"), Class: Null}
+			if isNumber(value.Raw) && value.Class != Opaque {
+				literals[i] = Value{Raw: value.Raw, Class: value.Class}
+			}
+		}
+	}
+	return literals
+}
+
+// isNumber does not trust a parameter's class: a DECIMAL is any text that the client likes.
+func isNumber(text []byte) bool {
+	text = bytes.TrimPrefix(text, []byte("-"))
+	scanner := NewScanner(text, Dialect{})
+	token := scanner.Next()
+	return token.Kind == Literal && token.Class <= Float && token.Span == Span{0, len(text)}
 }
 
 // UintValue returns the literal for n.

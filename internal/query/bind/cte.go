@@ -37,6 +37,7 @@ func (b *binder) withCTEs(with *ast.WithClause, s *scope, bindBody func(*scope) 
 	body := bindBody(&inner)
 	for cte := inner.ctes; cte != s.ctes; cte = cte.previous {
 		if !cte.used {
+			b.statement.UnusedCTE = true
 			b.cteReference(cte, cte.node.Name.O)
 		}
 	}

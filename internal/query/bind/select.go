@@ -116,7 +116,17 @@ func (b *binder) items(field *ast.SelectField, s *scope, named bool) []*query.It
 	default:
 		item.Name = b.generatedName(start, end)
 	}
+	if b.nameHasLiteral(field, start, end) {
+		b.statement.LiteralNames = append(b.statement.LiteralNames, item.Name)
+	}
 	return []*query.Item{item}
+}
+
+func (b *binder) nameHasLiteral(field *ast.SelectField, start, end int) bool {
+	if field.AsName.O != "" {
+		start = end - 1
+	}
+	return slices.ContainsFunc(b.tokens[start:end], func(t token) bool { return t.Kind == sqltext.Literal })
 }
 
 var wordsAfterItems = []string{"FROM", "WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT"}

@@ -1,0 +1,193 @@
+package optimizer
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planwright/planwright/cost"
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/bind"
+	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/rewrite"
+	"github.com/planwright/planwright/stats"
+)
+
+// planning is the work on one miss.
+type planning struct {
+	*Settings
+	moment
+	request *Request
+	// conn is nil when explaining from a catalog file.
+	conn session.Conn
+	// forPeople keeps the literals in the texts.
+	forPeople bool
+
+	decision *Decision
+	original *query.Statement
+	model    *cost.Model
+	options  rewrite.Options
+	// outcome is the statement that would be sent.
+	outcome *query.Statement
+	// originalColumns is the original's result, once it has been prepared.
+	originalColumns []session.Column
+	// fault is why the decision cannot be trusted beyond this call.
+	fault       error
+	checkedTemp bool
+}
+
+var errHidden = errors.New("a temporary table hides one of its tables")
+
+func newDecision(r *Request, database string) *Decision {
+	return &Decision{Database: database, Text: sqltext.Redact(r.sql, r.dialect), Reason: NoRewrite, Detail: "no rule or hint gains"}
+}
+
+func (d *Decision) decline(declined *bind.Declined) {
+	d.Reason, d.Detail, d.Declined = string(declined.Reason), declined.Detail, true
+}
+
+// screen returns a decision if the tokens alone settle it.
+func (s *Settings) screen(r *Request, database string) *Decision {
+	readsTable, declined := bind.Screen(&r.shape, s.Limits.MaxNesting)
+	if declined == nil && readsTable {
+		return nil
+	}
+	decision := newDecision(r, database)
+	if declined != nil {
+		decision.decline(declined)
+	}
+	return decision
+}
+
+// Server and Table make the planning the binder's catalog, so that the
+// decision knows every answer that it rests on.
+func (p *planning) Server() stats.Server { return p.snapshot.Server() }
+
+func (p *planning) Table(schema, name string) *stats.Table {
+	for _, l := range p.decision.lookups {
+		if l.schema == schema && l.name == name {
+			return l.table
+		}
+	}
+	table := p.snapshot.Table(schema, name)
+	p.decision.lookups = append(p.decision.lookups, lookup{strings.Clone(schema), strings.Clone(name), table})
+	return table
+}
+
+// plan makes a decision. keep says that it holds beyond this call.
+func (o *Optimizer) plan(p *planning) (decision *Decision, keep bool) {
+	p.decision = newDecision(p.request, p.state.Database)
+	p.decision.server = p.Server()
+	p.decision.generation.Store(p.snapshot.Generation())
+	defer func() {
+		if cause := recover(); cause != nil {
+			// A panic's own text could quote a literal.
+			o.log.Error("planning failed, so the statement is left alone", "statement", p.decision.Text,
+				"panic", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			decision, keep = newDecision(p.request, p.state.Database), true
+			decision.Reason, decision.Detail, decision.Declined = InternalError, "planning failed", true
+			decision.expireIn(retryRewrite)
+		}
+	}()
+	p.run()
+	for _, table := range p.decision.Tables {
+		o.provider.Touch(table)
+	}
+	if p.fault != nil {
+		p.decision.Plans, p.decision.Reason, p.decision.Detail = nil, ConnectionFault, "the connection failed"
+		if errors.Is(p.fault, errHidden) {
+			p.decision.Reason, p.decision.Detail = TemporaryTable, errHidden.Error()
+		}
+	}
+	return p.decision, p.fault == nil
+}
+
+func (p *planning) run() {
+	d := p.decision
+	original, declined := bind.Bind(&p.request.shape, p.state, p)
+	if declined != nil {
+		d.decline(declined)
+		if declined.Reason == bind.SessionState {
+			d.state = p.state
+		}
+		if original != nil {
+			d.program = original.Literals.Program()
+		}
+		return
+	}
+	p.original, p.outcome, p.model = original, original, cost.New(p.Server(), p.Cost)
+	p.options = rewrite.Options{Config: p.Rules, Judge: judge{p.model, p.Cost}, Table: p.Table, Force: p.Force}
+	if !p.forPeople {
+		p.options.Deadline = time.Now().Add(p.Limits.PlanningTime)
+	}
+	kept := p.vetCandidates(p.candidates())
+	// The client may have rights on a view and none on its tables.
+	if len(kept) == 0 && d.Reason == RewriteRejected && slices.ContainsFunc(original.Tables, isView) {
+		p.options.KeepViews = true
+		kept = p.vetCandidates(p.candidates())
+	}
+	p.conclude(kept)
+}
+
+func isView(table *stats.Table) bool { return table.View != nil }
+
+func (p *planning) conclude(kept []*candidate) {
+	d, original := p.decision, p.original
+	d.Tables, d.OpaqueView, d.OrderSensitive = original.Tables, original.OpaqueView, facts.OrderSensitive(original)
+	d.Schema, d.Columns = schemaHash(original.Tables), columnNames(original)
+	d.program = original.Literals.ProgramWithoutBinding()
+	if len(kept) > 0 || d.Reason != NoRewrite {
+		d.state = p.state
+	}
+	if len(kept) == 0 {
+		return
+	}
+	d.program = original.Literals.Program()
+	d.Band = strings.Trim(fmt.Sprint(d.program.Bands()), "[]")
+	for _, c := range kept {
+		d.Plans = append(d.Plans, p.describe(c))
+	}
+	if d.Chosen() != nil {
+		d.Reason, d.Detail, p.outcome = "", "", kept[0].statement
+	}
+}
+
+// explain is the cost model's way to ask the server for its own plan.
+func (p *planning) explain(statement *query.Statement) (*session.Rows, error) {
+	if err := p.checkTables(); err != nil {
+		return nil, err
+	}
+	bare := *statement
+	bare.Settings = nil
+	template, err := bare.Print()
+	if err != nil {
+		return nil, err
+	}
+	var sql []byte
+	if len(statement.Settings) > 0 {
+		sql = fmt.Appendf(sql, "SET STATEMENT %s FOR ", strings.Join(statement.Settings, ", "))
+	}
+	sql = template.Fill(append(sql, "EXPLAIN FORMAT=TRADITIONAL "...), statement.Literals.Peek().AsLiterals(p.request.dialect))
+	rows, err := p.conn.Query(sql)
+	p.noteFault(err)
+	return rows, err
+}
+
+// noteFault remembers an error that is not the server's verdict on a text.
+func (p *planning) noteFault(err error) {
+	if err != nil && p.fault == nil && !isVerdict(err) {
+		p.fault = err
+	}
+}
+
+func (p *planning) checkTables() error {
+	if !p.checkedTemp && p.fault == nil {
+		p.checkedTemp, p.fault = true, checkHidden(p.conn, p.original.Tables)
+	}
+	return p.fault
+}

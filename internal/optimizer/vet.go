@@ -1,0 +1,190 @@
+package optimizer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+// vetted holds the result columns of both texts, as the server prepared them.
+type vetted struct {
+	Original, Rewritten []session.Column
+	// byClient says that the client's own connection was asked.
+	byClient bool
+}
+
+// Rewrite is a plan made ready for one call.
+type Rewrite struct {
+	SQL                 []byte
+	Params              []sqltext.Param
+	Original, Rewritten []session.Column
+}
+
+// maxPlans bounds the plans of a decision that is raced.
+const maxPlans = 4
+
+// vetCandidates keeps the candidates that the server prepares with the
+// original's columns. Pruning must not turn an invalid or forbidden query into
+// a result, so the original is prepared first.
+func (p *planning) vetCandidates(candidates []*candidate) []*candidate {
+	var kept []*candidate
+	for _, c := range candidates {
+		if len(kept) == maxPlans || len(kept) > 0 && !p.Race || p.fault != nil || p.decision.Reason == OriginalFails {
+			break
+		}
+		if objection := p.vetCandidate(c); objection == "" {
+			kept = append(kept, c)
+		} else if p.decision.Reason != OriginalFails && c.chosen {
+			p.decision.Reason, p.decision.Detail = RewriteRejected, objection
+		}
+	}
+	if len(kept) == 0 && p.decision.Reason == RewriteRejected {
+		p.decision.expireIn(retryRewrite)
+	}
+	return kept
+}
+
+func (p *planning) vetCandidate(c *candidate) (objection string) {
+	var err error
+	if c.template, err = c.statement.Print(); err != nil {
+		return err.Error()
+	}
+	r := p.request
+	r.values = append(r.values[:0], p.original.Literals.Peek()...)
+	if p.conn == nil {
+		return ""
+	}
+	if p.checkTables() != nil {
+		return TemporaryTable
+	}
+	if p.originalColumns == nil {
+		if p.originalColumns, err = p.conn.Describe(r.sql); err != nil {
+			p.noteFault(err)
+			p.decision.Reason, p.decision.Detail = OriginalFails, "the server refuses the statement itself"+errorCode(err)
+			p.decision.expireIn(retryOriginal)
+			return OriginalFails
+		}
+	}
+	columns, err := p.conn.Describe(c.template.Fill(nil, r.values))
+	if err != nil {
+		p.noteFault(err)
+		return "the server refuses the rewritten text" + errorCode(err)
+	}
+	c.columns = &vetted{Original: p.originalColumns, Rewritten: columns, byClient: !r.Borrowed}
+	return compareColumns(p.originalColumns, columns)
+}
+
+func errorCode(err error) string {
+	if serverError, ok := errors.AsType[*session.ServerError](err); ok {
+		return fmt.Sprintf(" with error %d", serverError.Code)
+	}
+	return ""
+}
+
+// passingErrors say nothing about the text that met them.
+var passingErrors = []uint16{
+	mysql.ER_QUERY_INTERRUPTED, mysql.ER_LOCK_WAIT_TIMEOUT, mysql.ER_LOCK_DEADLOCK, mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED,
+	mysql.ER_TABLE_NOT_LOCKED, mysql.ER_NET_PACKET_TOO_LARGE, statementTimeoutMySQL, statementTimeoutMariaDB,
+}
+
+const statementTimeoutMySQL, statementTimeoutMariaDB = 3024, 1969
+
+// isVerdict reports whether the same text would meet the same error again.
+func isVerdict(err error) bool {
+	serverError, ok := errors.AsType[*session.ServerError](err)
+	return ok && !slices.Contains(passingErrors, serverError.Code)
+}
+
+// compareColumns says how two results differ in what the relay cannot put
+// back: it restores labels, lengths and key flags.
+func compareColumns(original, rewritten []session.Column) (objection string) {
+	const typeFlags = mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG | mysql.ENUM_FLAG | mysql.SET_FLAG
+	if len(original) != len(rewritten) {
+		return "the rewritten text has another number of columns"
+	}
+	for i, a := range original {
+		b, differs := rewritten[i], ""
+		switch {
+		case a.Name != b.Name:
+			differs = "name"
+		case a.Type != b.Type || a.Extended != b.Extended || a.Flags&typeFlags != b.Flags&typeFlags:
+			differs = "type"
+		case a.Decimals != b.Decimals:
+			differs = "scale"
+		case a.Collation != b.Collation:
+			differs = "collation"
+		default:
+			continue
+		}
+		return fmt.Sprintf("the rewritten text changes the %s of column %d", differs, i+1)
+	}
+	return ""
+}
+
+func checkHidden(conn session.Conn, tables []*stats.Table) error {
+	for _, table := range tables {
+		hidden, err := conn.Hidden(table.Schema, table.Name)
+		if err != nil {
+			return err
+		}
+		if hidden {
+			return errHidden
+		}
+	}
+	return nil
+}
+
+// Admit makes the checks that each use of a plan needs, on the client's own
+// connection, and renders it. A reason says why the original must be sent.
+// fresh says that the decision was made for this very call.
+func (p *Plan) Admit(r *Request, conn session.Conn, fresh bool) (rewrite Rewrite, reason string) {
+	if p.setAside.Load() {
+		return Rewrite{}, SetAside
+	}
+	rewrite.SQL, rewrite.Params = p.Render(r)
+	columns := p.columns.Load()
+	if !fresh || !columns.byClient {
+		if columns, reason = p.recheck(r, conn, rewrite.SQL); reason != "" {
+			return Rewrite{}, reason
+		}
+	}
+	rewrite.Original, rewrite.Rewritten = columns.Original, columns.Rewritten
+	return rewrite, ""
+}
+
+func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vetted, reason string) {
+	if err := checkHidden(conn, p.decision.Tables); errors.Is(err, errHidden) {
+		return nil, TemporaryTable
+	} else if err != nil {
+		return nil, ConnectionFault
+	}
+	columns = p.columns.Load()
+	if columns.byClient && !p.dropsReference {
+		return columns, ""
+	}
+	// A grant can be revoked at any time, and the rewritten text would not miss it.
+	original, err := conn.Describe(r.sql)
+	if err != nil {
+		return nil, OriginalFails
+	}
+	if columns.byClient {
+		return columns, ""
+	}
+	rewritten, err := conn.Describe(sql)
+	if err != nil && !isVerdict(err) {
+		return nil, ConnectionFault
+	}
+	if err != nil || compareColumns(original, rewritten) != "" {
+		p.SetAside()
+		return nil, RewriteRejected
+	}
+	columns = &vetted{Original: original, Rewritten: rewritten, byClient: true}
+	p.columns.Store(columns)
+	return columns, ""
+}

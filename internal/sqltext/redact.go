@@ -1,0 +1,58 @@
+package sqltext
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// Redact returns sql on one line, with ? for each literal and no comments:
+// the form that may be logged. Text in double quotes counts as a literal
+// unless the dialect says otherwise.
+func Redact(sql []byte, dialect Dialect) string {
+	var out strings.Builder
+	scanner := NewScanner(sql, dialect)
+	previousEnd := 0
+	for token := scanner.Next(); token.Kind != End; token = scanner.Next() {
+		if token.Kind == Comment {
+			continue
+		}
+		if token.Start > previousEnd && out.Len() > 0 {
+			out.WriteByte(' ')
+		}
+		previousEnd = token.End
+		switch token.Kind {
+		case Literal, Unclosed:
+			out.WriteByte('?')
+		case Conditional:
+			out.WriteString("/*! ? */")
+		case Hint:
+			inside := sql[token.Start+len("/*+") : token.End-len("*/")]
+			out.WriteString("/*+ " + Redact(bytes.ReplaceAll(inside, []byte("/*"), nil), dialect) + " */")
+		default:
+			out.Write(token.Of(sql))
+		}
+	}
+	return strings.ToValidUTF8(out.String(), "\uFFFD")
+}
+
+// RedactNames replaces the given identifiers in a text that Redact returned,
+// and what was made of them by adding a suffix.
+func RedactNames(redacted string, names []string) string {
+	if len(names) == 0 {
+		return redacted
+	}
+	sql := []byte(redacted)
+	var out []byte
+	scanner, copied := NewScanner(sql, Dialect{}), 0
+	for token := scanner.Next(); token.Kind != End; token = scanner.Next() {
+		if token.Kind != Word && token.Kind != QuotedName {
+			continue
+		}
+		found := token.Name(sql)
+		if slices.ContainsFunc(names, func(name string) bool { return found == name || strings.HasPrefix(found, name+"_") }) {
+			out, copied = append(append(out, sql[copied:token.Start]...), "`?`"...), token.End
+		}
+	}
+	return string(append(out, sql[copied:]...))
+}
