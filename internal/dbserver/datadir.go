@@ -65,7 +65,7 @@ func (i Install) template(ctx context.Context) (string, error) {
 func (i Install) initialize(ctx context.Context, path string, flags ...string) error {
 	program := i.daemon
 	// A server that starts deletes the temporary tables in its tmpdir, whoever owns them.
-	args := append(commonFlags(path), "--tmpdir="+filepath.Dir(path), i.redoLogFlag(8))
+	args := append(i.commonFlags(path), "--tmpdir="+filepath.Dir(path), i.redoLogFlag(8))
 	if i.Release == MariaDB {
 		var err error
 		if program, err = i.Program("mariadb-install-db"); err != nil {
@@ -88,10 +88,14 @@ func (i Install) redoLogFlag(megabytes int) string {
 	return fmt.Sprintf("--innodb-redo-log-capacity=%dM", megabytes)
 }
 
-func commonFlags(data string) []string {
+func (i Install) commonFlags(data string) []string {
 	flags := []string{"--no-defaults", "--datadir=" + data}
 	if os.Geteuid() == 0 {
 		flags = append(flags, "--user=root")
+	}
+	// conda-forge's build of 5.7 looks in the wrong folder for the text of its errors.
+	if messages := filepath.Join(i.daemon, "../../share/mysql"); i.Release == MySQL57 && exists(messages) {
+		flags = append(flags, "--lc-messages-dir="+messages)
 	}
 	return flags
 }

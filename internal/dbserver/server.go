@@ -80,7 +80,7 @@ func (s *Server) logPath() string { return filepath.Join(s.Dir, "log") }
 
 func (s *Server) arguments() []string {
 	_, port, _ := net.SplitHostPort(s.Addr)
-	args := append(commonFlags(filepath.Join(s.Dir, "data")),
+	args := append(s.install.commonFlags(filepath.Join(s.Dir, "data")),
 		"--bind-address=127.0.0.1", "--port="+port, "--socket="+s.Socket,
 		"--pid-file="+filepath.Join(s.Dir, "pid"), "--tmpdir="+s.Dir,
 		"--character-set-server=utf8mb4", "--max-connections=1000", "--local-infile=1",
