@@ -2,7 +2,9 @@ package admin
 
 import (
 	"context"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -260,11 +262,11 @@ func TestListingShapes(t *testing.T) {
 		if err := json.Unmarshal([]byte(got.body), &shapes); err != nil || shapes == nil {
 			t.Fatalf("%s: %s", query, got.body)
 		}
-		listed := got.header.Get("X-Total-Count") + ":"
+		listed := []string{got.header.Get("X-Total-Count") + ":"}
 		for _, shape := range shapes {
-			listed += " " + shape.Digest
+			listed = append(listed, shape.Digest)
 		}
-		if listed != want {
+		if strings.Join(listed, " ") != want {
 			t.Errorf("%s: got %q, want %q", query, listed, want)
 		}
 	}
@@ -295,5 +297,28 @@ func TestBadSettingsNameTheirKey(t *testing.T) {
 		if _, err := Listen(config, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)
 		}
+	}
+}
+
+func TestHTTPS(t *testing.T) {
+	donor := httptest.NewTLSServer(http.NotFoundHandler()) // lends its certificate, and a client that trusts it
+	defer donor.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(t.TempDir(), "both.pem")
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	if err := os.WriteFile(file, both, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	response, err := donor.Client().Get(serve(t, Config{TLSCert: file, TLSKey: file}, Options{}).URL() + "healthz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK || response.TLS == nil {
+		t.Errorf("got %s, TLS %v", response.Status, response.TLS)
 	}
 }

@@ -23,7 +23,7 @@ func TestStandardVariablesSetUpTheExporters(t *testing.T) {
 }
 
 func setupWith(t *testing.T, config Config, environment string) setup {
-	for _, entry := range strings.Fields(environment) {
+	for entry := range strings.FieldsSeq(environment) {
 		name, value, _ := strings.Cut(entry, "=")
 		t.Setenv("OTEL_"+name, value)
 	}
