@@ -11,6 +11,21 @@ groups:
           summary: "{{ $labels.instance }} does not answer"
           description: If the proxy itself is down, its clients cannot reach the database.
 
+      - alert: PlanwrightClientsTurnedAway
+        expr: increase(planwright_connections_failed_total{reason!="abandoned"}[2m]) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} turns clients away: {{ $labels.reason }}"
+          description: The server cannot be reached (backend), or max_connections is used up (limit).
+
+      - alert: PlanwrightPanic
+        expr: increase(planwright_panics_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} recovered from an internal fault"
+          description: This is a bug in the proxy. Its log says where.
+
       - alert: PlanwrightMismatch
         expr: increase(planwright_shadow_verdicts_total{verdict="mismatch"}[15m]) > 0
         labels: {severity: critical}

@@ -46,7 +46,9 @@ var examplePlan = &ledger.Plan{
 func start(tb testing.TB, config Config, options Options) *Telemetry {
 	tb.Helper()
 	options.Backend = "db.example:3306"
-	options.Readings = func() Readings { return Readings{Mode: "auto", Flavor: "mariadb", StatisticsTime: time.Now()} }
+	options.Readings = func() Readings {
+		return Readings{Mode: "auto", Flavor: "mariadb", StatisticsTime: time.Now(), Relay: RelayStats{Open: 3, BackendFailures: 4}}
+	}
 	telemetry, err := New(tb.Context(), config, options)
 	if err != nil {
 		tb.Fatal(err)

@@ -20,6 +20,7 @@ func (p producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
 	c := &collection{start: p.started, now: time.Now()}
 	readings := p.options.Readings()
 	p.process(c, readings)
+	p.relay(c, readings.Relay)
 	p.statements(c)
 	p.planning(c, readings)
 	p.shadowing(c, readings)
@@ -37,10 +38,21 @@ func (p producer) process(c *collection, readings Readings) {
 		sample(1, label("version", p.options.Version), label("mode", readings.Mode)))
 	c.gauge("optimizer.up", "", "1 if the proxy can optimize, 0 while it can only relay.", sample(optimizing))
 	c.gauge("goroutines", "{goroutine}", "Goroutines that exist.", sample(float64(runtime.NumGoroutine())))
-	c.gauge("connections.open", "{connection}", "Client connections that are logged in.", sample(float64(p.counters.connections())))
-	c.counter("connections.opened", "{connection}", "Client connections that have logged in.", sample(float64(p.counters.opened.Load())))
 	c.counter("telemetry.drops", "{record}", "Traced statements and decision lines that were lost.",
 		byLabel("signal", map[string]uint64{"traces": p.counters.lostSpans.Load(), "decisions": p.counters.lostDecisions.Load()})...)
+}
+
+func (p producer) relay(c *collection, relay RelayStats) {
+	c.gauge("connections.open", "{connection}", "Client connections that are open.", sample(float64(relay.Open)))
+	c.gauge("connections.followed", "{connection}", "Logged-in connections whose statements the proxy reads.", sample(float64(p.counters.connections())))
+	c.counter("connections.accepted", "{connection}", "Client connections that were accepted.", sample(float64(relay.Accepted)))
+	c.counter("connections.uninspected", "{connection}", "Connections that were copied blindly, such as compressed ones.", sample(float64(relay.Uninspected)))
+	c.counter("connections.failed", "{connection}", "Client connections that did not get as far as logging in.",
+		sample(float64(relay.Refused), label("reason", "limit")),
+		sample(float64(relay.BackendFailures), label("reason", "backend")),
+		sample(float64(relay.Abandoned), label("reason", "abandoned")))
+	c.gauge("prepared.twins", "{statement}", "Rewritten prepared statements that are held on the server.", sample(float64(relay.Twins)))
+	c.counter("panics", "{panic}", "Internal faults that the relay recovered from.", sample(float64(relay.Panics)))
 }
 
 func (p producer) statements(c *collection) {

@@ -34,8 +34,9 @@ func TestMetrics(t *testing.T) {
 	text := exercised(t)
 	for want := range strings.Lines(`planwright_info{mode="auto",version="1.2.3"} 1
 planwright_optimizer_up 1
-planwright_connections_open 1
-planwright_connections_opened_total 2
+planwright_connections_open 3
+planwright_connections_followed 1
+planwright_connections_failed_total{reason="backend"} 4
 planwright_statements_total{outcome="rewritten"} 2
 planwright_statements_total{outcome="relayed"} 0
 planwright_statement_errors_total 1

@@ -40,6 +40,14 @@ type Readings struct {
 	ShadowQueue  int
 	// StatisticsTime is when the statistics were last refreshed, or zero.
 	StatisticsTime time.Time
+	Relay          RelayStats
+}
+
+// RelayStats has the fields of proxy.Stats, which converts to it.
+type RelayStats struct {
+	Open, Accepted                      int64
+	Refused, BackendFailures, Abandoned int64
+	Uninspected, Panics, Twins          int64
 }
 
 // flushLimit bounds how long a dead collector can hold up Shutdown.
