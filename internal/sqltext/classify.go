@@ -83,12 +83,17 @@ func Classify(sql []byte, dialect Dialect) Summary {
 type classifier struct {
 	words
 	summary Summary
+	// wrapped says that the statement just read goes on with another.
+	wrapped bool
 }
 
 func (c *classifier) statements() {
 	for count := 0; c.nextStatement(); count++ {
 		c.summary.Several = c.summary.Several || count > 0
-		c.statement()
+		for c.wrapped = true; c.wrapped; {
+			c.wrapped = false
+			c.statement()
+		}
 	}
 }
 
@@ -99,7 +104,7 @@ func (c *classifier) statement() {
 		if !c.skipTo("TO", "CHAIN") {
 			c.summary.Effect |= EndsTransaction
 		}
-	case first.is("BEGIN") && (c.atEnd() || c.accept("WORK")), first.is("START") && c.accept("TRANSACTION"), first.is("UNLOCK") && !c.accept("INSTANCE"):
+	case c.releasesLocks(first):
 		c.summary.Effect = c.summary.Effect&^LocksTables | UnlocksTables
 	case first.is("SET"):
 		c.set()
@@ -126,6 +131,12 @@ func (c *classifier) statement() {
 	default:
 		c.compound()
 	}
+}
+
+func (c *classifier) releasesLocks(first lexeme) bool {
+	return first.is("BEGIN") && (c.atEnd() || c.accept("WORK")) ||
+		first.is("START") && c.accept("TRANSACTION") ||
+		first.is("UNLOCK") && !c.accept("INSTANCE")
 }
 
 // namesTablesToLock tells FLUSH TABLES t WITH READ LOCK, which acts as LOCK

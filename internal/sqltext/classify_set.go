@@ -38,9 +38,7 @@ func (c *classifier) set() {
 	switch {
 	case c.accept("STATEMENT"):
 		// MariaDB puts the variables back after the statement.
-		if c.skipTo("FOR") {
-			c.statement()
-		}
+		c.wrapped = c.skipTo("FOR")
 	case c.accept("TRANSACTION"):
 		c.summary.Effect |= SetsNextTransaction
 		if c.skipTo("LEVEL") {
