@@ -115,7 +115,8 @@ func (p *planning) run() {
 		if declined.Reason == bind.SessionState {
 			d.state = p.state
 		}
-		if original != nil {
+		// Another position in ORDER BY may well be valid.
+		if declined.Reason == bind.UnknownColumn {
 			d.program = original.Literals.Program()
 		}
 		return

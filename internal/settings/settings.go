@@ -15,8 +15,10 @@ import (
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/admin"
 	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/telemetry"
 	"github.com/planwright/planwright/proxy"
+	"github.com/planwright/planwright/rewrite"
 	"github.com/planwright/planwright/stats"
 )
 
@@ -30,6 +32,8 @@ type Settings struct {
 	Database string `mapstructure:"database" help:"The database that explain, compare and stats start in."`
 	Force    bool   `mapstructure:"force" help:"Take every valid rewrite, gain or not: for testing."`
 
+	Rules     rewrite.Config   `mapstructure:"rules" help:"The rewrite rules."`
+	Optimizer optimizer.Config `mapstructure:"optimizer" help:"The limits of planning, and its cache."`
 	Stats     stats.Config     `mapstructure:"stats" help:"The catalog, and the sampling of tables."`
 	Cost      cost.Config      `mapstructure:"cost" help:"Estimates, and the hints that rest on them."`
 	Admin     admin.Config     `mapstructure:"admin" help:"The page, the API, health checks and metrics."`
@@ -42,6 +46,8 @@ type Settings struct {
 func Default() Settings {
 	return Settings{
 		Relay:     proxy.DefaultConfig(),
+		Rules:     rewrite.DefaultConfig(),
+		Optimizer: optimizer.DefaultConfig(),
 		Stats:     stats.DefaultConfig(),
 		Cost:      cost.DefaultConfig(),
 		Admin:     admin.DefaultConfig(),
@@ -58,6 +64,11 @@ func (s Settings) Login() account.Config {
 		CAFile: trust.CAFile, ServerName: trust.ServerName, CertFile: trust.CertFile, KeyFile: trust.KeyFile,
 		Required: trust.Mode == "required", Disabled: trust.Mode == "off",
 	}}
+}
+
+// Optimization returns what the optimizer's decisions depend on.
+func (s Settings) Optimization() optimizer.Settings {
+	return optimizer.Settings{Limits: s.Optimizer, Rules: s.Rules, Cost: s.Cost, Force: s.Force}
 }
 
 // Log holds the settings of the log.

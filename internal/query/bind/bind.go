@@ -75,7 +75,8 @@ type statementState struct {
 	viewDepth int
 }
 
-// Bind builds the model of a statement that was read in state's dialect.
+// Bind builds the model of a statement that was read in state's dialect. If
+// it declines, the statement holds only what was read of the literals so far.
 func Bind(shape *sqltext.Shape, state *session.State, catalog Catalog) (statement *query.Statement, declined *Declined) {
 	defer catch(&declined)
 	checkSession(shape, state)
