@@ -3,6 +3,7 @@
 package shadow
 
 import (
+	"bytes"
 	"strings"
 	"time"
 
@@ -36,6 +37,7 @@ const (
 	ReasonNoSnapshot     = "a table without snapshots"
 	ReasonClock          = "the server does not let NOW() be fixed"
 	ReasonStopped        = "the rewrite ran far longer and was stopped"
+	ReasonStoppedEarly   = "the rewrite was stopped before the original turned out as slow"
 	ReasonTimeout        = "the original ran into the time-out"
 )
 
@@ -44,6 +46,15 @@ type Statement struct {
 	SQL      []byte
 	Params   sqltext.Values
 	Prepared bool
+}
+
+// Rewritten returns a copy of a rendered plan, to be run as its original is.
+func Rewritten(sql []byte, params []sqltext.Param, prepared bool) Statement {
+	values := make(sqltext.Values, len(params))
+	for i, param := range params {
+		values[i] = param.Value
+	}
+	return Statement{SQL: bytes.Clone(sql), Params: values.Clone(), Prepared: prepared}
 }
 
 // Trial is one comparison to make.
@@ -70,8 +81,20 @@ type Trial struct {
 // Result is how one candidate fared.
 type Result struct {
 	ledger.Comparison
-	// Stopped says that Rewritten is only how long it was allowed to run.
+	// Stopped says that a statement was cut short. If that was the candidate,
+	// Rewritten is how long it was allowed to run.
 	Stopped bool
+}
+
+// Fastest returns the position of the result with the least time, or 0 if none was timed.
+func Fastest(results []Result) int {
+	fastest := 0
+	for i, result := range results {
+		if least := results[fastest].Rewritten; result.Rewritten > 0 && (least == 0 || result.Rewritten < least) {
+			fastest = i
+		}
+	}
+	return fastest
 }
 
 func (t *Trial) hasSnapshots() bool {

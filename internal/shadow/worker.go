@@ -14,6 +14,9 @@ import (
 	"github.com/planwright/planwright/internal/session"
 )
 
+// ErrNoSession marks a failure to log in or to take on a client's settings.
+var ErrNoSession = errors.New("the proxy's own connection is not available")
+
 // Worker makes comparisons, one at a time, on a connection of its own that it
 // opens when needed.
 type Worker struct {
@@ -34,8 +37,8 @@ func (w *Worker) Close() {
 	}
 }
 
-// Session returns the worker's connection, set up like the given session.
-func (w *Worker) Session(ctx context.Context, state *session.State) (*account.Conn, error) {
+// session returns the worker's connection, set up like the given session.
+func (w *Worker) session(ctx context.Context, state *session.State) (*account.Conn, error) {
 	const trustedIdle = time.Second
 	if w.conn != nil && time.Since(w.used) > trustedIdle && run(w.conn, "DO 0") != nil {
 		w.Close()
@@ -47,14 +50,14 @@ func (w *Worker) Session(ctx context.Context, state *session.State) (*account.Co
 		conn, err := account.Dial(dialing, w.config, "")
 		detach()
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", ErrNoSession, err)
 		}
 		w.conn, w.adopted = conn, session.State{}
 	}
 	if w.adopted != *state {
 		if err := w.conn.Adopt(state); err != nil {
 			w.Close()
-			return nil, fmt.Errorf("take on the client's settings: %w", err)
+			return nil, fmt.Errorf("%w: taking on the client's settings: %w", ErrNoSession, err)
 		}
 		w.adopted = *state
 	}
@@ -68,7 +71,7 @@ func run(conn *account.Conn, sql string) error { return conn.Each(sql, func([][]
 // learnt; if it is the server's, its message may quote a literal. When ctx
 // ends, the running statement is stopped on the server too.
 func (w *Worker) Compare(ctx context.Context, trial *Trial) ([]Result, error) {
-	conn, err := w.Session(ctx, trial.State)
+	conn, err := w.session(ctx, trial.State)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +85,7 @@ func (w *Worker) Compare(ctx context.Context, trial *Trial) ([]Result, error) {
 	}
 	w.used = time.Now()
 	if errors.Is(err, errStopped) {
-		timeout := Result{Comparison: ledger.Comparison{Verdict: ledger.Inconclusive, Reason: ReasonTimeout}}
+		timeout := Result{Comparison: ledger.Comparison{Verdict: ledger.Inconclusive, Reason: ReasonTimeout}, Stopped: true}
 		return slices.Repeat([]Result{timeout}, len(trial.Candidates)), nil
 	}
 	return results, err
@@ -123,6 +126,8 @@ func (j *judge) result(rewritten *answer, failure error) (Result, error) {
 	result := Result{Comparison: ledger.Comparison{Verdict: ledger.Inconclusive, Original: j.original.elapsed}}
 	refusal, refused := errors.AsType[*session.ServerError](failure)
 	switch {
+	case errors.Is(failure, errStopped) && rewritten.elapsed <= result.Original:
+		result.Reason = ReasonStoppedEarly
 	case errors.Is(failure, errStopped):
 		result.Reason, result.Rewritten, result.Stopped = ReasonStopped, rewritten.elapsed, true
 	case refused:

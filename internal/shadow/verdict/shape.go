@@ -26,8 +26,10 @@ type Case struct {
 type Run struct {
 	ledger.Comparison
 	Plan string
-	// Stopped says that Rewritten is only how long the plan was allowed to run.
+	// Stopped says that the plan or its original ran too long.
 	Stopped bool
+	// RunnerUp keeps the run out of the shape's totals.
+	RunnerUp bool
 }
 
 // record is a shape as it is stored, in format 1.
@@ -98,8 +100,9 @@ type Standing struct {
 	// Unproven says that a plan is still proving, Doubted that the winner has
 	// slowed down, and Stale that a plan's verdict is about other definitions.
 	Unproven, Doubted, Stale bool
-	// Compared is when the case last was.
+	// Compared is when the case last was, and Original how long its original takes.
 	Compared time.Time
+	Original time.Duration
 }
 
 // Standing looks a case up. A nil Shape is one of which nothing is known.
@@ -118,6 +121,9 @@ func (s *Shape) Standing(c *Case) Standing {
 		}
 		if standing.Harmless < 0 && (t == nil || !t.Slower) {
 			standing.Harmless = i
+		}
+		if t != nil {
+			standing.Original = max(standing.Original, t.usual.Original)
 		}
 		if t == nil || t.State == ledger.Proving {
 			standing.Unproven = true
@@ -215,7 +221,9 @@ func (s *Shape) Record(c *Case, runs []Run) []Change {
 	defer s.mu.Unlock()
 	var changes []Change
 	for _, run := range runs {
-		s.record.Totals.add(run)
+		if !run.RunnerUp {
+			s.record.Totals.add(run)
+		}
 		if run.Verdict == ledger.Mismatch {
 			if s.record.Quarantine == "" {
 				s.record.Quarantine = "the answers differed: " + run.Reason

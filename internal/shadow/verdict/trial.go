@@ -147,7 +147,7 @@ func (t *trial) settle(run Run, p Policy) string {
 	var why string
 	switch {
 	case t.strikes >= strikesToLose:
-		why = "it had to be stopped"
+		why = run.Reason
 	case measured && t.Matches >= p.Samples && 2*t.Matches > t.Runs && 5*wins >= 4*len(t.Timings):
 		t.State, t.Slower, t.strikes = ledger.Promoted, false, 0
 		return t.describe()
