@@ -1,9 +1,20 @@
 // Package cost estimates what a statement takes on a given server, and finds
 // the hints that make it take less.
+//
+// Each query block becomes a graph of the tables that the server would join,
+// after its own merging and pushing down. Statistics give each node its rows
+// and each equality its share; a profile prices the ways to read and join a
+// node; and a search finds the cheapest order. The server's own plan is read
+// from EXPLAIN and priced by the same formulas, so that the two compare.
 package cost
 
 import (
+	"math"
+	"slices"
+	"time"
+
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/stats"
 )
@@ -11,23 +22,221 @@ import (
 // Model prices one statement and its alternatives. It is cheap to make, and
 // not for concurrent use.
 type Model struct {
-	server stats.Server
-	config Config
+	server   stats.Server
+	config   Config
+	unit     constants
+	can      abilities
+	thorough bool
+
+	// The rest remembers what the statistics said of context's literals.
+	context *query.Context
+	rowSets map[string]stats.RowSet
+	shares  map[string]stats.Estimate
+	joins   map[string]float64
+	banded  map[string]bool
 }
 
 // New returns a model of a server.
-func New(server stats.Server, config Config) *Model { return &Model{server: server, config: config} }
+func New(server stats.Server, config Config) *Model {
+	return &Model{server: server, config: config, unit: constantsOf(server.Flavor), can: abilitiesOf(server)}
+}
+
+// Thorough makes the model's reports fit for people: each then has the server's
+// plan, the runners-up and the SQL that counts each step. It returns m.
+func (m *Model) Thorough() *Model {
+	m.thorough = true
+	return m
+}
+
+func (m *Model) attach(context *query.Context) {
+	if m.context != context {
+		m.context, m.rowSets, m.shares = context, map[string]stats.RowSet{}, map[string]stats.Estimate{}
+		m.joins, m.banded = map[string]float64{}, map[string]bool{}
+	}
+}
 
 // Explain returns the server's answer to EXPLAIN FORMAT=TRADITIONAL of a statement.
 type Explain func(*query.Statement) (*session.Rows, error)
 
-// Estimate prices a statement without asking the server.
-func (m *Model) Estimate(*query.Statement) Estimate { return Estimate{Missing: "a cost model", Doubt: 1} }
-
-// Hint adds to a statement the hints that beat the server's own plan.
-func (m *Model) Hint(st *query.Statement, _ Explain, _ bool) (Report, error) {
-	return Report{Estimate: m.Estimate(st)}, nil
+// Estimate prices a statement without asking the server, which is taken to
+// find the best plan that needs no hint.
+func (m *Model) Estimate(st *query.Statement) Estimate {
+	estimate, _ := m.weigh(st, pass{hinting: true})
+	return estimate
 }
 
-// Beats reports whether a hinted estimate is clearly below a cost.
-func (m *Model) Beats(e Estimate, cost float64) bool { return e.Missing == "" && e.Hinted*m.config.Margin < cost }
+// pass is how a statement is to be planned.
+type pass struct {
+	// seen is the server's plan, or nil.
+	seen           *explained
+	hinting, force bool
+	// frozen says that the statement can take no hint.
+	frozen bool
+	// coarse says that nothing is at stake but one table's index.
+	coarse bool
+	// bufferRaised says that the statement sets a join buffer that is large enough.
+	bufferRaised bool
+}
+
+func (m *Model) weigh(st *query.Statement, how pass) (Estimate, []*decision) {
+	p := m.newPlanner(st, how)
+	r := p.run()
+	estimate := Estimate{
+		Missing: p.missing, Rows: r.rows, Cost: r.cost, Hinted: r.cost,
+		Least: max(r.cost-r.under, r.cost/100), Most: r.cost + r.over,
+	}
+	if slices.ContainsFunc(r.decisions, func(d *decision) bool { return d.applied }) {
+		how.hinting = false
+		estimate.Cost = m.newPlanner(st, how).run().cost
+	}
+	return estimate, r.decisions
+}
+
+// Beats reports whether one estimate is below another by the margin, which
+// grows with the doubt of both.
+func (m *Model) Beats(a, b Estimate) bool {
+	// The two mostly rest on the same filters, and so err the same way.
+	const alikeWeight, oppositeWeight = 0.6, 0.12
+	gain := b.Hinted / a.Hinted
+	alike, opposite := min(b.Least/a.Least, b.Most/a.Most, gain), b.Least/a.Most
+	sure := gain * math.Pow(alike/gain, alikeWeight) * math.Pow(opposite/gain, oppositeWeight)
+	return a.Missing == "" && b.Missing == "" && sure > m.config.Margin && b.Hinted-a.Hinted > m.leastGain()
+}
+
+func (m *Model) leastGain() float64 { return float64(m.config.MinGain) / float64(time.Microsecond) }
+
+// Hint adds to a statement the hints that beat the server's own plan, or with
+// force all that are valid. It calls explain, which may be nil, for the
+// server's plan, and again to see that the hints have the effect intended. It
+// may replace the statement's nodes by copies.
+func (m *Model) Hint(st *query.Statement, explain Explain, force bool) (Report, error) {
+	obstacle := obstacleToHints(st)
+	how := pass{hinting: true, force: force, frozen: obstacle != "", coarse: readsOneTable(st)}
+	estimate, decisions := m.weigh(st, how)
+	if explain != nil && estimate.Missing == "" && (m.thorough || slices.ContainsFunc(decisions, (*decision).mayGoWrong)) {
+		seen, err := readExplain(st, explain)
+		if err != nil {
+			return Report{Estimate: estimate}, err
+		}
+		how.seen = seen
+		estimate, decisions = m.weigh(st, how)
+	}
+	if estimate.Missing != "" {
+		obstacle = "the estimate lacks " + estimate.Missing
+	}
+	report := Report{Estimate: estimate, Explained: how.seen != nil}
+	for _, d := range decisions {
+		if obstacle != "" {
+			d.applied, d.note = false, obstacle
+		}
+		report.Blocks = append(report.Blocks, d.report())
+	}
+	if !slices.ContainsFunc(decisions, func(d *decision) bool { return d.applied }) {
+		report.Hinted = report.Cost
+		return report, nil
+	}
+	plain := st.Clone()
+	report.Hints = m.apply(st, decisions)
+	if force || how.seen == nil {
+		return report, nil
+	}
+	return m.confirm(st, plain, how, report, explain), nil
+}
+
+// confirm takes the hints back unless the server's plan under them is better.
+func (m *Model) confirm(st, plain *query.Statement, how pass, report Report, explain Explain) Report {
+	seen, err := readExplain(st, explain)
+	if err == nil {
+		hinted, _ := m.weigh(st, pass{seen: seen, coarse: how.coarse, bufferRaised: true})
+		if hinted.Cost*math.Sqrt(m.config.Margin) < report.Cost && len(report.Hints) > 0 {
+			report.Hinted, report.Least, report.Most = hinted.Hinted, hinted.Least, hinted.Most
+			return report
+		}
+	}
+	*st = *plain
+	scale := report.Cost / report.Hinted
+	report.Hints, report.Hinted, report.Least, report.Most = nil, report.Cost, report.Least*scale, report.Most*scale
+	for i := range report.Blocks {
+		if block := &report.Blocks[i]; block.Applied {
+			block.Applied, block.Note = false, "the server's plan under the hints is no better"
+		}
+	}
+	return report
+}
+
+func readsOneTable(st *query.Statement) bool {
+	block, ok := st.Root.(*query.Select)
+	if !ok {
+		return false
+	}
+	source, ok := block.From.(*query.Source)
+	query.EachChild(block, func(*query.Query) { ok = false })
+	return ok && source.IsBase()
+}
+
+// obstacleToHints says why a statement must keep its plan, or nothing.
+func obstacleToHints(st *query.Statement) string {
+	switch {
+	case st.UserHinted:
+		return "the statement has hints of its own"
+	case facts.OrderSensitive(st):
+		return "the answer depends on the order in which rows are read"
+	case joinsUnlikeTypes(st):
+		return "a join compares different types, so the plan could change the answer"
+	}
+	return ""
+}
+
+// joinsUnlikeTypes finds an equality that an index look-up and a comparison of
+// rows may judge differently.
+func joinsUnlikeTypes(st *query.Statement) bool {
+	found := false
+	check := func(a, b query.Expr) {
+		if len(query.Columns(a)) == 0 || len(query.Columns(b)) == 0 {
+			return
+		}
+		x, y := facts.TypeOf(st.Context, a), facts.TypeOf(st.Context, b)
+		found = found || !facts.CompareAlike(x, y) && (!x.IsDated() || x.Kind != y.Kind)
+	}
+	visit := func(e query.Expr) bool {
+		switch e := e.(type) {
+		case *query.Op:
+			if (e.Operator == query.Eq || e.Operator == query.NullSafeEq) && !query.Has[*query.Subquery](e) {
+				eachPair(e.Args[0], operands(e.Args[1]), check)
+			}
+		case *query.Subquery:
+			for _, leaf := range query.Leaves(e.Query) {
+				if e.Left != nil {
+					eachPair(e.Left, facts.ItemExprs(leaf), check)
+				}
+			}
+		}
+		return !found
+	}
+	query.EachSelect(st.Root, func(block *query.Select) {
+		block.EachInputExpr(func(place *query.Expr) { query.Walk(*place, visit) })
+	})
+	return found
+}
+
+func operands(e query.Expr) []query.Expr {
+	if row, ok := query.AsOp(e, query.Row); ok {
+		return row.Args
+	}
+	return []query.Expr{e}
+}
+
+func eachPair(left query.Expr, right []query.Expr, visit func(a, b query.Expr)) {
+	for i, e := range operands(left) {
+		if i < len(right) {
+			visit(e, right[i])
+		}
+	}
+}
+
+// graphs returns a graph of each of the statement's blocks.
+func (m *Model) graphs(st *query.Statement) []*graph {
+	p := m.newPlanner(st, pass{})
+	p.run()
+	return slices.DeleteFunc(p.graphs, func(g *graph) bool { return g.request.variant == runPerRow })
+}

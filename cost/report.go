@@ -1,5 +1,11 @@
 package cost
 
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
 // Estimate is what a statement is expected to return and to take. Costs are
 // microseconds of the server's time, with the data in memory.
 type Estimate struct {
@@ -10,8 +16,8 @@ type Estimate struct {
 	// Cost is for the statement as it stands, and Hinted for the statement
 	// with the hints that would pay.
 	Cost, Hinted float64
-	// Doubt is the factor, 1 or more, by which Hinted may well be too low.
-	Doubt float64
+	// Least and Most are how low and how high Hinted may well turn out.
+	Least, Most float64
 }
 
 // Report says how a statement's blocks are planned and which hints it got.
@@ -29,7 +35,8 @@ type Report struct {
 // Block sets the best plan for one query block against the server's.
 type Block struct {
 	Chosen, Server Plan
-	// RunnersUp are the best plans that start with other tables.
+	// RunnersUp are the best plans that start with other tables. Only a
+	// Thorough model looks for them.
 	RunnersUp []Plan
 	// Applied says that Chosen is forced on the server, and Note why or why not.
 	Applied bool
@@ -46,7 +53,42 @@ type Plan struct {
 type Step struct {
 	Table, Access string
 	Rows, Cost    float64
-	// CountSQL counts the real rows after this step. Only Model.Analyze sets
-	// it, and not for a step that cannot run by itself.
+	// CountSQL counts the real rows after this step. It is set only for a
+	// Thorough model, and not for a step that cannot run by itself.
 	CountSQL string
+}
+
+func (d *decision) report() Block {
+	g := d.graph
+	block := Block{Chosen: describePlan(d.best), Server: describePlan(d.server), Applied: d.applied, Note: d.note}
+	if !g.thorough {
+		return block
+	}
+	e, start, lead := engine{hints: d.hintable, fraction: g.fraction(false, false)}, g.start(), g.lead(d.best).node
+	for _, n := range g.candidates(start) {
+		if w := e.cheapest(g, start, n); n != lead && !math.IsInf(w.run, 1) {
+			first := g.extend(start, n, w)
+			if found := g.newPlan(g.complete(e, &first), false, false, e.fraction); found != nil {
+				block.RunnersUp = append(block.RunnersUp, describePlan(found))
+			}
+		}
+	}
+	const mostRunnersUp = 3
+	slices.SortStableFunc(block.RunnersUp, func(a, b Plan) int { return cmp.Compare(a.Cost, b.Cost) })
+	block.RunnersUp = block.RunnersUp[:min(len(block.RunnersUp), mostRunnersUp)]
+	g.countSteps(d.best, block.Chosen.Steps)
+	g.countSteps(d.server, block.Server.Steps)
+	return block
+}
+
+func describePlan(p *plan) Plan {
+	described := Plan{Cost: p.cost()}
+	for _, step := range p.path.steps() {
+		access := step.way.method
+		if step.way.index != nil {
+			access += " (" + step.way.index.def.Name + ")"
+		}
+		described.Steps = append(described.Steps, Step{Table: step.node.name(), Access: access, Rows: step.rows, Cost: step.cost()})
+	}
+	return described
 }

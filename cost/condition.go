@@ -1,0 +1,339 @@
+package cost
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+// The shares of conditions that statistics cannot judge.
+const (
+	guessEqual = 0.05
+	guessRange = 1.0 / 3
+	guessOther = 0.5
+)
+
+// reader turns a block's conditions into filters.
+type reader struct {
+	*graph
+	// from, if set, is read as to: a condition holds for all equal columns.
+	from, to *column
+}
+
+func (r reader) column(e query.Expr) *column {
+	c := r.own(e)
+	if c != nil && c == r.from {
+		return r.to
+	}
+	return c
+}
+
+func (r reader) read(e query.Expr) *filter {
+	f := &filter{fixed: guess(guessOther)}
+	switch e := r.resolve(e).(type) {
+	case *query.Op:
+		f = r.readOp(e)
+		if e.Negated {
+			f.negate()
+		}
+	case *query.Subquery:
+		f.fixed = r.subquery(e).share
+	case *query.ColumnRef:
+		f = r.comparison(query.Ne, e, query.Int(0))
+	case *query.Constant:
+		f.fixed = certain(1)
+		if e.Text == "FALSE" || e.Text == "0" || e.Text == "NULL" {
+			f.fixed = certain(0)
+		}
+	}
+	f.share = f.estimate(r.values)
+	return f
+}
+
+func (f *filter) negate() {
+	f.negated, f.point, f.key = !f.negated, false, "!"+f.key
+	if f.kind == like || f.kind == allOf || f.kind == anyOf {
+		f.seeks = 0
+	}
+}
+
+func (r reader) readOp(op *query.Op) *filter {
+	switch op.Operator {
+	case query.And:
+		return junction(allOf, mergeRanges(r.readAll(op.Args), r.values))
+	case query.Or:
+		return junction(anyOf, r.readAll(op.Args))
+	case query.Not, query.IsFalse:
+		f := r.read(op.Args[0])
+		f.negate()
+		return f
+	case query.IsTrue:
+		f := junction(allOf, r.readAll(op.Args))
+		f.seeks = 0
+		return f
+	case query.IsNull:
+		return r.onColumn(op.Args[0], &filter{kind: null, point: true, seeks: 1, fixed: guess(guessEqual)})
+	case query.In:
+		return r.in(op.Args[0], op.Args[1:])
+	case query.Between:
+		low, high := r.comparison(query.Ge, op.Args[0], op.Args[1]), r.comparison(query.Le, op.Args[0], op.Args[2])
+		return junction(allOf, mergeRanges([]*filter{low, high}, r.values))
+	case query.Like:
+		return r.like(op.Args[0], r.operand(op.Args[1]))
+	default:
+		if op.Operator.IsComparison() {
+			return r.comparison(op.Operator, op.Args[0], op.Args[1])
+		}
+		return &filter{fixed: guess(guessRange)}
+	}
+}
+
+func (r reader) readAll(list []query.Expr) []*filter {
+	filters := make([]*filter, len(list))
+	for i, e := range list {
+		filters[i] = r.read(e)
+	}
+	return filters
+}
+
+func junction(kind filterKind, terms []*filter) *filter {
+	if len(terms) == 1 {
+		return terms[0]
+	}
+	var key strings.Builder
+	key.WriteString(strconv.Itoa(int(kind)))
+	for _, term := range terms {
+		key.WriteString("(" + term.key + ")")
+	}
+	return &filter{kind: kind, terms: terms, key: key.String(), seeks: 1}
+}
+
+// mergeRanges joins a column's lower and upper bound, which are anything but
+// independent, and drops repeats.
+func mergeRanges(filters []*filter, values sqltext.Values) []*filter {
+	var merged []*filter
+	for _, f := range filters {
+		if f.kind != guessed && slices.ContainsFunc(merged, func(g *filter) bool { return g.key == f.key }) {
+			continue
+		}
+		i := slices.IndexFunc(merged, f.completes)
+		if i < 0 {
+			merged = append(merged, f)
+			continue
+		}
+		low, high := *f, merged[i]
+		if !f.low.known() {
+			low, high = *high, f
+		}
+		low.high, low.highInclusive, low.key, low.seeks = high.high, high.highInclusive, low.key+high.key, min(low.seeks, high.seeks)
+		low.share = low.estimate(values)
+		merged[i] = &low
+	}
+	return merged
+}
+
+func (f *filter) completes(g *filter) bool {
+	return f.kind == between && g.kind == between && f.column == g.column && !f.negated && !g.negated &&
+		f.low.known() != g.low.known() && f.high.known() != g.high.known()
+}
+
+// onColumn completes a filter on e. It falls back on f.fixed where e is no
+// column with statistics.
+func (r reader) onColumn(e query.Expr, f *filter) *filter {
+	c := r.column(e)
+	if call, ok := r.resolve(e).(*query.Call); ok && keepsValue(call.Name) && len(call.Args) > 0 {
+		c, f.seeks, f.point = r.column(call.Args[0]), 0, false
+	}
+	if c == nil {
+		return &filter{fixed: f.fixed}
+	}
+	f.column, f.stats = c, c.stats
+	var key strings.Builder
+	key.WriteString(c.name + strconv.Itoa(int(f.kind)) + "[" + f.low.key + "," + f.high.key + "]")
+	unknown := f.kind == between && !f.low.known() && !f.high.known()
+	for _, value := range f.values {
+		key.WriteString(" " + value.key)
+		unknown = unknown || !value.known()
+		if value.numeric && c.textual {
+			f.seeks, f.point = 0, false
+		}
+	}
+	if f.key = key.String(); c.stats == nil || unknown {
+		f.kind, f.stats = guessed, nil
+	}
+	return f
+}
+
+// keepsValue lists functions that mostly leave a compared column as it is.
+func keepsValue(name string) bool {
+	return slices.Contains([]string{"LOWER", "UPPER", "TRIM", "CAST", "COLLATE", "COALESCE", "IFNULL"}, name)
+}
+
+func (r reader) in(tested query.Expr, list []query.Expr) *filter {
+	if _, ok := query.AsOp(r.resolve(tested), query.Row); ok || r.column(tested) == nil {
+		terms := make([]*filter, len(list))
+		for i, e := range list {
+			terms[i] = r.comparison(query.Eq, tested, e)
+			terms[i].share = terms[i].estimate(r.values)
+		}
+		return junction(anyOf, terms)
+	}
+	return r.equal(tested, list)
+}
+
+func (r reader) equal(tested query.Expr, list []query.Expr) *filter {
+	count := float64(len(list))
+	f := &filter{kind: oneOf, point: true, seeks: count, fixed: guess(min(guessEqual*count, guessOther))}
+	f.values = make([]operand, len(list))
+	for i, e := range list {
+		if f.values[i] = r.operand(e); !f.values[i].known() && r.reads(e) != 0 {
+			f.seeks, f.point = 0, false
+		}
+	}
+	if c := r.column(tested); c != nil {
+		f.fixed = about(count / c.domain)
+		if outer := r.anyColumn(list[0]); outer != nil && len(list) == 1 {
+			f.fixed = certain(min(r.fanOut(outer, c), 1))
+		}
+	}
+	return r.onColumn(tested, f)
+}
+
+func (r reader) like(tested query.Expr, pattern operand) *filter {
+	f := &filter{kind: like, values: []operand{pattern}, fixed: guess(guessEqual)}
+	if text := pattern.of(r.values); len(text) > 0 && !bytes.ContainsAny(text[:1], "%_") {
+		f.seeks = 1
+	}
+	return r.onColumn(tested, f)
+}
+
+func (r reader) comparison(operator query.Operator, left, right query.Expr) *filter {
+	left, right = r.resolve(left), r.resolve(right)
+	if r.reads(left) == 0 {
+		operator, left, right = operator.Mirror(), right, left
+	}
+	if operator == query.Ne {
+		f := r.comparison(query.Eq, left, right)
+		f.negate()
+		return f
+	}
+	if f := r.specialComparison(operator, left, right); f != nil {
+		return f
+	}
+	if operator == query.Eq || operator == query.NullSafeEq {
+		return r.equal(left, []query.Expr{right})
+	}
+	value := r.operand(right)
+	f := r.onColumn(left, bounded(operator, value, value))
+	if r.reads(right) != 0 {
+		f.seeks = 0
+	}
+	return f
+}
+
+// bounded compares with a span of values, such as a day's.
+func bounded(operator query.Operator, first, last operand) *filter {
+	f := &filter{kind: between, seeks: 1, fixed: guess(guessRange)}
+	switch operator {
+	case query.Lt:
+		f.high = first
+	case query.Le:
+		f.high, f.highInclusive = last, true
+	case query.Gt:
+		f.low = last
+	case query.Ge:
+		f.low, f.lowInclusive = first, true
+	default:
+		f.low, f.high, f.lowInclusive, f.highInclusive = first, last, true, true
+	}
+	return f
+}
+
+// specialComparison returns nil for a plain comparison of a column with a value.
+func (r reader) specialComparison(operator query.Operator, left, right query.Expr) *filter {
+	if call, ok := left.(*query.Call); ok && len(call.Args) > 0 {
+		return r.partComparison(operator, call, r.operand(right))
+	}
+	if a, b := r.column(left), r.column(right); a != nil && b != nil {
+		return r.columnComparison(operator, a, b)
+	}
+	leftRow, isRow := query.AsOp(left, query.Row)
+	if rightRow, ok := query.AsOp(right, query.Row); ok && isRow && len(leftRow.Args) == len(rightRow.Args) {
+		return r.rowComparison(operator, leftRow.Args, rightRow.Args)
+	}
+	if a, b := r.operand(left), r.operand(right); a.known() && b.known() {
+		return r.constantComparison(operator, a, b)
+	}
+	return nil
+}
+
+// partComparison judges a function that takes the leading part of a column.
+func (r reader) partComparison(operator query.Operator, call *query.Call, value operand) *filter {
+	var f *filter
+	switch {
+	case call.Name == "DATE":
+		f = r.onColumn(call.Args[0], bounded(operator, value, value.suffixed(" 23:59:59")))
+	case call.Name == "YEAR":
+		f = r.onColumn(call.Args[0], bounded(operator, value.suffixed("-01-01"), value.suffixed("-12-31 23:59:59")))
+	case operator == query.Eq && (call.Name == "LEFT" || strings.HasPrefix(call.Name, "SUBSTR") && r.isOne(call.Args[1])):
+		f = r.like(call.Args[0], value.suffixed("%"))
+	default:
+		return nil
+	}
+	f.seeks = 0
+	return f
+}
+
+func (r reader) isOne(e query.Expr) bool { return string(r.operand(e).of(r.values)) == "1" }
+
+func (r reader) columnComparison(operator query.Operator, a, b *column) *filter {
+	f := &filter{fixed: about(guessOther), order: orderTest(operator)}
+	if operator == query.Eq || operator == query.NullSafeEq {
+		f.fixed = about(1 / max(a.domain, b.domain))
+	}
+	if a.node == b.node {
+		f.kind, f.column, f.other, f.key = compared, a, b, a.name+string(operator)+b.name
+	}
+	return f
+}
+
+func orderTest(operator query.Operator) func(int) bool {
+	less, greater := operator == query.Lt || operator == query.Le, operator == query.Gt || operator == query.Ge
+	same := operator != query.Lt && operator != query.Gt
+	return func(order int) bool { return order < 0 && less || order == 0 && same || order > 0 && greater }
+}
+
+func (r reader) rowComparison(operator query.Operator, left, right []query.Expr) *filter {
+	if operator != query.Eq && operator != query.NullSafeEq {
+		// Neither server turns a row inequality into an index range.
+		f := r.comparison(operator, left[0], right[0])
+		f.seeks = 0
+		return f
+	}
+	terms := make([]*filter, len(left))
+	for i := range left {
+		terms[i] = r.comparison(operator, left[i], right[i])
+		terms[i].share = terms[i].estimate(r.values)
+	}
+	return junction(allOf, terms)
+}
+
+// constantComparison decides a condition such as the one that excludes a
+// branch of a union, or switches an optional filter off.
+func (r reader) constantComparison(operator query.Operator, a, b operand) *filter {
+	if operator != query.Eq {
+		return &filter{fixed: stats.Estimate{Share: 1, High: 1}}
+	}
+	equal := r.st.Literals.Band(a.key+"="+b.key, func(values sqltext.Values) int {
+		if bytes.EqualFold(a.of(values), b.of(values)) {
+			return 1
+		}
+		return 0
+	})
+	return &filter{fixed: certain(float64(equal))}
+}

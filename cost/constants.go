@@ -1,0 +1,149 @@
+package cost
+
+import (
+	"math"
+
+	"github.com/planwright/planwright/stats"
+)
+
+// constants are the microseconds that a server takes for each kind of work.
+// bench/calibrate measures them. Only their ratios decide anything.
+type constants struct {
+	// row reads the next row of a table or an index, and rowByte each byte of
+	// it that the query wants.
+	row, rowByte float64
+	// seek and seekLevel descend an index: once, and for each doubling of its rows.
+	seek, seekLevel float64
+	// compare is one comparison, and call one function or decimal operation.
+	compare, call float64
+	// tempRow and tempByte write a row to a temporary table and read it back.
+	tempRow, tempByte float64
+	// tempProbe looks a key up in one. The disk constants are what a row and
+	// a look-up take on top once the table has left memory.
+	tempProbe, diskRow, diskProbe float64
+	// sortLevel is per row and doubling of the rows, and sortByte per byte.
+	sortLevel, sortByte float64
+	// treeLevel is COUNT(DISTINCT)'s, per row and doubling of the distinct values.
+	treeLevel float64
+	// hashBuild, hashProbe and hashSpill are per row of a hash join, and pair
+	// per pair of rows of a block nested loop.
+	hashBuild, hashProbe, hashSpill, pair float64
+	// restart begins a dependent subquery anew.
+	restart float64
+	// block prepares and optimizes one query block or table.
+	block float64
+}
+
+func constantsOf(flavor stats.Flavor) constants {
+	if flavor == stats.MariaDB {
+		return constants{
+			row: 0.21, rowByte: 0.003, seek: 0.2, seekLevel: 0.125, compare: 0.035, call: 0.09,
+			tempRow: 0.2, tempByte: 0.001, tempProbe: 0.22, diskRow: 0.6, diskProbe: 6,
+			sortLevel: 0.012, sortByte: 0.005, treeLevel: 0.03,
+			hashBuild: 0.25, hashProbe: 0.2, pair: 0.12, restart: 0.8, block: 20,
+		}
+	}
+	return constants{
+		row: 0.24, rowByte: 0.004, seek: 0.3, seekLevel: 0.15, compare: 0.035, call: 0.1,
+		tempRow: 0.16, tempByte: 0.004, tempProbe: 0.3, diskRow: 2.6, diskProbe: 8,
+		sortLevel: 0.026, sortByte: 0.007, treeLevel: 0.03,
+		hashBuild: 0.4, hashProbe: 0.25, hashSpill: 0.5, pair: 0.15, restart: 1, block: 25,
+	}
+}
+
+// abilities are what a server version does by itself, and the hints it has.
+type abilities struct {
+	maria bool
+	// mergesDerived, pushesDown and pushesIntoUnion concern derived tables.
+	mergesDerived, pushesDown, pushesIntoUnion bool
+	existsToSemijoin                           bool
+	// hashJoin is a hash join wherever no index serves, without a hint.
+	hashJoin bool
+	// fixedTempRows says that a temporary table pads strings to their declared length.
+	fixedTempRows bool
+	// sortsGroups is GROUP BY's implicit ORDER BY.
+	sortsGroups bool
+	// orderComment is JOIN_ORDER, and indexComment NO_INDEX.
+	orderComment, indexComment bool
+	hashHint, firstMatchHint   bool
+}
+
+func abilitiesOf(server stats.Server) abilities {
+	v := server.Version
+	if server.Flavor == stats.MariaDB {
+		return abilities{
+			maria: true, mergesDerived: true, pushesDown: v >= 100202, pushesIntoUnion: v >= 100202, existsToSemijoin: true,
+			fixedTempRows: true, sortsGroups: true, hashHint: v >= 100102, firstMatchHint: v >= 100102,
+		}
+	}
+	return abilities{
+		mergesDerived: v >= 50706, pushesDown: v >= 80022, pushesIntoUnion: v >= 80029, existsToSemijoin: v >= 80016,
+		hashJoin: v >= 80020, fixedTempRows: v < 80000, sortsGroups: v < 80000,
+		orderComment: v >= 80001, indexComment: v >= 80020, hashHint: v >= 80020, firstMatchHint: v >= 50708,
+	}
+}
+
+// size is the bytes of a row or column: as they are, and padded to the
+// declared length. A blob keeps a padded temporary table out of memory.
+type size struct {
+	actual, padded float64
+	blob           bool
+}
+
+func (s size) plus(other size) size {
+	return size{s.actual + other.actual, s.padded + other.padded, s.blob || other.blob}
+}
+
+func (m *Model) seek(rows float64) float64 { return m.unit.seek + m.unit.seekLevel*math.Log2(rows+2) }
+
+// spilled returns the share of a temporary table's rows that arrive after it
+// has moved to disk.
+func (m *Model) spilled(rows float64, row size, overhead float64) float64 {
+	if m.can.fixedTempRows && row.blob {
+		return 1
+	}
+	width := row.actual
+	if m.can.fixedTempRows {
+		width = row.padded
+	}
+	return max(1-float64(m.config.TempTableSize)/max(rows*(width+overhead), 1), 0)
+}
+
+// store prices writing rows to a temporary table and reading them back.
+func (m *Model) store(rows float64, row size) float64 {
+	const overhead = 12
+	return m.stored(rows, row, m.spilled(rows, row, overhead))
+}
+
+func (m *Model) stored(rows float64, row size, spilled float64) float64 {
+	each := m.unit.tempRow + m.unit.tempByte*row.actual
+	if spilled > 0 {
+		each += m.unit.diskRow
+	}
+	return m.unit.block + rows*each
+}
+
+// collect prices a temporary table with a key, in which each of rows is looked
+// up and kept of them stay.
+func (m *Model) collect(rows, kept float64, row, key size) float64 {
+	// Beyond cachedKeys, look-ups miss the processor's cache. A long key is
+	// hashed, so on disk each look-up lands on a page of its own.
+	const cachedKeys, longKey = 20000, 32
+	overhead := 64.0
+	if m.can.maria {
+		overhead = 24
+	}
+	spilled := m.spilled(kept, row, overhead)
+	probe := m.unit.tempProbe*(1+kept/(kept+cachedKeys)) + key.actual*m.unit.tempByte*4 +
+		spilled*m.unit.diskProbe*(1+key.actual/longKey)
+	return rows*probe + m.stored(kept, row, spilled)
+}
+
+// sort prices sorting rows of which only the first wanted are read.
+func (m *Model) sort(rows, wanted, width float64) float64 {
+	const queueBytes = 256 << 10
+	if wanted < rows && wanted*width < queueBytes {
+		return rows*(4*m.unit.sortLevel+m.unit.sortByte*width/3) + wanted*m.unit.sortLevel*math.Log2(wanted+2)
+	}
+	return rows * (m.unit.sortLevel*math.Log2(rows+2) + m.unit.sortByte*width)
+}

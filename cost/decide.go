@@ -1,0 +1,183 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+)
+
+// decision is whether one block gets hints.
+type decision struct {
+	graph        *graph
+	server, best *plan
+	// owner is the block whose FROM names the tables.
+	owner             *query.Select
+	hintable, applied bool
+	note              string
+}
+
+func (d *decision) taken() *plan {
+	if d.applied {
+		return d.best
+	}
+	return d.server
+}
+
+func (g *graph) decide(server *plan) *decision {
+	d := &decision{graph: g, server: server, best: server, owner: g.owner()}
+	d.hintable = !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.frozen })
+	if d.hintable && server.cost() > g.leastGain()/g.repeats() || g.thorough || g.force {
+		if best := g.bestPlan(d.hintable); best != nil && (best.cost() < server.cost() || g.force) {
+			d.best = best
+		}
+	}
+	switch {
+	case !d.hintable:
+		d.note = "the block is part of a view or of a shared CTE"
+	case !d.changesOrder() && !d.changesWays() && (!g.force || d.tables() < 2):
+		d.note = "the server's plan is the best"
+	case !d.expressible():
+		d.note = "no hint that is available gives this plan"
+	case g.force:
+		d.applied, d.note = true, "forced"
+	case !g.Beats(g.estimateOf(d.best), g.estimateOf(server)):
+		d.note = "the gain is too small or too unsure"
+	default:
+		d.applied, d.note = true, "clearly cheaper than the server's plan"
+	}
+	return d
+}
+
+// repeats is how often the block is taken to run.
+func (g *graph) repeats() float64 {
+	const often = 100
+	if g.request.variant == runPerRow || g.request.role != topLevel && len(g.outerColumns(g.block)) > 0 && g.request.skipped == nil {
+		return often
+	}
+	return 1
+}
+
+func (g *graph) estimateOf(p *plan) Estimate {
+	r, times := g.resultOf(p), g.repeats()
+	cost := p.cost() + g.unit.restart
+	return Estimate{Hinted: cost * times, Least: max(cost-r.under, cost/100) * times, Most: (cost + r.over) * times}
+}
+
+// mayGoWrong reports whether the server has a choice in which enough is at
+// stake to ask what it chooses.
+func (d *decision) mayGoWrong() bool {
+	g := d.graph
+	if d.applied {
+		return true
+	}
+	if (g.all&^g.constants).count() < 2 && len(g.subplans) == 0 {
+		return d.server.cost() > 2*g.leastGain() && slices.ContainsFunc(g.nodes, func(n *node) bool {
+			return len(n.indexes) > 1 && (len(n.filters) > 0 || len(g.result.groupBy) > 0 || len(g.result.orderBy) > 0)
+		})
+	}
+	worst := d.server.cost()
+	for _, n := range g.nodes {
+		worst = max(worst, n.total*g.seek(n.total))
+	}
+	return worst > 2*g.leastGain()
+}
+
+// owner returns the one block that names all the graph's tables, or nil.
+func (g *graph) owner() *query.Select {
+	var owner *query.Select
+	for _, n := range g.nodes {
+		if n.semi != nil {
+			continue
+		}
+		if owner != nil && n.owner != owner {
+			return nil
+		}
+		owner = n.owner
+	}
+	return owner
+}
+
+func (d *decision) tables() int { return len(d.order(d.best)) }
+
+// order lists a plan's tables, leaving out those of one row and semijoins.
+func (d *decision) order(p *plan) []*node {
+	var order []*node
+	for _, step := range p.path.steps() {
+		if n := step.node; n.semi == nil && !d.graph.constants.has(n.bit) {
+			order = append(order, n)
+		}
+	}
+	return order
+}
+
+func (d *decision) changesOrder() bool { return !slices.Equal(d.order(d.best), d.order(d.server)) }
+
+func (d *decision) changesWays() bool {
+	return slices.ContainsFunc(d.best.path.steps(), func(step *path) bool {
+		return step.way.hinted || d.needsFirstMatch(step) || len(d.ignored(step)) > 0
+	})
+}
+
+func (d *decision) serverStep(n *node) *path {
+	step := d.server.path
+	for step.node != n {
+		step = step.before
+	}
+	return step
+}
+
+func (d *decision) needsFirstMatch(step *path) bool {
+	return step.way.method == firstMatch && (d.graph.force || d.serverStep(step.node).way.method != firstMatch)
+}
+
+// ignored lists the indexes that would tempt the server away from the step's way.
+func (d *decision) ignored(step *path) []*index {
+	g, n := d.graph, step.node
+	if n.table == nil || g.constants.has(n.bit) {
+		return nil
+	}
+	theirs := d.serverStep(n)
+	goal, _ := g.goal()
+	return slices.DeleteFunc(slices.Clone(n.indexes), func(x *index) bool {
+		joins := step.before != nil && n.lookUp(x, step.before).joined
+		switch {
+		case step.way.method == hashJoin:
+			return !joins
+		case x == step.way.index || x.def.Name == "PRIMARY" && step.way.index == nil || !g.config.IgnoreIndex:
+			return true
+		case x == theirs.way.index && theirs.before.joined() == step.before.joined():
+			// The server has chosen it in this very place.
+			return step.before.joined() != g.constants && theirs.way.cost() < step.way.cost()*g.config.Margin
+		}
+		return !step.way.hinted || x.covering || !joins && !x.parts[0].constant && (len(goal) == 0 || !n.givesOrder(x, goal))
+	})
+}
+
+func (d *decision) ordersTables() bool {
+	return d.tables() > 1 && (d.changesOrder() || d.graph.force || d.changesAccess())
+}
+
+func (d *decision) changesAccess() bool {
+	return slices.ContainsFunc(d.best.path.steps(), func(step *path) bool { return len(d.ignored(step)) > 0 })
+}
+
+// expressible reports whether the server has the hints for the best plan, and
+// the settings allow them.
+func (d *decision) expressible() bool {
+	g := d.graph
+	if d.changesOrder() && !g.config.JoinOrder || g.force && !g.config.JoinOrder && !d.changesWays() {
+		return false
+	}
+	if d.ordersTables() && (d.owner == nil || !g.can.orderComment && !g.canReorder(d.owner, d.best.path)) {
+		return false
+	}
+	return !slices.ContainsFunc(d.best.path.steps(), func(step *path) bool {
+		if step.node.semi == nil {
+			return breaksComment(step.node)
+		}
+		if d.needsFirstMatch(step) {
+			return !g.force && (!g.config.FirstMatch || !g.can.firstMatchHint)
+		}
+		return false
+	})
+}

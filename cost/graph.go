@@ -1,0 +1,356 @@
+package cost
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+)
+
+// graph is a query block as the server joins it: with derived tables merged
+// and semijoins pulled up.
+type graph struct {
+	*planner
+	block   *query.Select
+	request request
+	nodes   []*node
+	// conjuncts are those of WHERE and of every ON, and having those that
+	// apply after grouping.
+	conjuncts []*conjunct
+	having    []query.Expr
+	outers    []*outerJoin
+	classes   []*class
+	edges     []*edge
+	// all holds the nodes that the server reads, and constants those that it
+	// reads before it plans, since they have one row at most.
+	all, constants set
+	constantOrder  []*node
+	// impossible says that a constant condition is false.
+	impossible bool
+	// nested says that a condition or an item has a subquery.
+	nested     bool
+	subqueries map[*query.Subquery]*subplan
+	subplans   []*subplan
+	result     shape
+	// seen is the block's first row of EXPLAIN, and follows says that every
+	// node has its row.
+	seen    *explainRow
+	follows bool
+}
+
+type conjunct struct {
+	expr  query.Expr
+	needs set
+	// outer is the outer join to whose ON it belongs.
+	outer *outerJoin
+}
+
+type outerJoin struct {
+	// inside holds the nodes of its right side.
+	inside set
+	parent *outerJoin
+}
+
+// mostNodes is the servers' own limit on the tables of a join.
+const mostNodes = 61
+
+// place is where in a FROM clause a relation stands.
+type place struct {
+	owner  *query.Select
+	outer  *outerJoin
+	frozen bool
+}
+
+func (p *planner) newGraph(block *query.Select, req request) *graph {
+	g := &graph{planner: p, block: block, request: req, having: slices.Clone(block.Having)}
+	p.graphs = append(p.graphs, g)
+	top := place{owner: block, frozen: req.frozen}
+	g.addRelation(block.From, top)
+	for _, e := range block.Where {
+		if !slices.Contains(req.skipped, e) {
+			g.addConjunct(e, nil)
+		}
+	}
+	g.takePushed()
+	for _, c := range g.conjuncts {
+		c.needs = g.reads(c.expr)
+	}
+	g.simplifyOuterJoins()
+	g.markUsed()
+	g.claimRows()
+	g.pullUpSemijoins()
+	g.distribute()
+	return g
+}
+
+func (g *graph) addConjunct(e query.Expr, outer *outerJoin) {
+	for _, term := range query.Split(g.resolve(e), query.And) {
+		g.conjuncts = append(g.conjuncts, &conjunct{expr: term, outer: outer})
+	}
+}
+
+func (g *graph) addRelation(r query.Relation, at place) {
+	switch r := r.(type) {
+	case *query.Source:
+		g.addSource(r, at)
+	case *query.Join:
+		g.addRelation(r.Left, at)
+		before := g.all
+		if r.Outer {
+			at.outer = &outerJoin{parent: at.outer}
+			g.outers = append(g.outers, at.outer)
+		}
+		g.addRelation(r.Right, at)
+		if r.Outer {
+			at.outer.inside = g.all &^ before
+		}
+		for _, n := range g.nodes {
+			if (r.Straight || at.owner.StraightJoin) && !before.has(n.bit) {
+				n.after |= before
+			}
+		}
+		for _, e := range r.On {
+			g.addConjunct(e, at.outer)
+		}
+	}
+}
+
+func (g *graph) addSource(source *query.Source, at place) {
+	at.frozen = at.frozen || g.sharedWith[source] != nil || source.IsView() && g.hinting && !source.Inlined()
+	if body, ok := source.Query.(*query.Select); ok && g.merges(body) {
+		for i, column := range source.Columns {
+			g.bindings[column] = body.Items[i].Expr
+		}
+		at.owner = body
+		g.addRelation(body.From, at)
+		for _, e := range body.Where {
+			g.addConjunct(e, at.outer)
+		}
+		return
+	}
+	n := g.addNode(len(source.Columns))
+	if n == nil {
+		return
+	}
+	n.source, n.owner, n.outer, n.frozen = source, at.owner, at.outer, at.frozen
+	for i := range n.columns {
+		n.columns[i].source = source.Columns[i]
+	}
+	g.planner.nodes[source] = n
+	if source.IsBase() {
+		n.table = source.Table
+		n.describeTable()
+		if n.table.Stats == nil {
+			g.lacks("statistics of " + n.table.Schema + "." + n.table.Name)
+		}
+	}
+}
+
+func (g *graph) addNode(width int) *node {
+	if len(g.nodes) == mostNodes {
+		g.lacks("room for so many tables")
+		return nil
+	}
+	n := &node{bit: 1 << len(g.nodes), graph: g, columns: make([]column, width)}
+	for i := range n.columns {
+		n.columns[i] = column{node: n, position: i, keyShare: 1, domain: 1, distinct: 1}
+	}
+	g.nodes, g.all = append(g.nodes, n), g.all|n.bit
+	return n
+}
+
+func (p *planner) merges(body *query.Select) bool {
+	if !p.can.mergesDerived || body.From == nil || body.Distinct || body.Limit != nil || len(body.Having) > 0 || body.Grouped() || body.Windowed() {
+		return false
+	}
+	// MySQL will not risk running a select list's dependent subquery twice.
+	return p.can.maria || !slices.ContainsFunc(query.Collect[*query.Subquery](body), func(s *query.Subquery) bool {
+		return len(p.outerColumns(s.Query)) > 0
+	})
+}
+
+// takePushed sorts the enclosing block's conditions into WHERE and HAVING.
+func (g *graph) takePushed() {
+	pushed := slices.Clip(g.request.pushed)
+	for i, value := range g.request.probe {
+		if value != nil {
+			pushed = append(pushed, query.NewOp(query.Eq, g.output(i), value))
+		}
+	}
+	for _, e := range pushed {
+		if g.appliesBeforeGrouping(e) {
+			g.addConjunct(e, nil)
+		} else {
+			g.having = append(g.having, e)
+		}
+	}
+	if !g.can.maria || len(g.block.GroupBy) == 0 || g.block.Rollup {
+		return
+	}
+	g.having = slices.DeleteFunc(g.having, func(e query.Expr) bool {
+		moves := g.appliesBeforeGrouping(e) && !holds[*query.Subquery](g.planner, e)
+		if moves {
+			g.addConjunct(e, nil)
+		}
+		return moves
+	})
+}
+
+func (g *graph) appliesBeforeGrouping(e query.Expr) bool {
+	if holds[*query.Aggregate](g.planner, e) || holds[*query.Window](g.planner, e) || g.block.Limit != nil {
+		return false
+	}
+	applies := true
+	for _, window := range query.Collect[*query.Window](g.block) {
+		g.eachColumn(e, func(c *column) {
+			applies = applies && (c.node.graph != g || slices.ContainsFunc(window.PartitionBy, func(key query.Expr) bool { return g.own(key) == c }))
+		})
+	}
+	return applies
+}
+
+func (g *graph) output(i int) query.Expr {
+	if g.request.outputs != nil {
+		return g.request.outputs[i]
+	}
+	return g.block.Items[i].Expr
+}
+
+func (g *graph) outputs() []query.Expr {
+	if g.request.outputs != nil {
+		return g.request.outputs
+	}
+	outputs := make([]query.Expr, len(g.block.Items))
+	for i := range outputs {
+		outputs[i] = g.output(i)
+	}
+	return outputs
+}
+
+// own returns the column that e is, if it is one of this block's.
+func (g *graph) own(e query.Expr) *column {
+	if c := g.anyColumn(e); c != nil && c.node.graph == g {
+		return c
+	}
+	return nil
+}
+
+// reads returns the nodes that e reads.
+func (g *graph) reads(e query.Expr) set {
+	var nodes set
+	g.eachColumn(e, func(c *column) {
+		if c.node.graph == g {
+			nodes |= c.node.bit
+		}
+	})
+	return nodes
+}
+
+// simplifyOuterJoins makes an inner join of each outer one whose NULLs a later
+// condition rejects, as both servers do.
+func (g *graph) simplifyOuterJoins() {
+	for changed := true; changed; {
+		changed = false
+		for i, join := range g.outers {
+			rejects := func(c *conjunct) bool { return c.outer == join.parent && g.rejectsNulls(c.expr, join.inside) }
+			if changed = slices.ContainsFunc(g.conjuncts, rejects); changed {
+				g.outers = slices.Delete(g.outers, i, i+1)
+				g.makeInner(join)
+				break
+			}
+		}
+	}
+}
+
+func (g *graph) makeInner(join *outerJoin) {
+	lift := func(outer **outerJoin) {
+		if *outer == join {
+			*outer = join.parent
+		}
+	}
+	for _, c := range g.conjuncts {
+		lift(&c.outer)
+	}
+	for _, n := range g.nodes {
+		lift(&n.outer)
+	}
+	for _, other := range g.outers {
+		lift(&other.parent)
+	}
+}
+
+func (g *graph) rejectsNulls(e query.Expr, nodes set) bool {
+	rejects := func(e query.Expr) bool { return g.rejectsNulls(e, nodes) }
+	op, ok := g.resolve(e).(*query.Op)
+	if !ok {
+		c := g.own(e)
+		return c != nil && nodes.has(c.node.bit)
+	}
+	switch op.Operator {
+	case query.Or:
+		return !slices.ContainsFunc(op.Args, func(e query.Expr) bool { return !rejects(e) })
+	case query.IsNull:
+		return op.Negated && rejects(op.Args[0])
+	case query.IsTrue, query.IsFalse, query.NullSafeEq, query.Not, query.Row:
+		return false
+	case query.In, query.Between:
+		return rejects(op.Args[0])
+	default:
+		return slices.ContainsFunc(op.Args, rejects)
+	}
+}
+
+// markUsed notes the columns that the block reads, and drops the outer joins
+// that MariaDB finds to change nothing.
+func (g *graph) markUsed() {
+	var needed set
+	use := func(e query.Expr) {
+		g.nested = g.nested || holds[*query.Subquery](g.planner, e)
+		g.eachColumn(e, func(c *column) {
+			if c.used = true; c.node.graph == g {
+				needed |= c.node.bit
+			}
+		})
+	}
+	for _, e := range slices.Concat(g.outputs(), g.block.GroupBy, g.having) {
+		use(e)
+	}
+	for _, key := range g.block.OrderBy {
+		use(key.Expr)
+	}
+	g.result.needed = needed
+	for _, n := range g.nodes {
+		if n.source.Lateral {
+			use(&query.Subquery{Query: n.source.Query})
+		}
+	}
+	for _, join := range slices.Backward(g.outers) {
+		if g.can.maria && needed&join.inside == 0 && g.eliminates(join) {
+			g.all &^= join.inside
+			g.conjuncts = slices.DeleteFunc(g.conjuncts, func(c *conjunct) bool { return c.outer == join })
+		}
+	}
+	for _, c := range g.conjuncts {
+		use(c.expr)
+	}
+}
+
+func (g *graph) eliminates(join *outerJoin) bool {
+	unique := false
+	for _, c := range g.conjuncts {
+		if c.outer != join && c.needs&join.inside != 0 {
+			return false
+		}
+		if op, ok := query.AsOp(c.expr, query.Eq); ok && c.outer == join {
+			unique = unique || slices.ContainsFunc(op.Args, func(e query.Expr) bool {
+				key := g.own(e)
+				return key != nil && key.node.bit == join.inside && (key.unique || isSoleGroupKey(key))
+			})
+		}
+	}
+	return unique
+}
+
+func isSoleGroupKey(c *column) bool {
+	body, ok := c.node.source.Query.(*query.Select)
+	return ok && len(body.GroupBy) == 1 && query.Identical(body.GroupBy[0], body.Items[c.position].Expr)
+}
