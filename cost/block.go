@@ -128,8 +128,8 @@ func (g *graph) newPlan(found *path, ordered, servesOrderBy bool, fraction float
 
 // bestPlan searches the orders, and sets the best against those whose first
 // table gives the order that the block wants.
-func (g *graph) bestPlan(hints bool) *plan {
-	e := engine{hints: hints, fraction: g.fraction(false, false)}
+func (g *graph) bestPlan(e engine) *plan {
+	e.fraction = g.fraction(false, false)
 	start := g.start()
 	unordered := g.newPlan(g.complete(e, start), false, false, e.fraction)
 	goal, servesOrderBy := g.goal()
@@ -147,7 +147,7 @@ func (g *graph) bestPlan(hints bool) *plan {
 	if ordered == nil || unordered == nil || !g.prefersGroupIndex(unordered, ordered) {
 		return cheaperPlan(unordered, ordered)
 	}
-	if first := g.lead(unordered); hints && g.config.IgnoreIndex && !first.node.frozen && unordered.cost()*hintedPenalty < ordered.cost() {
+	if first := g.lead(unordered); g.config.IgnoreIndex && !first.node.frozen && e.pays(unordered.cost(), ordered.cost()) {
 		first.way.hinted = true
 		return unordered
 	}

@@ -1,6 +1,8 @@
 package cost
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/planwright/planwright/internal/query"
@@ -13,7 +15,9 @@ type decision struct {
 	// owner is the block whose FROM names the tables.
 	owner             *query.Select
 	hintable, applied bool
-	note              string
+	// pinned says that the hint only holds the server to the order that it shows.
+	pinned bool
+	note   string
 }
 
 func (d *decision) taken() *plan {
@@ -27,25 +31,84 @@ func (g *graph) decide(server *plan) *decision {
 	d := &decision{graph: g, server: server, best: server, owner: g.owner()}
 	d.hintable = !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.frozen })
 	if d.hintable && server.cost() > g.leastGain()/g.repeats() || g.thorough || g.force {
-		if best := g.bestPlan(d.hintable); best != nil && (best.cost() < server.cost() || g.force) {
+		if best := d.search(); best != nil && (best.cost() < server.cost() || g.force) {
 			d.best = best
 		}
 	}
+	clear := g.Beats(g.estimateOf(d.best), g.estimateOf(server))
 	switch {
 	case !d.hintable:
 		d.note = "the block is part of a view or of a shared CTE"
+	case !clear && !g.force && d.pin():
+		d.applied, d.note = true, "the server may run another order than it explains"
 	case !d.changesOrder() && !d.changesWays() && (!g.force || d.tables() < 2):
 		d.note = "the server's plan is the best"
 	case !d.expressible():
 		d.note = "no hint that is available gives this plan"
 	case g.force:
 		d.applied, d.note = true, "forced"
-	case !g.Beats(g.estimateOf(d.best), g.estimateOf(server)):
+	case !clear:
 		d.note = "the gain is too small or too unsure"
 	default:
 		d.applied, d.note = true, "clearly cheaper than the server's plan"
 	}
 	return d
+}
+
+// search prefers a plan that needs no more than an order.
+func (d *decision) search() *plan {
+	const tollShare = 0.05
+	g, plain := d.graph, d.server
+	if g.follows {
+		plain = g.bestPlan(engine{})
+	}
+	if !d.hintable || plain == nil || plain.cost() < g.leastGain()/g.repeats() {
+		return plain
+	}
+	e := engine{hints: true, toll: max(g.leastGain()/g.repeats(), plain.cost()*tollShare)}
+	if hinted := g.bestPlan(e); e.pays(hinted.cost(), plain.cost()) {
+		return hinted
+	}
+	return plain
+}
+
+// pin settles on the order that EXPLAIN shows, if MySQL might run a far worse
+// one. Only under EXPLAIN or LIMIT does it count the last table's filter
+// towards the cost of sorting, so a filter that it merely guesses at can lead
+// the plan that it shows and come last in the one that it runs.
+func (d *decision) pin() bool {
+	g, s := d.graph, &d.graph.result
+	if !g.can.orderComment || !g.config.JoinOrder || !g.follows || g.nested || d.owner == nil || g.block.Limit != nil ||
+		len(s.groupBy)+len(s.orderBy) == 0 || len(d.order(d.server)) < 2 || slices.ContainsFunc(g.nodes, breaksComment) {
+		return false
+	}
+	lead := g.lead(d.server)
+	if lead.node.table == nil || lead.way.method != tableScan || lead.node.rows > lead.node.total*harmlessShare {
+		return false
+	}
+	rivals := g.runnersUp(lead.node, engine{})
+	if len(rivals) == 0 || !g.Beats(g.estimateOf(d.server), g.estimateOf(rivals[0])) {
+		return false
+	}
+	d.best, d.pinned = d.server, true
+	return true
+}
+
+// runnersUp returns the best plan that starts with each other table, cheapest first.
+func (g *graph) runnersUp(lead *node, e engine) []*plan {
+	var plans []*plan
+	start := g.start()
+	e.fraction = g.fraction(false, false)
+	for _, n := range g.candidates(start) {
+		if w := e.cheapest(g, start, n); n != lead && !math.IsInf(w.run, 1) {
+			first := g.extend(start, n, w)
+			if found := g.newPlan(g.greedy(e, &first), false, false, e.fraction); found != nil {
+				plans = append(plans, found)
+			}
+		}
+	}
+	slices.SortStableFunc(plans, func(a, b *plan) int { return cmp.Compare(a.cost(), b.cost()) })
+	return plans
 }
 
 // repeats is how often the block is taken to run.
@@ -147,14 +210,15 @@ func (d *decision) ignored(step *path) []*index {
 			return true
 		case x == theirs.way.index && theirs.before.joined() == step.before.joined():
 			// The server has chosen it in this very place.
-			return step.before.joined() != g.constants && theirs.way.cost() < step.way.cost()*g.config.Margin
+			decisive := step.before.joined() == g.constants && d.best.ordered != d.server.ordered && (d.best.ordered || d.tables() == 1)
+			return !decisive && theirs.way.cost() < step.way.cost()*g.config.Margin+g.leastGain()/g.repeats()
 		}
 		return !step.way.hinted || x.covering || !joins && !x.parts[0].constant && (len(goal) == 0 || !n.givesOrder(x, goal))
 	})
 }
 
 func (d *decision) ordersTables() bool {
-	return d.tables() > 1 && (d.changesOrder() || d.graph.force || d.changesAccess())
+	return d.tables() > 1 && (d.changesOrder() || d.pinned || d.graph.force || d.changesAccess())
 }
 
 func (d *decision) changesAccess() bool {

@@ -179,7 +179,7 @@ func (g *graph) seesAll() bool {
 // no hint.
 func (g *graph) serverPlan() *plan {
 	if !g.follows {
-		return g.bestPlan(false)
+		return g.bestPlan(engine{})
 	}
 	order := slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return !g.all.has(n.bit) || g.constants.has(n.bit) })
 	position := func(n *node) int {
@@ -215,7 +215,7 @@ func (g *graph) serverPlan() *plan {
 	if found := g.newPlan(current, ordered, servesOrderBy, e.fraction); found != nil {
 		return found
 	}
-	return g.bestPlan(false)
+	return g.bestPlan(engine{})
 }
 
 // seenOrder reports whether the first table gives the goal's order, and

@@ -148,7 +148,7 @@ func (m *Model) confirm(st, plain *query.Statement, how pass, report Report, exp
 	seen, err := readExplain(st, explain)
 	if err == nil {
 		hinted, _ := m.weigh(st, pass{seen: seen, coarse: how.coarse, bufferRaised: true})
-		if hinted.Cost*math.Sqrt(m.config.Margin) < report.Cost && len(report.Hints) > 0 {
+		if lead := math.Sqrt(m.config.Margin); (hinted.Cost*lead < report.Cost || hinted.Cost < report.Hinted*lead) && len(report.Hints) > 0 {
 			report.Hinted, report.Least, report.Most = hinted.Hinted, hinted.Least, hinted.Most
 			return report
 		}

@@ -303,3 +303,10 @@ func (p *planner) matches(f *filter, sample *stats.Sample) stats.RowSet {
 	}
 	return remember(p.rowSets, f.key, func() stats.RowSet { return f.matches(sample, p.values) })
 }
+
+func (c *column) nullShare() float64 {
+	if c.stats == nil {
+		return 0
+	}
+	return c.stats.NullShare
+}

@@ -1,11 +1,5 @@
 package cost
 
-import (
-	"cmp"
-	"math"
-	"slices"
-)
-
 // Estimate is what a statement is expected to return and to take. Costs are
 // microseconds of the server's time, with the data in memory.
 type Estimate struct {
@@ -64,18 +58,11 @@ func (d *decision) report() Block {
 	if !g.thorough {
 		return block
 	}
-	e, start, lead := engine{hints: d.hintable, fraction: g.fraction(false, false)}, g.start(), g.lead(d.best).node
-	for _, n := range g.candidates(start) {
-		if w := e.cheapest(g, start, n); n != lead && !math.IsInf(w.run, 1) {
-			first := g.extend(start, n, w)
-			if found := g.newPlan(g.complete(e, &first), false, false, e.fraction); found != nil {
-				block.RunnersUp = append(block.RunnersUp, describePlan(found))
-			}
-		}
-	}
 	const mostRunnersUp = 3
-	slices.SortStableFunc(block.RunnersUp, func(a, b Plan) int { return cmp.Compare(a.Cost, b.Cost) })
-	block.RunnersUp = block.RunnersUp[:min(len(block.RunnersUp), mostRunnersUp)]
+	others := g.runnersUp(g.lead(d.best).node, engine{})
+	for _, other := range others[:min(len(others), mostRunnersUp)] {
+		block.RunnersUp = append(block.RunnersUp, describePlan(other))
+	}
 	g.countSteps(d.best, block.Chosen.Steps)
 	g.countSteps(d.server, block.Server.Steps)
 	return block

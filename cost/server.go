@@ -13,10 +13,15 @@ type engine struct {
 	keepsOrder bool
 	// fraction is the share of the join that runs before a LIMIT stops it.
 	fraction float64
+	// toll is what a way that needs a hint must save at the least.
+	toll float64
 }
 
-// hintedPenalty makes a way that needs a hint win only by a clear lead.
-const hintedPenalty = 1.15
+// pays reports whether a way that needs a hint has a clear lead.
+func (e engine) pays(hinted, native float64) bool {
+	const lead = 1.15
+	return e.hints && hinted*lead+e.toll < native
+}
 
 func (e engine) cheapest(g *graph, left *path, n *node) way {
 	var w way
@@ -33,9 +38,6 @@ func (e engine) cheapest(g *graph, left *path, n *node) way {
 
 // finish adds the conditions that the step completes, and stops early.
 func (e engine) finish(g *graph, left *path, n *node, w way) way {
-	if w.hinted {
-		w.run *= hintedPenalty
-	}
 	w.run *= e.fraction
 	if w.method == perRow || w.method == firstMatch {
 		w.times *= e.fraction
@@ -90,7 +92,7 @@ func (e engine) unlessIgnored(g *graph, n *node, preferred, other way) way {
 	if math.IsInf(preferred.run, 1) {
 		return other
 	}
-	if other.hinted = true; e.hints && g.config.IgnoreIndex && !n.frozen && other.cost()*hintedPenalty < preferred.cost() {
+	if other.hinted = true; g.config.IgnoreIndex && !n.frozen && e.pays(other.cost(), preferred.cost()) {
 		return other
 	}
 	return preferred
@@ -159,7 +161,7 @@ func (e engine) join(g *graph, left *path, n *node) way {
 		inner = way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
 	}
 	hashed := e.hashed(g, left, n, inner, true)
-	if hashed.cost()*hintedPenalty < best.cost() {
+	if e.pays(hashed.cost(), best.cost()) {
 		return hashed
 	}
 	return best
@@ -205,7 +207,9 @@ func (e engine) buffered(g *graph, left *path, n *node, inner way) way {
 	}
 	looped := way{method: nestedLoop, index: inner.index, setup: inner.setup, run: scans*inner.run + left.rows*n.rows*g.unit.pair}
 	if share > 0 && e.hashesByHint(g) && !n.frozen {
-		return cheaper(looped, e.hashed(g, left, n, inner, true))
+		if hashed := e.hashed(g, left, n, inner, true); e.pays(hashed.cost(), looped.cost()) {
+			return hashed
+		}
 	}
 	return looped
 }
