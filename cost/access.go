@@ -57,7 +57,7 @@ func (n *node) findIndexes() {
 	}
 	n.scan = way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
 	for _, index := range n.indexes {
-		if w := n.readIndex(index, wholeIndex); index.covering && index.def != clustered && w.run < n.scan.run {
+		if w := n.readIndex(index, wholeIndex); index.covering && index.def != clustered && w.cost() < n.scan.run {
 			n.scan = w
 		}
 	}
@@ -111,7 +111,7 @@ func (n *node) newIndex(def, clustered *stats.Index) *index {
 func scatter(c *column) float64 {
 	const random, adjacent, fewValues = 1.15, 0.62, 50
 	closeness := 1 / (1 + c.domain/fewValues)
-	if c.stats != nil {
+	if c.stats != nil && c.domain > fewValues {
 		closeness = max(closeness, c.stats.Correlation*c.stats.Correlation)
 	}
 	return random + (adjacent-random)*closeness
@@ -188,7 +188,8 @@ func (n *node) readIndex(x *index, r reach) way {
 	if r.narrows() {
 		w.method, fetched = rangeScan, min(entries, n.total*x.passing)
 	}
-	w.run = max(r.ranges, 1)*n.graph.seek(n.total) + entries*(n.entryCost(x)+n.test) + fetched*x.fetch
+	w.setup = n.graph.seek(n.total)
+	w.run = max(r.ranges-1, 0)*w.setup + entries*(n.entryCost(x)+n.test) + fetched*x.fetch
 	return w
 }
 

@@ -196,6 +196,13 @@ func (n *node) readInOrder(x *index, start *path) way {
 			w = found
 		}
 	}
+	// A bound that no range serves is reached only past all the rows before it.
+	for _, f := range n.filters {
+		if f.column == x.parts[0] && f.kind == between && f.seeks == 0 && !x.reach.narrows() {
+			skipped := w.run * (1 - f.share.Share) * guessOther
+			w.setup, w.run = w.setup+skipped, w.run-skipped
+		}
+	}
 	// A loose scan skips from one group to the next.
 	s := &n.graph.result
 	skips := x.covering && n.graph.all == n.bit && (len(s.groupBy) > 0 || s.dedupes) &&

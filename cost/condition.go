@@ -134,7 +134,24 @@ func mergeRanges(filters []*filter, values sqltext.Values) []*filter {
 		low.share = low.estimate(values)
 		merged[i] = &low
 	}
-	return merged
+	return dropImplied(merged)
+}
+
+// dropImplied keeps the narrower of two ranges or lists on one column, which
+// are more often the same condition twice than independent.
+func dropImplied(filters []*filter) []*filter {
+	var kept []*filter
+	for _, f := range filters {
+		i := slices.IndexFunc(kept, func(g *filter) bool {
+			return (f.kind == between || f.kind == oneOf) && g.kind == f.kind && g.column == f.column && !f.negated && !g.negated
+		})
+		if i < 0 {
+			kept = append(kept, f)
+		} else if f.share.Share < kept[i].share.Share || f.seeks > 0 && kept[i].seeks == 0 {
+			kept[i] = f
+		}
+	}
+	return kept
 }
 
 func (f *filter) completes(g *filter) bool {

@@ -177,7 +177,7 @@ func (d *decision) changesOrder() bool { return !slices.Equal(d.order(d.best), d
 
 func (d *decision) changesWays() bool {
 	return slices.ContainsFunc(d.best.path.steps(), func(step *path) bool {
-		return step.way.hinted || d.needsFirstMatch(step) || len(d.ignored(step)) > 0
+		return step.way.hinted || d.needsFirstMatch(step) || d.undoesSplit(step) || len(d.ignored(step)) > 0
 	})
 }
 
@@ -191,6 +191,12 @@ func (d *decision) serverStep(n *node) *path {
 
 func (d *decision) needsFirstMatch(step *path) bool {
 	return step.way.method == firstMatch && (d.graph.force || d.serverStep(step.node).way.method != firstMatch)
+}
+
+// undoesSplit is true where MariaDB fills a derived table group by group, and
+// should do so at once.
+func (d *decision) undoesSplit(step *path) bool {
+	return d.graph.can.maria && d.graph.config.JoinOrder && step.way.method != perRow && d.serverStep(step.node).way.method == perRow
 }
 
 // ignored lists the indexes that would tempt the server away from the step's way.

@@ -84,7 +84,7 @@ func (n *node) pushConditions(req *request) {
 		req.aliases = append(req.aliases, alias{column, i})
 	}
 	n.conditions = slices.DeleteFunc(n.conditions, func(c condition) bool {
-		if c.inOn || c.from != nil && (!g.can.maria || n.source.Lateral) || holds[*query.Subquery](g.planner, c.expr) {
+		if c.inOn || c.from != nil && (!g.can.maria || n.source.Lateral) || holds[*query.Subquery](g.planner, c.expr) || g.readsOutside(c.expr) {
 			return false
 		}
 		if req.pushed = append(req.pushed, c.expr); c.from != nil {
@@ -92,6 +92,12 @@ func (n *node) pushConditions(req *request) {
 		}
 		return true
 	})
+}
+
+func (g *graph) readsOutside(e query.Expr) bool {
+	outside := false
+	g.eachColumn(e, func(c *column) { outside = outside || c.node.graph != g })
+	return outside
 }
 
 // splitKeys returns the outer values by which MariaDB can fill a grouped

@@ -52,6 +52,9 @@ func (h *hinter) block(d *decision) {
 		if step.way.method == hashJoin && (step.way.hinted || step.way.buffer > defaultJoinBuffer) && h.config.HashJoin {
 			h.hashJoins, h.buffer = h.hashJoins+1, max(h.buffer, step.way.buffer)
 		}
+		if d.undoesSplit(step) {
+			h.switchOff("split_materialized")
+		}
 		if d.needsFirstMatch(step) && h.config.FirstMatch && h.can.firstMatchHint {
 			h.firstMatch(step.node.semi)
 		}
@@ -121,8 +124,15 @@ func breaksComment(n *node) bool {
 func (h *hinter) firstMatch(semi *semijoin) {
 	if !h.can.maria {
 		h.comment(query.FirstSelect(semi.subquery.Query), query.Hint{Name: "SEMIJOIN", Args: "FIRSTMATCH"})
-	} else if !slices.Contains(h.switches, "materialization=off") {
-		h.switches = append(h.switches, "materialization=off", "loosescan=off")
+	} else {
+		h.switchOff("materialization")
+		h.switchOff("loosescan")
+	}
+}
+
+func (h *hinter) switchOff(name string) {
+	if !slices.Contains(h.switches, name+"=off") {
+		h.switches = append(h.switches, name+"=off")
 	}
 }
 
@@ -143,5 +153,5 @@ func (h *hinter) allowHashJoins() {
 		h.set(setting)
 		h.set("join_buffer_space_limit=" + strconv.FormatInt(h.config.HashMemory, 10))
 	}
-	h.switches = append(h.switches, "optimize_join_buffer_size=off")
+	h.switchOff("optimize_join_buffer_size")
 }

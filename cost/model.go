@@ -132,7 +132,7 @@ func (m *Model) Hint(st *query.Statement, explain Explain, force bool) (Report, 
 		report.Blocks = append(report.Blocks, d.report())
 	}
 	if !slices.ContainsFunc(decisions, func(d *decision) bool { return d.applied }) {
-		report.Hinted = report.Cost
+		report.Estimate = report.Unhinted()
 		return report, nil
 	}
 	plain := st.Clone()
@@ -148,14 +148,14 @@ func (m *Model) confirm(st, plain *query.Statement, how pass, report Report, exp
 	seen, err := readExplain(st, explain)
 	if err == nil {
 		hinted, _ := m.weigh(st, pass{seen: seen, coarse: how.coarse, bufferRaised: true})
-		if lead := math.Sqrt(m.config.Margin); (hinted.Cost*lead < report.Cost || hinted.Cost < report.Hinted*lead) && len(report.Hints) > 0 {
+		const asPlanned = 1.1
+		if (hinted.Cost*m.config.Margin < report.Cost || hinted.Cost < report.Hinted*asPlanned) && len(report.Hints) > 0 {
 			report.Hinted, report.Least, report.Most = hinted.Hinted, hinted.Least, hinted.Most
 			return report
 		}
 	}
 	*st = *plain
-	scale := report.Cost / report.Hinted
-	report.Hints, report.Hinted, report.Least, report.Most = nil, report.Cost, report.Least*scale, report.Most*scale
+	report.Hints, report.Estimate = nil, report.Unhinted()
 	for i := range report.Blocks {
 		if block := &report.Blocks[i]; block.Applied {
 			block.Applied, block.Note = false, "the server's plan under the hints is no better"

@@ -196,6 +196,7 @@ func (n *node) applyFilters() {
 		}
 	}
 	n.filters = slices.DeleteFunc(mergeRanges(n.filters, g.values), (*filter).redundant)
+	n.trustSeenRange()
 	share := n.jointShare()
 	n.rows = max(n.total*share.Share, min(n.total, leastRows))
 	n.doubt = n.doubt.plus(doubtOf(share, n.total))
@@ -207,6 +208,17 @@ func (n *node) applyFilters() {
 		if c := &n.columns[i]; c.used {
 			n.width += c.size.actual
 		}
+	}
+}
+
+// trustSeenRange takes the server's count of a range that the model can only
+// guess at, since the server has the value and has looked in the index.
+func (n *node) trustSeenRange() {
+	if n.seen == nil || n.table == nil || n.seen.access != "range" || len(n.filters) != 1 {
+		return
+	}
+	if f := n.filters[0]; f.kind == guessed && f.seeks > 0 && !f.point {
+		f.share = about(n.seen.rows / n.total)
 	}
 }
 

@@ -54,8 +54,42 @@ func (p *planner) operand(e query.Expr) operand {
 		return p.arithmetic(e)
 	case *query.Call:
 		return p.callOperand(e)
+	case *query.Subquery:
+		if block, ok := e.Query.(*query.Select); ok && e.Kind == query.Scalar && len(block.Where)+len(block.GroupBy) == 0 {
+			return p.extremeOperand(block)
+		}
+	case *query.Aggregate:
+		if p.extremes && len(e.Args) == 1 {
+			return extreme(e.Name, query.AsColumn(e.Args[0]))
+		}
 	}
 	return operand{}
+}
+
+// extremeOperand works out a subquery such as SELECT MAX(day) - INTERVAL 7 DAY FROM t.
+func (p *planner) extremeOperand(block *query.Select) operand {
+	if _, ok := block.From.(*query.Source); !ok && block.From != nil {
+		return operand{}
+	}
+	defer func(was bool) { p.extremes = was }(p.extremes)
+	p.extremes = true
+	return p.operand(block.Items[0].Expr)
+}
+
+func extreme(function string, c *query.Column) operand {
+	if c == nil || !c.Source.IsBase() || function != "MIN" && function != "MAX" {
+		return operand{}
+	}
+	known := c.Source.Table.Stats.Column(c.Index())
+	if known == nil || len(known.Histogram) == 0 {
+		return operand{}
+	}
+	value := []byte(known.Histogram[0].Low)
+	if function == "MAX" {
+		value = []byte(known.Histogram[len(known.Histogram)-1].High)
+	}
+	_, err := strconv.ParseFloat(string(value), 64)
+	return operand{key: function + c.Source.Table.Name + "." + c.Name, numeric: err == nil, text: func(sqltext.Values) []byte { return value }}
 }
 
 func literalOperand(slot int, class sqltext.Class) operand {

@@ -26,6 +26,8 @@ type planner struct {
 	sharedPlan map[*query.Source]*result
 	graphs     []*graph
 	missing    string
+	// extremes says that MIN and MAX are of a whole table, and so are known.
+	extremes bool
 }
 
 // request is what the enclosing block asks of a query.

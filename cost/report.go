@@ -14,6 +14,15 @@ type Estimate struct {
 	Least, Most float64
 }
 
+// Unhinted returns the estimate for a statement that gets no hints.
+func (e Estimate) Unhinted() Estimate {
+	if e.Hinted > 0 {
+		scale := e.Cost / e.Hinted
+		e.Hinted, e.Least, e.Most = e.Cost, e.Least*scale, e.Most*scale
+	}
+	return e
+}
+
 // Report says how a statement's blocks are planned and which hints it got.
 type Report struct {
 	// Estimate has the cost before and after the hints.

@@ -185,7 +185,7 @@ func (e engine) seenJoin(g *graph, left *path, n *node) way {
 	case strings.Contains(n.seen.extra, "Range checked"):
 		return way{method: nestedLoop, run: left.rows * inner.run * guessRange}
 	case !strings.Contains(n.seen.extra, "join buffer"):
-		return way{method: nestedLoop, index: inner.index, run: left.rows * inner.run}
+		return way{method: nestedLoop, index: inner.index, run: left.rows * inner.cost()}
 	case strings.HasPrefix(n.seen.access, "hash_"):
 		return e.hashed(g, left, n, inner, false)
 	}

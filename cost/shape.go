@@ -279,8 +279,12 @@ func (g *graph) distinctValues(args []query.Expr, rows float64) float64 {
 		return 0
 	}
 	values := draws(g.distinct(args, s.rows), s.rows/max(s.groups, 1))
-	level := g.unit.treeLevel * math.Sqrt(max(g.sizeOfAll(args).actual/keyBytes, 1))
-	return rows*level*math.Log2(values+2) + s.groups*g.unit.restart
+	key := g.sizeOfAll(args)
+	each := g.unit.treeLevel * math.Sqrt(max(key.actual/keyBytes, 1)) * math.Log2(values+2)
+	if values*key.padded > float64(g.config.TempTableSize) {
+		each += 3 * g.unit.diskRow
+	}
+	return rows*each + s.groups*g.unit.restart
 }
 
 func (g *graph) windowing() float64 {

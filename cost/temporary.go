@@ -1,6 +1,9 @@
 package cost
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // temporary joins a derived table or a semijoin's subquery.
 func (e engine) temporary(g *graph, left *path, n *node) way {
@@ -47,6 +50,9 @@ func (n *node) scanTemporary() way {
 	case n.semi != nil && n.whole.columns[0].unique:
 	case n.semi != nil:
 		w.setup += g.collect(n.whole.rows, n.total, row, row)
+	case g.request.variant == runPerRow && slices.ContainsFunc(n.filters, func(f *filter) bool { return f.point }):
+		w.setup += g.collect(n.total, n.total, row, numberSize)
+		w.run = 2*g.unit.tempProbe + n.rows*g.unit.tempRow
 	case n.whole.cost > 0:
 		w.setup += g.store(n.total, row)
 	}

@@ -41,49 +41,41 @@ func (j judge) Cost(statement *query.Statement) float64 {
 func (j judge) Negligible(cost float64) bool { return cost < float64(j.config.MinGain.Microseconds()) }
 
 func (judge) HotKeys(column *query.Column) []string {
-	const hotShare, most = 0.02, 8
-	table := column.Source.Table
-	if !column.Source.IsBase() || table.Stats == nil || table.Stats.Column(column.Index()) == nil {
+	const most = 8
+	if !column.Source.IsBase() {
 		return nil
 	}
-	var hot []string
-	for _, common := range table.Stats.Column(column.Index()).Common {
-		if common.Share >= hotShare && len(hot) < most {
-			hot = append(hot, string(common.Value))
-		}
+	keys := cost.HotKeys(column.Source.Table, column.Index())
+	hot := make([]string, min(len(keys), most))
+	for i := range hot {
+		hot[i] = string(keys[i].Value)
 	}
 	return hot
 }
 
 const (
 	// riskPenalty is what each change that can lose must gain beyond the last.
-	riskPenalty = 1.15
+	riskPenalty = 1.1
 	// neutralMargin is what changes that cannot lose must gain to be worth sending.
 	neutralMargin = 1.1
 	// raceMargin is how much worse than the best an estimate may be, and still be raced.
 	raceMargin = 1.5
-	// maxChosen and maxRaced bound the alternatives of each kind.
-	maxChosen, maxRaced = 2, 2
+	// maxExplained bounds the alternatives whose plan the server is asked for,
+	// and maxRaced those that are kept only to be measured.
+	maxExplained, maxRaced = 4, 2
 )
 
 // candidates returns the texts worth vetting: the chosen ones in order of
 // preference, each a fallback for the one before, and then those to race.
 func (p *planning) candidates() []*candidate {
+	if p.forPeople {
+		p.model.Thorough()
+	}
 	result := rewrite.Run(p.original, p.options)
-	plain := p.hinted(result.Plain)
+	plain := p.baseline(result.Plain)
 	p.decision.Costs = plain.costs
 
-	alternatives := slices.Clone(result.Alternatives)
-	slices.SortStableFunc(alternatives, func(a, b *rewrite.Variant) int { return cmp.Compare(penalised(a), penalised(b)) })
-	var chosen, raced []*candidate
-	for _, alternative := range alternatives {
-		switch {
-		case len(chosen) < maxChosen && (p.Force || p.beats(alternative, plain.costs)):
-			chosen = append(chosen, p.hinted(alternative))
-		case p.Race && len(raced) < maxRaced && alternative.Cost < plain.costs.Hinted*raceMargin:
-			raced = append(raced, p.hinted(alternative))
-		}
-	}
+	chosen, raced := p.weigh(result.Alternatives, plain)
 	chosen = append(chosen, plain)
 	if p.Race && len(chosen) > 1 && len(chosen[0].costs.Hints) > 0 {
 		raced = append(raced, unhinted(chosen[0]))
@@ -97,29 +89,75 @@ func (p *planning) candidates() []*candidate {
 	return slices.DeleteFunc(append(chosen, raced...), func(c *candidate) bool { return !c.variant.Changed() && len(c.costs.Hints) == 0 })
 }
 
-func penalised(v *rewrite.Variant) float64 { return v.Cost * math.Pow(riskPenalty, float64(v.Risks)) }
+// baseline returns the plain rewrite, unless that turns out to lead the server
+// to a clearly worse plan than the original does.
+func (p *planning) baseline(variant *rewrite.Variant) *candidate {
+	plain := p.hinted(variant)
+	suspect := variant.Changed() && plain.costs.Explained && !p.Force && p.model.Beats(p.model.Estimate(p.original), plain.costs.Estimate)
+	if !suspect {
+		return plain
+	}
+	if original := p.hinted(&rewrite.Variant{Statement: p.original}); p.model.Beats(original.costs.Estimate, plain.costs.Estimate) {
+		return original
+	}
+	return plain
+}
 
-func (p *planning) beats(alternative *rewrite.Variant, plain cost.Report) bool {
-	if plain.Missing != "" {
+// weigh sorts out the alternatives. Their costs so far take the server to find
+// the best plan, so each that might win is priced again under its real one.
+func (p *planning) weigh(alternatives []*rewrite.Variant, plain *candidate) (chosen, raced []*candidate) {
+	alternatives = slices.Clone(alternatives)
+	slices.SortStableFunc(alternatives, func(a, b *rewrite.Variant) int { return cmp.Compare(penalised(a, a.Cost), penalised(b, b.Cost)) })
+	least, explained := math.Inf(1), 0
+	for _, alternative := range alternatives {
+		var c *candidate
+		mightWin := explained < maxExplained && penalised(alternative, alternative.Cost)*riskPenalty < least
+		if p.Force || mightWin && p.beats(alternative, p.model.Estimate(alternative.Statement), plain) {
+			c, explained = p.hinted(alternative), explained+1
+			if p.Force || p.beats(alternative, c.costs.Estimate, plain) {
+				chosen, least = append(chosen, c), min(least, penalised(alternative, c.costs.Hinted))
+				continue
+			}
+		}
+		if p.Race && len(raced) < maxRaced && alternative.Cost < min(least, plain.costs.Hinted)*raceMargin {
+			if c == nil {
+				c = p.hinted(alternative)
+			}
+			raced = append(raced, c)
+		}
+	}
+	slices.SortStableFunc(chosen, func(a, b *candidate) int {
+		return cmp.Compare(penalised(a.variant, a.costs.Hinted), penalised(b.variant, b.costs.Hinted))
+	})
+	return chosen, raced
+}
+
+func penalised(v *rewrite.Variant, cost float64) float64 {
+	return cost * math.Pow(riskPenalty, float64(v.Risks))
+}
+
+func (p *planning) beats(alternative *rewrite.Variant, estimate cost.Estimate, plain *candidate) bool {
+	base := plain.costs.Estimate
+	if base.Missing != "" || estimate.Missing != "" || estimate.Hinted == 0 {
 		return false
 	}
 	if alternative.Risks == 0 {
-		return alternative.Cost*neutralMargin < plain.Hinted && !p.options.Judge.Negligible(plain.Hinted-alternative.Cost)
+		return estimate.Hinted*neutralMargin < base.Hinted && !p.options.Judge.Negligible(base.Hinted-estimate.Hinted)
 	}
-	return p.model.Beats(p.model.Estimate(alternative.Statement), plain.Hinted)
+	// The margin guards against being slower than without the proxy. Over the
+	// hinted plain text, which is itself an estimate, a smaller lead will do.
+	return p.model.Beats(estimate, base) || p.model.Beats(estimate, base.Unhinted()) && penalised(alternative, estimate.Hinted) < base.Hinted
 }
 
 func (p *planning) hinted(variant *rewrite.Variant) *candidate {
 	c := &candidate{variant: variant, statement: variant.Statement.Clone()}
-	if facts.OrderSensitive(p.original) {
-		return c
-	}
 	var explain cost.Explain
 	if p.conn != nil {
 		explain = p.explain
 	}
 	report, err := p.model.Hint(c.statement, explain, p.Force)
-	if err != nil {
+	// A rule may have hidden what made the original depend on its plan.
+	if err != nil || len(report.Hints) > 0 && facts.OrderSensitive(p.original) {
 		c.statement = variant.Statement
 		return c
 	}
@@ -128,7 +166,5 @@ func (p *planning) hinted(variant *rewrite.Variant) *candidate {
 }
 
 func unhinted(c *candidate) *candidate {
-	costs := cost.Report{Estimate: c.costs.Estimate}
-	costs.Hinted = costs.Cost
-	return &candidate{variant: c.variant, statement: c.variant.Statement, costs: costs}
+	return &candidate{variant: c.variant, statement: c.variant.Statement, costs: cost.Report{Estimate: c.costs.Unhinted()}}
 }
