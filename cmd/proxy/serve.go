@@ -33,7 +33,12 @@ level and the certificates.`,
 	addAccountFlags(command)
 	settings.AddFlag(command.Flags(), "listen", "listen")
 	settings.AddFlag(command.Flags(), "admin", "admin.listen")
+	settings.AddFlag(command.Flags(), "mode", "mode")
+	settings.AddFlag(command.Flags(), "state-dir", "state_dir")
+	settings.AddFlag(command.Flags(), "shadow-sample", "shadow.sample")
 	settings.AddFlag(command.Flags(), "force", "force")
+	modes := cobra.FixedCompletions([]string{"passthrough", "shadow", "rewrite", "auto"}, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("mode", modes))
 	return command
 }
 

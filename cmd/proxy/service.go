@@ -7,14 +7,17 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/planwright/planwright/internal/admin"
+	"github.com/planwright/planwright/internal/dispatch"
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/settings"
 	"github.com/planwright/planwright/internal/telemetry"
 	"github.com/planwright/planwright/proxy"
+	"github.com/planwright/planwright/stats"
 )
 
 const adminGrace = 2 * time.Second
@@ -28,12 +31,15 @@ type service struct {
 
 	ledger    *ledger.Ledger
 	telemetry *telemetry.Telemetry
-	relay     *proxy.Server
+	// catalog is nil if the proxy has no account.
+	catalog    *stats.Catalog
+	dispatcher *dispatch.Dispatcher
+	relay      *proxy.Server
 
 	// failed gets the error of a listener that has stopped serving.
-	failed   chan error
-	stopping atomic.Bool
-	stops    []func()
+	failed            chan error
+	started, stopping atomic.Bool
+	stops             []func()
 }
 
 func newService(config settings.Settings) *service {
@@ -43,13 +49,15 @@ func newService(config settings.Settings) *service {
 }
 
 func (s *service) start() error {
-	for _, start := range []func() error{s.startTelemetry, s.openRelay, s.startAdmin} {
+	for _, start := range []func() error{s.startTelemetry, s.startCatalog, s.startDispatcher, s.openRelay, s.startAdmin} {
 		if err := start(); err != nil {
 			return err
 		}
 	}
+	s.started.Store(true)
 	s.run(s.relay.Serve)
-	s.log.Info("listening", "address", s.relay.Addr().String(), "backend", s.config.Relay.Backend, "version", version())
+	s.log.Info("listening", "address", s.relay.Addr().String(), "backend", s.config.Relay.Backend,
+		"mode", s.dispatcher.Mode(), "version", version())
 	return nil
 }
 
@@ -67,7 +75,7 @@ func (s *service) stop() {
 
 func (s *service) startTelemetry() (err error) {
 	s.telemetry, err = telemetry.New(context.Background(), s.config.Telemetry, telemetry.Options{
-		Ledger: s.ledger, Logger: s.log, Version: version(), Backend: s.config.Relay.Backend,
+		Ledger: s.ledger, Logger: s.log, Version: version(), Backend: s.config.Relay.Backend, Readings: s.readings,
 	})
 	if err != nil {
 		return fmt.Errorf("telemetry: %w", err)
@@ -76,8 +84,48 @@ func (s *service) startTelemetry() (err error) {
 	return nil
 }
 
+// readings can be asked for before the parts that give them exist.
+func (s *service) readings() telemetry.Readings {
+	if !s.started.Load() {
+		return telemetry.Readings{Mode: s.config.Dispatch.Mode}
+	}
+	readings := s.dispatcher.Readings()
+	readings.Relay = telemetry.RelayStats(s.relay.Stats())
+	return readings
+}
+
+func (s *service) startCatalog() error {
+	if s.config.User == "" {
+		s.log.Warn("relaying only: with no --user, the proxy cannot read the catalog that rewrites rest on")
+		return nil
+	}
+	s.catalog = stats.NewCatalog(s.config.Stats, s.config.Login(), s.log)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { s.catalog.Run(ctx) })
+	s.stops = append(s.stops, func() {
+		cancel()
+		running.Wait()
+	})
+	return nil
+}
+
+func (s *service) startDispatcher() (err error) {
+	if s.config.Force {
+		s.log.Warn("force is on: rewrites are taken even where they are slower")
+	}
+	s.dispatcher, err = dispatch.New(s.config.Dispatch, dispatch.Options{
+		Catalog: s.catalog, Login: s.config.Login(), Optimizer: s.config.Optimization(),
+		Ledger: s.ledger, Telemetry: s.telemetry, Logger: s.log,
+	})
+	if err == nil {
+		s.stops = append(s.stops, func() { s.warn("not every verdict was saved", s.dispatcher.Close()) })
+	}
+	return err
+}
+
 func (s *service) openRelay() (err error) {
-	if s.relay, err = proxy.New(s.config.Relay, nil, s.log); err != nil {
+	if s.relay, err = proxy.New(s.config.Relay, s.dispatcher, s.log); err != nil {
 		return err
 	}
 	return s.relay.Listen()
@@ -88,6 +136,9 @@ func (s *service) startAdmin() error {
 		return nil
 	}
 	options := admin.Options{Ledger: s.ledger, Telemetry: s.telemetry, Logger: s.log, Ready: s.ready}
+	if s.catalog != nil {
+		options.Controls, options.Explain = s.dispatcher, s.dispatcher.Explain
+	}
 	server, err := admin.Listen(s.config.Admin, options)
 	if err != nil {
 		return fmt.Errorf("admin: %w", err)
@@ -103,8 +154,13 @@ func (s *service) startAdmin() error {
 }
 
 func (s *service) ready() error {
-	if s.stopping.Load() {
+	switch {
+	case s.stopping.Load():
 		return errors.New("shutting down")
+	case !s.started.Load():
+		return errors.New("starting")
+	case s.catalog != nil:
+		return s.catalog.Ready()
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/admin"
+	"github.com/planwright/planwright/internal/dispatch"
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/telemetry"
@@ -24,13 +25,15 @@ import (
 
 // Settings holds every setting.
 type Settings struct {
-	Relay        proxy.Config `mapstructure:",squash"`
-	User         string       `mapstructure:"user" help:"The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve only relays."`
-	PasswordFile string       `mapstructure:"password_file" help:"A file that holds the account's password; PLANWRIGHT_PASSWORD takes precedence."`
+	User         string `mapstructure:"user" help:"The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve only relays."`
+	PasswordFile string `mapstructure:"password_file" help:"A file that holds the account's password; PLANWRIGHT_PASSWORD takes precedence."`
 	// Password is no key, so that neither a flag nor the settings file can hold it.
 	Password string
 	Database string `mapstructure:"database" help:"The database that explain, compare and stats start in."`
 	Force    bool   `mapstructure:"force" help:"Take every valid rewrite, gain or not: for testing."`
+
+	Dispatch dispatch.Config `mapstructure:",squash"`
+	Relay    proxy.Config    `mapstructure:",squash"`
 
 	Rules     rewrite.Config   `mapstructure:"rules" help:"The rewrite rules."`
 	Optimizer optimizer.Config `mapstructure:"optimizer" help:"The limits of planning, and its cache."`
@@ -46,6 +49,7 @@ type Settings struct {
 func Default() Settings {
 	return Settings{
 		Relay:     proxy.DefaultConfig(),
+		Dispatch:  dispatch.DefaultConfig(),
 		Rules:     rewrite.DefaultConfig(),
 		Optimizer: optimizer.DefaultConfig(),
 		Stats:     stats.DefaultConfig(),
