@@ -66,7 +66,14 @@ func (g *graph) edgeShare(e *edge) stats.Estimate {
 	}
 	f := reader{graph: g}.read(e.expr)
 	g.bandTerms(f)
-	return f.share
+	if e.implied == nil {
+		return f.share
+	}
+	share := f.share.Share
+	for _, part := range e.implied {
+		share /= max(reader{graph: g}.read(part).share.Share, 1e-12)
+	}
+	return about(share)
 }
 
 func (g *graph) bandTerms(f *filter) {

@@ -78,7 +78,7 @@ func (d *decision) search() *plan {
 // the plan that it shows and come last in the one that it runs.
 func (d *decision) pin() bool {
 	g, s := d.graph, &d.graph.result
-	if !g.can.orderComment || !g.config.JoinOrder || !g.follows || g.nested || d.owner == nil || g.block.Limit != nil ||
+	if !g.can.orderComment || !g.config.JoinOrder || !g.follows || g.nested || g.block.Limit != nil ||
 		len(s.groupBy)+len(s.orderBy) == 0 || len(d.order(d.server)) < 2 || slices.ContainsFunc(g.nodes, breaksComment) {
 		return false
 	}
@@ -238,7 +238,7 @@ func (d *decision) expressible() bool {
 	if d.changesOrder() && !g.config.JoinOrder || g.force && !g.config.JoinOrder && !d.changesWays() {
 		return false
 	}
-	if d.ordersTables() && (d.owner == nil || !g.can.orderComment && !g.canReorder(d.owner, d.best.path)) {
+	if d.ordersTables() && !g.can.orderComment && (d.owner == nil || !g.canReorder(d.owner, d.best.path)) {
 		return false
 	}
 	return !slices.ContainsFunc(d.best.path.steps(), func(step *path) bool {

@@ -42,6 +42,8 @@ type conjunct struct {
 	needs set
 	// outer is the outer join to whose ON it belongs.
 	outer *outerJoin
+	// implied are other conjuncts that were drawn from it.
+	implied []query.Expr
 }
 
 type outerJoin struct {
@@ -74,6 +76,7 @@ func (p *planner) newGraph(block *query.Select, req request) *graph {
 	for _, c := range g.conjuncts {
 		c.needs = g.reads(c.expr)
 	}
+	g.factorDisjunctions()
 	g.simplifyOuterJoins()
 	g.markUsed()
 	g.claimRows()

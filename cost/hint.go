@@ -20,7 +20,8 @@ type hinter struct {
 	hashJoins int
 	// switches are for MariaDB's optimizer_switch.
 	switches []string
-	done     []*query.Select
+	// done holds the blocks that have their hints, and named those with a QB_NAME.
+	done, named []*query.Select
 }
 
 func (m *Model) apply(st *query.Statement, decisions []*decision) []string {
@@ -83,17 +84,49 @@ func (h *hinter) order(d *decision, steps []*path) {
 		}
 	}
 	if h.can.orderComment {
-		h.comment(d.owner, query.Hint{Name: "JOIN_ORDER", Sources: sources})
+		h.joinOrder(d, steps)
 		return
 	}
 	joins := reorder(d.owner, sources)
-	// The SELECT option would also keep subqueries from becoming semijoins.
-	if d.owner.StraightJoin = !d.graph.nested && d.graph.request.role != inExpression; !d.owner.StraightJoin {
+	// The SELECT option is lost in a merge, and keeps subqueries from becoming semijoins.
+	if d.owner.StraightJoin = d.owner == d.graph.block && !d.graph.nested && d.graph.request.role != inExpression; !d.owner.StraightJoin {
 		for _, join := range joins {
 			join.Straight = !join.Outer
 		}
 	}
 	h.hints = append(h.hints, "STRAIGHT_JOIN("+strings.Join(names, ", ")+")")
+}
+
+// joinOrder names the tables of a merged derived table through its block,
+// since a JOIN_ORDER inside one is ignored.
+func (h *hinter) joinOrder(d *decision, steps []*path) {
+	block := d.graph.block
+	if d.owner == block {
+		h.comment(block, query.Hint{Name: "JOIN_ORDER", Sources: sourcesOf(d.best.path)})
+		return
+	}
+	aliases := h.st.Aliases()
+	var names []string
+	for _, step := range steps {
+		n := step.node
+		if n.source == nil {
+			continue
+		}
+		name := sqltext.QuoteName(aliases[n.source])
+		if n.owner != block {
+			name += "@" + h.nameBlock(n.owner)
+		}
+		names = append(names, name)
+	}
+	h.comment(block, query.Hint{Name: "JOIN_ORDER", Args: strings.Join(names, ", ")})
+}
+
+func (h *hinter) nameBlock(block *query.Select) string {
+	if !slices.Contains(h.named, block) {
+		h.named = append(h.named, block)
+		block.Hints = append(block.Hints, query.Hint{Name: "QB_NAME", Args: "merged" + strconv.Itoa(len(h.named))})
+	}
+	return "merged" + strconv.Itoa(slices.Index(h.named, block)+1)
 }
 
 func (h *hinter) ignore(step *path, indexes []*index) {

@@ -177,6 +177,8 @@ func (p *planner) planSetOp(set *query.SetOp, req request) *result {
 	}
 	r, read := &result{}, 0.0
 	for i, branch := range set.Branches {
+		// MariaDB explains the branches of a statement as if they had no LIMIT.
+		branchRequest.unseen = req.unseen || p.can.maria && req.role == topLevel && branch.Ending().Limit != nil
 		b := p.plan(branch, branchRequest)
 		r.cost, r.once, read = r.cost+b.cost, r.once+b.once, read+b.rows
 		r.include(b, 1)

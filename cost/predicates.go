@@ -33,6 +33,8 @@ type edge struct {
 	share  float64
 	doubt  doubt
 	charge charge
+	// implied are filters that have already done part of its work.
+	implied []query.Expr
 }
 
 // distribute gives each conjunct its place, and estimates each node's rows.
@@ -114,7 +116,7 @@ func (g *graph) unite(a, b *column) {
 }
 
 func (g *graph) addEdge(c *conjunct, on *node) {
-	e := &edge{expr: c.expr, needs: c.needs, on: on}
+	e := &edge{expr: c.expr, needs: c.needs, on: on, implied: c.implied}
 	g.edges = append(g.edges, e)
 	if on != nil {
 		e.needs = c.needs&on.after | on.bit

@@ -3,6 +3,8 @@ package cost
 import (
 	"math"
 	"strings"
+
+	"github.com/planwright/planwright/internal/query"
 )
 
 // engine is the profile of one MySQL or MariaDB server.
@@ -227,6 +229,12 @@ func (e engine) hashed(g *graph, left *path, n *node, inner way, hinted bool) wa
 	}
 	w := way{method: hashJoin, index: inner.index, hinted: hinted, setup: inner.setup, buffer: build * (width + 2*bufferOverhead)}
 	w.run = inner.run + build*g.unit.hashBuild + probe*g.unit.hashProbe + left.rows*n.rows*share*g.unit.pair
+	// A subquery that reads n alone runs for each of its rows, before the join.
+	for _, edge := range g.edges {
+		if edge.needs == n.bit && (g.can.maria || !isAntijoin(edge.expr)) {
+			w.run += edge.charge.over(n.rows)
+		}
+	}
 	if hinted && (w.buffer*bufferReserve > float64(g.config.HashMemory) || !n.hashable()) {
 		return impossibleWay
 	}
@@ -234,6 +242,11 @@ func (e engine) hashed(g *graph, left *path, n *node, inner way, hinted bool) wa
 		w.run += (build + probe) * g.unit.hashSpill
 	}
 	return w
+}
+
+func isAntijoin(e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	return ok && subquery.Negated && subquery.Kind == query.Exists
 }
 
 // bufferReserve is how much larger than estimated a build side may turn out.
