@@ -1,0 +1,102 @@
+// Command limits measures the memory, goroutines and descriptors of the
+// proxy's binary under many connections, a huge result, many shapes and abrupt
+// disconnects. It needs Linux, and fails if a figure is over its bound.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"syscall"
+
+	"github.com/planwright/planwright/bench/internal/gauge"
+	"github.com/planwright/planwright/internal/dbserver"
+	"github.com/planwright/planwright/internal/proxyproc"
+)
+
+type options struct {
+	server, addr, proxy, only string
+	short                     bool
+}
+
+// trial is one measurement, on a proxy that has done nothing else.
+type trial struct {
+	*proxyproc.Process
+	login dbserver.Login
+	// divisor shrinks the counts for a short run.
+	divisor int
+}
+
+var trials = []struct {
+	name string
+	env  []string
+	run  func(*trial, context.Context) (figures string, within bool, err error)
+}{
+	{"connections", nil, (*trial).plainConnections},
+	{"connections-tls", nil, (*trial).tlsConnections},
+	{"stream", nil, (*trial).stream},
+	{"shapes", []string{fmt.Sprint("PLANWRIGHT_OPTIMIZER_CACHE_BYTES=", cacheBytes)}, (*trial).shapes},
+	{"disconnects", nil, (*trial).disconnects},
+}
+
+func main() {
+	var opts options
+	flag.StringVar(&opts.server, "server", "mysql-8.4", "the server to start")
+	flag.StringVar(&opts.addr, "addr", "", "use this running server (root, no password) instead")
+	flag.StringVar(&opts.proxy, "proxy", "bin/proxy", "the proxy's binary; arguments after -- go to its serve command")
+	flag.StringVar(&opts.only, "only", "", "run the trials whose name matches this `regexp`")
+	flag.BoolVar(&opts.short, "short", false, "use a tenth of each count and size")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, opts)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "limits:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, opts options) error {
+	only, err := regexp.Compile(opts.only)
+	if err != nil {
+		return fmt.Errorf("-only: %w", err)
+	}
+	var site gauge.Site
+	defer site.Close()
+	if err := site.Open(ctx, opts.addr, dbserver.Release(opts.server), "--max-connections=2500"); err != nil {
+		return err
+	}
+	for _, sql := range []string{"CREATE TABLE items (id INT PRIMARY KEY, n INT)", "INSERT INTO items VALUES (1,1), (2,2), (3,3)"} {
+		if _, err := site.Root.ExecContext(ctx, sql); err != nil {
+			return err
+		}
+	}
+	fmt.Println(site.Version)
+	var failures []error
+	for _, planned := range trials {
+		if !only.MatchString(planned.name) {
+			continue
+		}
+		process, err := proxyproc.Start(ctx, opts.proxy, site.Login, flag.Args(), planned.env)
+		if err != nil {
+			return err
+		}
+		t := &trial{Process: process, login: site.Via(process.Addr), divisor: 1}
+		if opts.short {
+			t.divisor = 10
+		}
+		figures, within, err := planned.run(t, ctx)
+		if err = errors.Join(err, process.Close()); err != nil {
+			return fmt.Errorf("%s: %w", planned.name, err)
+		}
+		fmt.Printf("%-16s %s\n", planned.name, figures)
+		if !within {
+			failures = append(failures, fmt.Errorf("%s is over its bound", planned.name))
+		}
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,136 @@
+// Command overhead runs the same loads directly, through HAProxy in TCP mode
+// and through the proxy's binary, in turns, and prints the medians. It needs
+// Linux, sysbench and haproxy.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+)
+
+type options struct {
+	server, addr, proxy string
+	only                string
+	rounds, seconds     int
+	streamMegabytes     int64
+	// variants are the proxies to measure, each as flags and NAME=value words.
+	variants []string
+}
+
+func main() {
+	var opts options
+	flag.StringVar(&opts.server, "server", "mysql-8.4", "the server to start")
+	flag.StringVar(&opts.addr, "addr", "", "use this running server (root, no password) instead")
+	flag.StringVar(&opts.proxy, "proxy", "bin/proxy", "the proxy's binary")
+	flag.StringVar(&opts.only, "only", "", "run the loads whose name matches this `regexp`")
+	flag.IntVar(&opts.rounds, "rounds", 5, "how often each route takes each load")
+	flag.IntVar(&opts.seconds, "seconds", 4, "how long each sysbench run lasts")
+	flag.Int64Var(&opts.streamMegabytes, "stream", 1000, "the size of a streamed result in `megabytes`")
+	flag.Func("variant", "measure a proxy with these `flags` and NAME=value variables, in which COLLECTOR is "+
+		"the URL of an OTLP receiver that discards; may be repeated (default \"--mode rewrite\")",
+		func(words string) error {
+			opts.variants = append(opts.variants, words)
+			return nil
+		})
+	flag.Parse()
+	if len(opts.variants) == 0 {
+		opts.variants = []string{"--mode rewrite"}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, opts)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "overhead:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, opts options) error {
+	only, err := regexp.Compile(opts.only)
+	if err != nil {
+		return fmt.Errorf("-only: %w", err)
+	}
+	if opts.rounds < 1 || opts.seconds < 1 || opts.streamMegabytes < 1 {
+		return errors.New("-rounds, -seconds and -stream must be at least 1")
+	}
+	r := &rig{options: opts}
+	defer r.site.Close()
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("%s; medians of %d rounds\n", r.site.Version, opts.rounds)
+	for _, l := range r.loads() {
+		if !only.MatchString(l.name) {
+			continue
+		}
+		samples, err := r.takeTurns(ctx, l)
+		if err != nil {
+			return fmt.Errorf("%s: %w", l.name, err)
+		}
+		if err := r.print(l, samples); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeTurns returns each route's samples. Each round starts with another
+// route, so that none always runs on a machine that the same one has warmed.
+func (r *rig) takeTurns(ctx context.Context, l load) ([][]sample, error) {
+	samples := make([][]sample, len(r.routes))
+	for round := range r.rounds {
+		for turn := range r.routes {
+			i := (round + turn) % len(r.routes)
+			s, err := r.routes[i].measure(ctx, l)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", r.routes[i].name, err)
+			}
+			samples[i] = append(samples[i], s)
+		}
+	}
+	return samples, nil
+}
+
+func (r *rig) print(l load, samples [][]sample) error {
+	const haproxy = 1
+	rate := func(s sample) float64 { return s.rate }
+	fmt.Printf("\n%s\n", l.name)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "  route\t%[1]ss/s\tlowest..highest\tof HAProxy\tp99\tCPU per %[1]s\n", l.unit)
+	for i, route := range r.routes {
+		rates := sorted(samples[i], rate)
+		fmt.Fprintf(table, "  %s\t%.0f\t%.0f..%.0f\t%.2f\t%s\t%s\n", route.name, median(rates), rates[0], rates[len(rates)-1],
+			median(rates)/median(sorted(samples[haproxy], rate)),
+			microseconds(median(sorted(samples[i], func(s sample) float64 { return float64(s.p99) }))),
+			microseconds(median(sorted(samples[i], func(s sample) float64 { return float64(s.cpu) / s.units }))))
+	}
+	return table.Flush()
+}
+
+func sorted(samples []sample, figure func(sample) float64) []float64 {
+	var figures []float64
+	for _, s := range samples {
+		figures = append(figures, figure(s))
+	}
+	slices.Sort(figures)
+	return figures
+}
+
+func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }
+
+func microseconds(nanoseconds float64) string {
+	if nanoseconds == 0 {
+		return "-"
+	}
+	return strings.Replace(fmt.Sprintf("%.1f µs", nanoseconds/float64(time.Microsecond)), ".0 ", " ", 1)
+}
