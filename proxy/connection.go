@@ -86,6 +86,8 @@ func (c *connection) run() {
 	err := errUnfollowable
 	if c.capabilities.Followable() {
 		err = c.follow()
+	} else {
+		c.server.complain("a client uses compression or optional metadata: its statements are relayed unread")
 	}
 	switch {
 	case errors.Is(err, errUnfollowable):

@@ -51,15 +51,21 @@ type advice func(conn session.Conn, statement *Statement) *Rewrite
 
 func startRelay(t *testing.T, backend string, advise advice, changes ...func(*Config)) *relay {
 	t.Helper()
+	r := &relay{planner: &planner{advise: advise}}
+	r.start(t, backend, r.planner, changes...)
+	return r
+}
+
+func (r *relay) start(t *testing.T, backend string, planner Planner, changes ...func(*Config)) {
+	t.Helper()
 	config := DefaultConfig()
 	config.Listen, config.Backend = "127.0.0.1:0", backend
 	config.ConnectTimeout, config.HandshakeTimeout = testPatience, testPatience
 	for _, change := range changes {
 		change(&config)
 	}
-	r := &relay{planner: &planner{advise: advise}}
 	var err error
-	r.Server, err = New(config, r.planner, slog.New(slog.NewTextHandler(&r.logged, nil)))
+	r.Server, err = New(config, planner, slog.New(slog.NewTextHandler(&r.logged, nil)))
 	must(t, err)
 	must(t, r.Listen())
 	r.address = r.Addr().String()
@@ -74,7 +80,6 @@ func startRelay(t *testing.T, backend string, advise advice, changes ...func(*Co
 			t.Errorf("after the shutdown: %+v\n%s", stats, r.logged.String())
 		}
 	})
-	return r
 }
 
 // planner asks advise about each eligible statement, and records what it is told.
