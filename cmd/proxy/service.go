@@ -96,7 +96,7 @@ func (s *service) readings() telemetry.Readings {
 
 func (s *service) startCatalog() error {
 	if s.config.User == "" {
-		s.log.Warn("relaying only: with no --user, the proxy cannot read the catalog that rewrites rest on")
+		s.log.Warn("no --user to read the catalog with: relaying every statement unchanged")
 		return nil
 	}
 	s.catalog = stats.NewCatalog(s.config.Stats, s.config.Login(), s.log)

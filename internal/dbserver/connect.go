@@ -3,10 +3,6 @@ package dbserver
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"math/rand/v2"
-	"net"
-	"strconv"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -36,19 +32,6 @@ func (l Login) Open() (*sql.DB, error) {
 		return nil, err
 	}
 	return sql.OpenDB(connector), nil
-}
-
-// FreeAddr returns a loopback address on which nothing listens. Its port is
-// below the range of outgoing connections, so none of them takes it while its
-// server is down.
-func FreeAddr() (string, error) {
-	for range 100 {
-		addr := net.JoinHostPort("127.0.0.1", strconv.Itoa(10000+rand.IntN(22000)))
-		if listener, err := net.Listen("tcp", addr); err == nil {
-			return addr, listener.Close()
-		}
-	}
-	return "", errors.New("found no free port on 127.0.0.1")
 }
 
 // CreateDatabase creates a database, and returns a pool of root's connections to it.

@@ -1,0 +1,298 @@
+# Every setting at its default. To change one, remove the # before its name.
+# The account's password comes from PLANWRIGHT_PASSWORD or password_file.
+# `make generate` writes this file.
+
+# The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve
+# only relays.
+#user: ""
+
+# A file that holds the account's password; PLANWRIGHT_PASSWORD takes
+# precedence.
+#password_file: ""
+
+# The database that explain, compare and stats start in.
+#database: ""
+
+# Take every valid rewrite, gain or not: for testing.
+#force: false
+
+# What to do with a rewrite: passthrough (do not look), shadow (compare it,
+# never send it), rewrite (send it) or auto (send it once it is proven).
+#mode: rewrite
+
+# The folder that keeps verdicts, pins and blocks across restarts; without one
+# they last until the process ends.
+#state_dir: ""
+
+# Where clients connect: host:port, or the path of a Unix socket.
+#listen: 127.0.0.1:3307
+
+# The MySQL or MariaDB server: host:port, or the path of a Unix socket.
+#backend: 127.0.0.1:3306
+
+# Tell the server each client's address with a PROXY protocol header.
+#proxy_protocol: false
+
+# Allow a Unix-socket backend or a backend client certificate, with which any
+# client can log in to accounts that trust the proxy's OS user or certificate.
+#lend_identity: false
+
+# Client connections beyond this number are refused with error 1040.
+#max_connections: 10000
+
+# How long to wait for the server to accept a connection and greet it.
+#connect_timeout: 5s
+
+# How long each step of a login may take; keep it below the server's
+# connect_timeout.
+#handshake_timeout: 8s
+
+# How long a shutdown waits for running statements and open transactions.
+#drain_timeout: 25s
+
+# Longer statements are streamed to the server and never rewritten.
+#max_statement_bytes: 1048576
+
+# How many rewritten prepared statements the proxy may hold on the server,
+# across all connections.
+#max_twins: 2000
+
+# Comparisons of rewrites with their originals, and the verdicts drawn from
+# them.
+shadow:
+  # The share of calls that are compared, from 0 to 1; -1 means none in rewrite
+  # mode, and otherwise every call of an unproven shape that the budget allows.
+  #sample: -1
+
+  # The share of wall time that shadow work may keep the server busy; 1 lifts
+  # the limit.
+  #budget: 0.05
+
+  # A replica to run comparisons on, in place of the backend.
+  #backend: ""
+
+  # How many comparisons may run at once.
+  #workers: 1
+
+  # How many comparisons may wait; beyond that the least useful is dropped and
+  # counted.
+  #queue: 256
+
+  # How long one statement of a comparison may run.
+  #timeout: 30s
+
+  # A rewrite is stopped once it has run this many times as long as its
+  # original, and for half a second.
+  #stop_factor: 4
+
+  # How many equal answers, each timed, a promotion takes.
+  #samples: 5
+
+  # How many times faster a rewrite must be to be promoted.
+  #min_speedup: 1.2
+
+  # How many of a statement's rewrites are raced against each other.
+  #candidates: 3
+
+  # How long a settled shape goes between comparisons.
+  #recheck: 5m
+
+  # How many shapes' verdicts are kept; those compared longest ago make room.
+  #max_shapes: 5000
+
+tls:
+  # auto offers TLS when the server does or a certificate is set; required
+  # refuses TCP clients without it; off never offers it.
+  #mode: auto
+
+  # The PEM certificate shown to clients; without one, a self-signed certificate
+  # is generated.
+  #cert_file: ""
+
+  # The PEM private key of tls.cert_file.
+  #key_file: ""
+
+  # When set, TCP clients must use TLS and show a certificate signed by this PEM
+  # authority.
+  #ca_file: ""
+
+backend_tls:
+  # mirror uses TLS to the server when the client does; required always does;
+  # off never does.
+  #mode: mirror
+
+  # When set, the server's certificate must be signed by this PEM authority and
+  # carry its name.
+  #ca_file: ""
+
+  # The name that the server's certificate must carry, if it is not the
+  # backend's host.
+  #server_name: ""
+
+  # A PEM client certificate shown to the server; needs lend_identity.
+  #cert_file: ""
+
+  # The PEM private key of backend_tls.cert_file.
+  #key_file: ""
+
+# The rewrite rules.
+rules:
+  # Names of the rules to switch off.
+  #disabled: []
+
+  # The fewest values for which a chain of ORs becomes an IN list.
+  #or_to_in_threshold: 3
+
+  # Assume that every foreign key has its parent row. Wrong if rows were ever
+  # written with foreign_key_checks off.
+  #trust_foreign_keys: false
+
+# The limits of planning, and its cache.
+optimizer:
+  # The longest statement, in bytes, that is considered for rewriting.
+  #max_length: 524288
+
+  # The deepest nesting of parentheses that is considered for rewriting.
+  #max_nesting: 5000
+
+  # How long the search for alternatives to one statement may take; the best so
+  # far is then used.
+  #planning_time: 50ms
+
+  # The most memory that cached decisions may take.
+  #cache_bytes: 67108864
+
+# The catalog, and the sampling of tables.
+stats:
+  # DDL that does not pass through the proxy is noticed within this time.
+  #ddl_window: 2s
+
+  # How often every definition is read again although no DDL was seen.
+  #reread_interval: 10m
+
+  # Rows to read from each table, up to 40000; 0 reads none and uses only the
+  # server's own statistics.
+  #sample_rows: 30000
+
+  # The share of the time for which sampling may keep its one connection busy.
+  #duty: 0.2
+
+  # How often the sizes of the tables in use are checked; one that changed by a
+  # tenth is sampled again.
+  #refresh_interval: 5s
+
+  # A table in use that was written to is sampled again once its sample is this
+  # old.
+  #resample_after: 5m
+
+  # Megabytes that statistics may take; those of the tables used longest ago go
+  # first.
+  #memory_mb: 128
+
+  # A replica to sample from in place of the backend, with the same account.
+  #replica: ""
+
+  # Patterns schema.table or schema.table.column, with * and ?, whose values are
+  # never read.
+  #exclude: []
+
+# Estimates, and the hints that rest on them.
+cost:
+  # How many times cheaper a hinted or rewritten statement must be estimated to
+  # be; unsure estimates need more.
+  #margin: 1.4
+
+  # The least estimated saving for which a statement gets a hint or a rewrite
+  # that can lose.
+  #min_gain: 500µs
+
+  # The most bytes of server memory that the hash joins of one statement may be
+  # given.
+  #hash_memory: 67108864
+
+  # The server's tmp_table_size in bytes, beyond which a temporary table moves
+  # to disk.
+  #temp_table_size: 16777216
+
+  # The most tables for which every join order is searched; larger joins are
+  # ordered greedily.
+  #exact_tables: 12
+
+  # Add hints for the join order.
+  #join_order: true
+
+  # Add hints for hash joins.
+  #hash_join: true
+
+  # Add hints against an index that is slower than a scan.
+  #ignore_index: true
+
+  # Add hints that make a semijoin stop at its first match.
+  #first_match: true
+
+# The page, the API, health checks and metrics.
+admin:
+  # The address of the page, the API, health checks and metrics; empty turns
+  # them off.
+  #listen: 127.0.0.1:9307
+
+  # The bearer token that the API asks for; without one the API answers only on
+  # loopback.
+  #token: ""
+
+  # A file that holds the token.
+  #token_file: ""
+
+  # A PEM certificate file; with tls_key, the listener speaks HTTPS.
+  #tls_cert: ""
+
+  # The PEM key file of tls_cert.
+  #tls_key: ""
+
+# The accounts kept for each shape of statement.
+ledger:
+  # How many shapes the page and /api/queries keep accounts of; those that
+  # matter least make room.
+  #max_shapes: 10000
+
+# Traces, pushed metrics and the decision log.
+telemetry:
+  # Where spans go: otlp, stdout or none; empty follows OTEL_TRACES_EXPORTER, or
+  # is otlp once an endpoint is set.
+  #traces: ""
+
+  # Where metrics are pushed, besides /metrics: otlp, stdout or none; empty
+  # follows OTEL_METRICS_EXPORTER, or is otlp once an endpoint is set.
+  #metrics: ""
+
+  # The OTLP collector's base URL, such as http://localhost:4318; empty follows
+  # OTEL_EXPORTER_OTLP_ENDPOINT.
+  #endpoint: ""
+
+  # The OTLP transport: grpc or http/protobuf; empty follows
+  # OTEL_EXPORTER_OTLP_PROTOCOL, or is http/protobuf.
+  #protocol: ""
+
+  # The share of statements without a parent span that are traced, 0 to 1; at 1,
+  # OTEL_TRACES_SAMPLER decides.
+  #sample: 1
+
+  # How often metrics are pushed; 0 follows OTEL_METRIC_EXPORT_INTERVAL, or is
+  # one minute.
+  #metrics_interval: 0s
+
+  # A file that gets one JSON line per rewritten statement; - is standard
+  # output, and empty is off.
+  #decision_log: ""
+
+  # Put statements in spans and the decision log as the client sent them,
+  # literals and comments included.
+  #literals: false
+
+# The log, on standard error.
+log:
+  # The least level that is logged: debug, info, warn or error.
+  #level: info
+
+  # How lines are written: text or json.
+  #format: text

@@ -1,0 +1,86 @@
+// Package internal holds only the test of which package may import which.
+package internal
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/planwright/planwright/"
+
+// mayImport lists all that a package, or one below it, may import from this module.
+var mayImport = map[string][]string{
+	"internal/sqltext":   {},
+	"internal/ledger":    {},
+	"internal/session":   {"internal/sqltext"},
+	"internal/wire":      {"internal/session", "internal/sqltext"},
+	"internal/sqlfile":   {"internal/sqltext"},
+	"internal/account":   {"internal/session", "internal/sqltext", "internal/wire"},
+	"proxy":              {"internal/session", "internal/sqltext", "internal/wire"},
+	"stats":              {"internal/account", "internal/session", "internal/sqltext"},
+	"internal/query":     {"internal/session", "internal/sqltext", "stats"},
+	"rewrite":            {"internal/query", "internal/session", "internal/sqltext", "stats"},
+	"cost":               {"internal/query", "internal/session", "internal/sqltext", "stats"},
+	"internal/optimizer": {"cost", "internal/query", "internal/session", "internal/sqltext", "rewrite", "stats"},
+	"internal/shadow":    {"internal/account", "internal/ledger", "internal/session", "internal/sqltext", "internal/wire", "stats"},
+	"internal/telemetry": {"internal/ledger", "internal/sqltext"},
+	"internal/admin":     {"internal/ledger", "internal/telemetry"},
+}
+
+func within(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
+
+// list returns, for each package that matches pattern, the packages in one of go list's fields.
+func list(t *testing.T, pattern, field string) map[string][]string {
+	t.Helper()
+	output, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, module+pattern).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	packages := map[string][]string{}
+	for line := range strings.Lines(string(output)) {
+		paths := strings.Fields(line)
+		packages[strings.TrimPrefix(paths[0], module)] = paths[1:]
+	}
+	return packages
+}
+
+func TestImportsPointDownward(t *testing.T) {
+	packages := list(t, "...", "Imports")
+	for root := range mayImport {
+		if packages[root] == nil {
+			t.Errorf("there is no package %s", root)
+		}
+	}
+	for importer, imports := range packages {
+		for _, imported := range imports {
+			if !permitted(importer, imported) {
+				t.Errorf("%s must not import %s", importer, imported)
+			}
+		}
+	}
+}
+
+func permitted(importer, imported string) bool {
+	if within(imported, "github.com/pingcap/tidb") {
+		return within(importer, "internal/query/bind")
+	}
+	own, inModule := strings.CutPrefix(imported, module)
+	for root, allowed := range mayImport {
+		if inModule && within(importer, root) && !within(own, root) {
+			return slices.ContainsFunc(allowed, func(allowed string) bool { return within(own, allowed) })
+		}
+	}
+	return true
+}
+
+func TestBinaryHoldsNoTestEquipment(t *testing.T) {
+	for _, dependency := range list(t, "cmd/proxy", "Deps")["cmd/proxy"] {
+		for _, equipment := range []string{"bench", "internal/testdb", "internal/dbserver", "internal/janitor"} {
+			if within(dependency, module+equipment) {
+				t.Errorf("cmd/proxy depends on %s", dependency)
+			}
+		}
+	}
+}
