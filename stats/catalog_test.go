@@ -219,11 +219,7 @@ func TestOutsideChanges(t *testing.T) {
 			assertFreshAfterWindow(t, catalog, ddl[1], ddl[2])
 		}
 
-		eventually(t, "an idle server's definitions are left alone", func() bool {
-			before := catalog.lastRead()
-			time.Sleep(catalog.config.DDLWindow)
-			return catalog.lastRead().Equal(before)
-		})
+		awaitRest(t, catalog)
 
 		server.Kill()
 		eventually(t, "the lost server is noticed", func() bool { return catalog.Snapshot() == nil })

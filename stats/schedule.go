@@ -105,8 +105,10 @@ func (s *scheduler) step(ctx context.Context) (worked bool, err error) {
 func (s *scheduler) choose(now time.Time) (measure []job, next *job) {
 	var unsized, unsizedInUse []*entry
 	var best *entry
-	// Tables that nobody uses may fill only half the memory.
-	full := float64(s.memory()) / float64(s.config.MemoryMB<<20)
+	// Tables that nobody uses may fill only half the memory, and give way to
+	// those in use.
+	all, used := s.memory(now)
+	spare, room := all < s.config.MemoryMB<<20/2, used < s.config.MemoryMB<<20/4*3
 	for _, e := range s.entries {
 		if e.table == nil || e.table.View != nil || now.Before(e.sampling.notBefore) {
 			continue
@@ -119,7 +121,7 @@ func (s *scheduler) choose(now time.Time) (measure []job, next *job) {
 			unsizedInUse = append(unsizedInUse, e)
 		case notes.checkedAt.IsZero():
 			unsized = append(unsized, e)
-		case inUse && s.outdated(e, now, full) || notes.sampledAt.IsZero() && full < 0.5:
+		case inUse && s.outdated(e, now, room) || notes.sampledAt.IsZero() && spare:
 			if best == nil || precedes(e, best, now) {
 				best = e
 			}
@@ -157,13 +159,13 @@ func precedes(a, b *entry, now time.Time) bool {
 	return cmp.Or(a.sampling.sampledAt.Compare(b.sampling.sampledAt), cmp.Compare(b.sampling.size.rows, a.sampling.size.rows)) < 0
 }
 
-func (s *scheduler) outdated(e *entry, now time.Time, full float64) bool {
+func (s *scheduler) outdated(e *entry, now time.Time, room bool) bool {
 	notes := &e.sampling
 	age := now.Sub(notes.sampledAt)
 	switch {
 	case notes.sampledAt.IsZero() || drifted(notes.size.rows, notes.sampledSize.rows, sizeDrift):
 		return true
-	case !notes.trimmedAt.IsZero() && e.usedAt.After(notes.trimmedAt) && full < 0.75:
+	case !notes.trimmedAt.IsZero() && e.usedAt.After(notes.trimmedAt) && room:
 		return true
 	}
 	return age > s.config.ResampleAfter*quietPeriods || age > s.config.ResampleAfter && notes.size.updated != notes.sampledSize.updated
@@ -239,18 +241,21 @@ func (s *scheduler) setStats(e *entry, stats *TableStats) {
 	}
 }
 
-func (s *scheduler) memory() int {
-	total := 0
+// memory returns the bytes of all statistics, and of those of tables in use.
+func (s *scheduler) memory(now time.Time) (all, used int) {
 	for _, e := range s.entries {
-		total += e.sampling.bytes
+		if all += e.sampling.bytes; e.inUse(now) {
+			used += e.sampling.bytes
+		}
 	}
-	return total
+	return all, used
 }
 
-// trim gets within the memory limit. The tables used longest ago lose their
-// retained rows first, and then their columns' statistics.
+// trim gets within the memory limit. Tables lose their retained rows first, and
+// then their columns' statistics; those in use only once the rest have lost both.
 func (s *scheduler) trim(now time.Time) {
-	excess := s.memory() - s.config.MemoryMB<<20
+	all, _ := s.memory(now)
+	excess := all - s.config.MemoryMB<<20
 	if excess <= 0 {
 		return
 	}
@@ -261,13 +266,13 @@ func (s *scheduler) trim(now time.Time) {
 		}
 	}
 	slices.SortFunc(holders, func(a, b *entry) int { return a.usedAt.Compare(b.usedAt) })
-	for _, keepColumns := range []bool{true, false} {
+	for _, pass := range []struct{ inUse, keepColumns bool }{{false, true}, {false, false}, {true, true}, {true, false}} {
 		for _, e := range holders {
-			if excess <= 0 {
-				return
+			if excess <= 0 || e.inUse(now) != pass.inUse {
+				continue
 			}
 			smaller := *e.table.Stats
-			if smaller.Version, smaller.Sample = versions.Add(1), nil; !keepColumns {
+			if smaller.Version, smaller.Sample = versions.Add(1), nil; !pass.keepColumns {
 				smaller.Columns = nil
 			}
 			if saved := e.sampling.bytes - smaller.size(); saved > 0 {

@@ -38,6 +38,7 @@ type Settings struct {
 	Rules     rewrite.Config   `mapstructure:"rules" help:"The rewrite rules."`
 	Optimizer optimizer.Config `mapstructure:"optimizer" help:"The limits of planning, and its cache."`
 	Stats     stats.Config     `mapstructure:"stats" help:"The catalog, and the sampling of tables."`
+	Hive      cost.HiveConfig  `mapstructure:"hive" help:"The constants of Hive's cost model, for explain --engine starrocks."`
 	Cost      cost.Config      `mapstructure:"cost" help:"Estimates, and the hints that rest on them."`
 	Admin     admin.Config     `mapstructure:"admin" help:"The page, the API, health checks and metrics."`
 	Ledger    ledger.Config    `mapstructure:"ledger" help:"The accounts kept for each shape of statement."`
@@ -53,6 +54,7 @@ func Default() Settings {
 		Rules:     rewrite.DefaultConfig(),
 		Optimizer: optimizer.DefaultConfig(),
 		Stats:     stats.DefaultConfig(),
+		Hive:      cost.DefaultHiveConfig(),
 		Cost:      cost.DefaultConfig(),
 		Admin:     admin.DefaultConfig(),
 		Ledger:    ledger.DefaultConfig(),

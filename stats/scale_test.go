@@ -1,0 +1,151 @@
+package stats
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/planwright/planwright/internal/account"
+	"github.com/planwright/planwright/internal/testdb"
+)
+
+var manyTables = flag.Int("tables", 0, "run the slow tests on every flavor, with this many tables")
+
+func slowTest(t *testing.T, body func(*testing.T, testdb.Flavor)) {
+	if *manyTables > 0 {
+		testdb.EachFlavor(t, body)
+		return
+	}
+	t.Parallel()
+	body(t, "mariadb")
+}
+
+// There are more tables than the server caches definitions, so that reading
+// them moves its counters.
+func TestManyTables(t *testing.T) {
+	slowTest(t, func(t *testing.T, flavor testdb.Flavor) {
+		count := max(*manyTables, 500)
+		db := testdb.Private(t, flavor, "--table-definition-cache=400", "--table-open-cache=200", "--innodb-file-per-table=0").NewDB(t)
+		for i := range count {
+			db.Exec(t, fmt.Sprintf("CREATE TABLE t%d (id INT PRIMARY KEY, a INT, b VARCHAR(20), c DATE, KEY (a))", i))
+		}
+		config := DefaultConfig()
+		if *manyTables == 0 {
+			config = quickConfig()
+		}
+		login, start := reader(t, db), time.Now()
+		lap := func(what string) {
+			t.Logf("%d tables: %s in %v", count, what, time.Since(start).Round(time.Millisecond))
+			start = time.Now()
+		}
+		catalog := startCatalog(t, config, login, db.Database)
+		lap("ready")
+		last := fmt.Sprint("t", count-1)
+		catalog.sampled(last)
+		lap("a table sampled on first use")
+		done := catalog.Invalidate(Name{db.Database, last})
+		db.Exec(t, "ALTER TABLE "+last+" ADD d INT")
+		start = time.Now()
+		done()
+		catalog.await(last, "has d", hasColumn("d"))
+		lap("a table reloaded after DDL through the proxy")
+		db.Exec(t, "ALTER TABLE "+last+" ADD e INT", "ALTER TABLE t0 ADD e INT")
+		start = time.Now()
+		catalog.await(last, "has e", hasColumn("e"))
+		lap("outside DDL on a table in use noticed")
+		assertFreshAfterWindow(t, catalog, "t0", "e")
+		if *manyTables == 0 {
+			awaitRest(t, catalog)
+		}
+	})
+}
+
+func awaitRest(t *testing.T, catalog live) {
+	t.Helper()
+	eventually(t, "an idle server's definitions are left alone", func() bool {
+		before := catalog.lastRead()
+		time.Sleep(catalog.config.DDLWindow)
+		doubted := false
+		catalog.update(func() {
+			for _, e := range catalog.entries {
+				doubted = doubted || e.doubted
+			}
+		})
+		return !doubted && catalog.lastRead().Equal(before)
+	})
+}
+
+func TestReplicatedDDL(t *testing.T) {
+	slowTest(t, func(t *testing.T, flavor testdb.Flavor) {
+		primary := testdb.Private(t, flavor, "--server-id=1", "--log-bin=log").NewDB(t)
+		replica := testdb.Private(t, flavor, "--server-id=2").NewDB(t)
+		host, port, _ := net.SplitHostPort(primary.Addr)
+		follow := fmt.Sprintf("CHANGE MASTER TO MASTER_HOST='%s', MASTER_PORT=%s, MASTER_USER='root'; START SLAVE", host, port)
+		if flavor == "mysql" && primary.AtLeast(t, 8, 0) {
+			follow = strings.NewReplacer("CHANGE MASTER", "CHANGE REPLICATION SOURCE", "MASTER_", "SOURCE_", "SLAVE", "REPLICA").Replace(follow)
+		}
+		testdb.Exec(t, replica.Root, strings.Split(follow, ";")...)
+		primary.Exec(t, "CREATE TABLE t (a INT)")
+		catalog := startCatalog(t, quickConfig(), account.Config{Address: replica.Addr, User: "root"}, primary.Database)
+		catalog.sampled("t")
+		awaitRest(t, catalog)
+		primary.Exec(t, "ALTER TABLE t ADD b INT")
+		catalog.await("t", "has the replicated column", hasColumn("b"))
+	})
+}
+
+// gated passes bytes on only while its gate is open.
+type gated struct {
+	io.Writer
+	gate *sync.RWMutex
+}
+
+func (g gated) Write(p []byte) (int, error) {
+	g.gate.RLock()
+	defer g.gate.RUnlock()
+	return g.Writer.Write(p)
+}
+
+func TestSilentServer(t *testing.T) {
+	db := testdb.Shared(t, "mariadb").NewDB(t)
+	db.Exec(t, "CREATE TABLE t (a INT)")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	var gate sync.RWMutex
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if server, err := net.Dial("tcp", db.Addr); err == nil {
+				go func() { _, _ = io.Copy(server, client); server.Close() }()
+				go func() { _, _ = io.Copy(gated{client, &gate}, server); client.Close() }()
+			}
+		}
+	}()
+	login := reader(t, db)
+	login.Address, login.Timeout = listener.Addr().String(), time.Hour
+	catalog := startCatalog(t, quickConfig(), login, db.Database)
+	catalog.present("t")
+	gate.Lock()
+	eventually(t, "the table is withdrawn", func() bool { return catalog.table("t") == nil })
+	gate.Unlock()
+	catalog.present("t")
+}
+
+func TestThrottle(t *testing.T) {
+	work := newThrottle(0.25, time.Hour)
+	if rest := work.spend(time.Hour); rest != 0 {
+		t.Errorf("the burst is followed by a rest of %v", rest)
+	}
+	near(t, "the hours of rest that pay for one more of work", work.spend(time.Hour).Hours(), 4, 1.01)
+}
