@@ -100,9 +100,15 @@ func (c *Catalog) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	workers.Go(func() { c.watch(ctx) })
 	workers.Go(func() { c.keepSampling(ctx) })
-	for ctx.Err() == nil {
+	for renewed := time.Now(); ctx.Err() == nil; {
 		sleep(ctx, c.config.DDLWindow/8, nil)
 		c.withdrawOverdue()
+		if time.Since(renewed) > inUseFor/10 {
+			// Caches ask for their tables only after the generation changes, and
+			// asking is what shows a table to be in use.
+			renewed = time.Now()
+			c.update(func() { c.latest = c.latest.with(nil) })
+		}
 	}
 	workers.Wait()
 	c.update(func() { c.online = false })
