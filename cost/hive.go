@@ -56,7 +56,7 @@ func PlanHive(st *query.Statement, config Config, constants HiveConfig) HiveRepo
 	// Rows are estimated as for MySQL, but with every block on its own.
 	m := New(stats.Server{Flavor: stats.MySQL, Version: 80400}, config)
 	m.can.mergesDerived = false
-	p := m.newPlanner(st, nil)
+	p := m.newPlanner(st, pass{})
 	p.sharedWith = nil
 	result := p.run()
 	if p.missing != "" {

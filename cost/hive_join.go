@@ -242,11 +242,9 @@ func (j *hiveJoin) findHotKeys() (inSmall, inStream float64) {
 	return min(inSmall, 1), inStream
 }
 
-// hiveHotKeys takes the catalog's list, or else the column's values that are
-// both frequent and far above its average. After a filter on the column itself,
-// neither says what is left.
+// hiveHotKeys takes the catalog's list, or else the column's statistics. After
+// a filter on the column itself, neither says what is left.
 func hiveHotKeys(c *column) []stats.Frequency {
-	const leastShare, timesAverage = 0.01, 10
 	if c == nil || c.node.table == nil || c.keyShare < 1 {
 		return nil
 	}
@@ -257,12 +255,7 @@ func hiveHotKeys(c *column) []stats.Frequency {
 			}
 		}
 	}
-	if c.stats == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(c.stats.Common), func(value stats.Frequency) bool {
-		return value.Share < max(leastShare, timesAverage/max(c.stats.Distinct, 1))
-	})
+	return hotKeys(c.stats)
 }
 
 func shareOfValue(c *column, value stats.Value, rows float64) float64 {

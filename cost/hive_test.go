@@ -218,7 +218,7 @@ func TestHiveOrderKeepsTheAnswer(t *testing.T) {
 		"SELECT * FROM tiny t LEFT JOIN medium m ON m.id = t.id LEFT JOIN big b ON b.id = m.k JOIN tiny u ON u.k = t.k",
 		"SELECT * FROM tiny t JOIN (medium m LEFT JOIN big b ON b.id = m.k AND b.k > 2) ON m.id = t.id",
 		"SELECT * FROM tiny t JOIN big b ON b.k = t.id WHERE b.id IN (SELECT m.id FROM tiny u JOIN medium m ON u.k = m.k)",
-		"SELECT t.id, (SELECT COUNT(*) FROM medium m, big b WHERE b.k = m.id AND m.k = t.k) FROM tiny t",
+		"SELECT t.id, (SELECT COUNT(*) FROM medium m, big b WHERE b.k = m.id AND m.k = t.k) n FROM tiny t",
 		"WITH c AS (SELECT b.id, t.k FROM tiny t JOIN big b ON b.k = t.id) SELECT * FROM c JOIN c d USING (id) WHERE d.k = 1",
 		"SELECT * FROM pairs p JOIN medium m ON m.id = p.k",
 	} {
