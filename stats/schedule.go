@@ -92,7 +92,12 @@ func (s *scheduler) step(ctx context.Context) (worked bool, err error) {
 		if s.backend, err = connect(ctx, s.config.source(s.login)); err != nil {
 			return false, err
 		}
-		s.backend.pause = func(busy time.Duration) { sleep(ctx, s.work.spend(busy), nil) }
+	}
+	s.backend.pause = func(busy time.Duration) {
+		// Finding the largest tables reads no rows, and readiness waits for it.
+		if next != nil || s.Ready() == nil {
+			sleep(ctx, s.work.spend(busy), nil)
+		}
 	}
 	if next != nil {
 		return true, s.sample(*next)
@@ -145,7 +150,7 @@ func (s *scheduler) choose(now time.Time) (measure []job, next *job) {
 func sameSchema(entries []*entry) []job {
 	var jobs []job
 	for _, e := range entries {
-		if e.key.Schema == entries[0].key.Schema && len(jobs) < batchSize {
+		if e.key.Schema == entries[0].key.Schema && len(jobs) < firstBatchSize {
 			jobs = append(jobs, job{entry: e, table: e.table})
 		}
 	}

@@ -21,6 +21,9 @@ const (
 	// batchSize keeps a reading short enough for the counters to be looked at
 	// on time.
 	batchSize = 100
+	// firstBatchSize is for the first reading. MariaDB lists a schema's whole
+	// folder for each query, so fewer queries make it ready sooner.
+	firstBatchSize = 500
 	// inUseFor is how long a table counts as in use after it was asked for.
 	inUseFor = 15 * time.Minute
 	// Tables that are not in use are read for this share of the time at most.
@@ -164,9 +167,12 @@ func (w *watcher) mostUrgent(now time.Time) ([]*entry, urgency) {
 			first = e
 		}
 	}
-	entries := []*entry{first}
+	entries, limit := []*entry{first}, batchSize
+	if !w.loaded {
+		limit = firstBatchSize
+	}
 	for _, e := range due {
-		if e != first && e.key.Schema == first.key.Schema && !e.alone && !first.alone && len(entries) < batchSize {
+		if e != first && e.key.Schema == first.key.Schema && !e.alone && !first.alone && len(entries) < limit {
 			entries = append(entries, e)
 		}
 	}
