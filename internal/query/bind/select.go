@@ -199,7 +199,10 @@ func (b *binder) key(node ast.ExprNode, s *scope) query.Expr {
 	case *ast.PositionExpr:
 		return b.statement.CloneExpr(s.block.Items[b.position(node, len(s.block.Items))].Expr)
 	case *ast.ColumnNameExpr:
-		if item := s.findItem(node.Name.Name.O); item != nil && node.Name.Table.O == "" {
+		if node.Name.Table.O != "" {
+			break
+		}
+		if item := s.findItem(node.Name.Name.O); item != nil {
 			// GROUP BY prefers the column, with a warning.
 			renamed := query.AsColumn(item.Expr) == nil || s.renames(node.Name.Name.O)
 			if s.clause == inGroupBy && renamed && s.find(node.Name.Name.O) != nil {

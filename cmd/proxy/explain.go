@@ -1,0 +1,180 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/planwright/planwright/internal/account"
+	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/settings"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+func init() { register(newExplainCommand) }
+
+type explainOptions struct {
+	catalog, engine string
+	json, analyze   bool
+}
+
+func newExplainCommand() *cobra.Command {
+	var options explainOptions
+	command := &cobra.Command{
+		Use:   "explain [SQL]",
+		Short: "Show what would be sent in place of a query, and why",
+		Long: `Explain shows a query before and after, each rule that fired, and the chosen
+join order against the server's; or why the query is left alone. It reads the
+query from standard input if none is given, and runs it only with --analyze.`,
+		Example: `  proxy explain --user planwright --database shop "SELECT DISTINCT id FROM orders"
+  proxy explain --catalog shop.json --json < report.sql`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: options.run,
+	}
+	addConnectionFlags(command)
+	flags := command.Flags()
+	settings.AddFlag(flags, "force", "force")
+	flags.BoolVar(&options.json, "json", false, "Print one JSON object")
+	flags.BoolVar(&options.analyze, "analyze", false, "Run the query, and show real rows and times beside the estimates")
+	flags.StringVar(&options.catalog, "catalog", "", "Read this catalog `file` in place of a server")
+	flags.StringVar(&options.engine, "engine", "", "Give offline advice for another `engine`: starrocks")
+	command.MarkFlagsMutuallyExclusive("analyze", "catalog")
+	return command
+}
+
+func (o *explainOptions) run(command *cobra.Command, arguments []string) error {
+	s, err := loadSettings(command)
+	if err != nil {
+		return err
+	}
+	sql, err := readStatement(command.InOrStdin(), arguments)
+	if err != nil {
+		return err
+	}
+	if o.engine != "" {
+		return o.explainForEngine(command, s, sql)
+	}
+	explain := o.fromServer
+	if o.catalog != "" {
+		explain = o.fromCatalog
+	}
+	report, err := explain(command, s, sql)
+	if err != nil {
+		return err
+	}
+	if !o.json {
+		return report.print(command.OutOrStdout())
+	}
+	encoder := json.NewEncoder(command.OutOrStdout())
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+func (o *explainOptions) explainForEngine(*cobra.Command, settings.Settings, []byte) error {
+	return fmt.Errorf("--engine must be starrocks, not %q", o.engine)
+}
+
+func readStatement(input io.Reader, arguments []string) ([]byte, error) {
+	if len(arguments) == 1 && arguments[0] != "-" {
+		input = strings.NewReader(arguments[0])
+	}
+	sql, err := io.ReadAll(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("read the query: %w", err)
+	}
+	if sql = bytes.TrimSpace(sql); len(sql) == 0 {
+		return nil, errors.New("no query: give one as an argument or on standard input")
+	}
+	return sql, nil
+}
+
+func explainStatement(command *cobra.Command, s settings.Settings, provider stats.Provider, sql []byte, state *session.State, conn session.Conn) optimizer.Explanation {
+	reason := ""
+	if summary := sqltext.Classify(sql, state.Dialect()); summary.Several {
+		reason = "it is more than one statement"
+	} else if !summary.Query {
+		reason = "it is not a SELECT"
+	}
+	if reason != "" {
+		return optimizer.Explanation{SQL: string(sql), Decision: &optimizer.Decision{Reason: "not_a_select", Detail: reason, Declined: true}}
+	}
+	logger, _ := s.Log.Logger(command.ErrOrStderr())
+	return optimizer.New(provider, s.Optimization(), logger).Explain(sql, state, conn)
+}
+
+func (o *explainOptions) fromServer(command *cobra.Command, s settings.Settings, sql []byte) (*explainReport, error) {
+	if s.User == "" {
+		return nil, errors.New("explain needs --user, or --catalog to work without a server")
+	}
+	ctx, cancel := context.WithCancel(command.Context())
+	defer cancel()
+	conn, err := account.Dial(ctx, s.Login(), s.Database)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Quit()
+	// This takes the server's default collation, as the stock clients do.
+	if err := conn.Exec("SET NAMES utf8mb4"); err != nil {
+		return nil, err
+	}
+	state, err := conn.State()
+	if err != nil {
+		return nil, err
+	}
+	loader, err := stats.NewLoader(ctx, s.Stats, s.Login())
+	if err != nil {
+		return nil, err
+	}
+	defer loader.Close()
+	explanation := explainStatement(command, s, loader, sql, state, conn)
+	if err := loader.Err(); err != nil {
+		_, _ = fmt.Fprintln(command.ErrOrStderr(), "warning:", err)
+	}
+	report := newExplainReport(sql, explanation)
+	if o.analyze {
+		err = report.analyze(conn, s, explanation)
+	}
+	return report, err
+}
+
+func (o *explainOptions) fromCatalog(command *cobra.Command, s settings.Settings, sql []byte) (*explainReport, error) {
+	snapshot, state, err := readCatalog(o.catalog, s.Database)
+	if err != nil {
+		return nil, err
+	}
+	return newExplainReport(sql, explainStatement(command, s, stats.Fixed(snapshot), sql, state, nil)), nil
+}
+
+// readCatalog opens a catalog file, and makes up the session that a stock
+// client would have. With one schema in the file, no database need be named.
+func readCatalog(path, database string) (*stats.Snapshot, *session.State, error) {
+	snapshot, err := stats.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if tables := snapshot.Tables(); database == "" && len(tables) > 0 {
+		database = tables[0].Schema
+		for _, table := range tables {
+			if table.Schema != database {
+				database = ""
+			}
+		}
+	}
+	state := &session.State{Database: database, ClientCharset: "utf8mb4", Collation: "utf8mb4_general_ci", SelectLimit: math.MaxUint64, DivPrecision: 4}
+	if server := snapshot.Server(); server.Flavor == stats.MySQL && server.Version >= 80000 {
+		state.Collation = "utf8mb4_0900_ai_ci"
+	}
+	return snapshot, state, nil
+}

@@ -1,0 +1,159 @@
+package rewrite_test
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/planwright/planwright/internal/account"
+	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/testdb"
+	"github.com/planwright/planwright/rewrite"
+	"github.com/planwright/planwright/stats"
+)
+
+var update = flag.Bool("update", false, "write the rewritten texts into the fixture files of the rules that run")
+
+// TestRules runs every fixture on real servers, with its rule alone and forced.
+// A case that fires must give the original's answer, and one that is refused
+// must be valid SQL that the binder accepts, so that only the rule can be what refused.
+func TestRules(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		login := loadSchema(t, db)
+		loader, err := stats.NewLoader(t.Context(), stats.DefaultConfig(), login)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer loader.Close()
+		for _, rule := range rewrite.Names() {
+			t.Run(rule, func(t *testing.T) {
+				preamble, fixtures := readFixtures(t, rule)
+				fires := func(f *fixture) bool { return f.fires }
+				if !slices.ContainsFunc(fixtures, fires) || len(slices.DeleteFunc(slices.Clone(fixtures), fires)) == 0 {
+					t.Error("the fixture needs a case that fires and one that is refused")
+				}
+				for _, f := range fixtures {
+					t.Run(f.title, func(t *testing.T) { runFixture(t, db, login, loader, rule, f) })
+				}
+				if *update {
+					writeFixtures(t, rule, preamble, fixtures)
+				}
+			})
+		}
+	})
+}
+
+// loadSchema runs testdata/*.sql, whose statements each end a line with a semicolon.
+func loadSchema(t *testing.T, db *testdb.DB) account.Config {
+	t.Helper()
+	login := account.Config{Address: db.Addr, User: db.User, Password: db.Password}
+	conn := dial(t, db, login)
+	files, _ := filepath.Glob("testdata/*.sql")
+	for _, file := range files {
+		script, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for statement := range strings.SplitSeq(strings.TrimSuffix(string(script), ";\n"), ";\n") {
+			if err := conn.Exec(statement); err != nil {
+				t.Fatalf("%s: %v", statement, err)
+			}
+		}
+	}
+	return login
+}
+
+func dial(t *testing.T, db *testdb.DB, login account.Config) *account.Conn {
+	t.Helper()
+	conn, err := account.Dial(t.Context(), login, db.Database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	if err := conn.Exec("SET NAMES utf8mb4"); err != nil {
+		t.Fatal(err)
+	}
+	return conn
+}
+
+func runFixture(t *testing.T, db *testdb.DB, login account.Config, provider stats.Provider, rule string, f *fixture) {
+	conn := dial(t, db, login)
+	for _, statement := range f.all("session") {
+		if err := conn.Exec(statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	state, err := conn.State()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Verdicts and texts are those of MySQL 8.4 and MariaDB. Elsewhere only the answer is checked.
+	version, mariaDB := conn.Version()
+	judged := (mariaDB || version/100 == 804) && (len(f.all("on")) == 0 || f.all("on")[0] == db.Flavor)
+	want, err := answer(conn, f.sql, f)
+	if err != nil && judged {
+		t.Fatalf("the original fails: %v", err)
+	} else if err != nil {
+		return
+	}
+	explanation := optimizer.New(provider, settingsFor(t, rule, f, db.Database), slog.Default()).Explain([]byte(f.sql), state, conn)
+	plan := explanation.Chosen()
+	if plan != nil {
+		if got, err := answer(conn, explanation.SQL, f); err != nil || got != want {
+			t.Fatalf("the answer differs for\n%s\ngot (error %v):\n%s\nwant:\n%s", explanation.SQL, err, got, want)
+		}
+	}
+	fired := plan != nil && slices.Contains(plan.Rules, rule)
+	if judged && (fired != f.fires || plan == nil && explanation.Reason != optimizer.NoRewrite) {
+		t.Fatalf("fired = %v (%s %s)\n%s", fired, explanation.Reason, explanation.Detail, explanation.SQL)
+	}
+	if text := strings.ReplaceAll(explanation.SQL, db.Database+".", "db."); judged && fired && (!mariaDB || len(f.all("on")) > 0) {
+		if *update {
+			f.want = text
+		} else if text != f.want {
+			t.Errorf("got  %s\nwant %s", text, f.want)
+		}
+	}
+}
+
+func settingsFor(t *testing.T, rule string, f *fixture, database string) optimizer.Settings {
+	t.Helper()
+	settings := optimizer.DefaultSettings()
+	settings.Force = true
+	settings.Cost.JoinOrder, settings.Cost.HashJoin, settings.Cost.IgnoreIndex, settings.Cost.FirstMatch = false, false, false, false
+	enabled := append(strings.Fields(strings.Join(f.all("with"), " ")), rule)
+	settings.Rules.Disabled = slices.DeleteFunc(rewrite.Names(), func(name string) bool { return slices.Contains(enabled, name) })
+	for _, option := range f.options {
+		if !slices.Contains([]string{"on", "with", "session", "ordered"}, option[0]) {
+			configure(t, &settings.Rules, option[0], option[1], database)
+		}
+	}
+	return settings
+}
+
+// answer returns a result as text: the columns as the server sent them, then the rows.
+func answer(conn *account.Conn, sql string, f *fixture) (string, error) {
+	result, err := conn.Client().Execute(sql)
+	if err != nil {
+		return "", err
+	}
+	defer result.Close()
+	const unsignedFlag = 32
+	var columns, rows []string
+	for _, field := range result.Fields {
+		columns = append(columns, fmt.Sprintf("%s type=%d scale=%d collation=%d unsigned=%d", field.Name, field.Type, field.Decimal, field.Charset, field.Flag&unsignedFlag))
+	}
+	for _, row := range result.RowDatas {
+		rows = append(rows, fmt.Sprintf("%q", []byte(row)))
+	}
+	if at := strings.LastIndex(f.sql, "ORDER BY"); len(f.all("ordered")) == 0 &&
+		(at < 0 || strings.Count(f.sql[at:], ")") > strings.Count(f.sql[at:], "(")) {
+		slices.Sort(rows)
+	}
+	return strings.Join(slices.Concat(columns, rows), "\n"), nil
+}
