@@ -120,15 +120,20 @@ func speedupText(speedup float64) string {
 	return fmt.Sprintf("%.0fx", speedup)
 }
 
-// excerpt fits a client's text into one cell, without anything that a terminal would obey.
-func excerpt(text string) string {
-	const width = 60
-	runes := []rune(strings.Map(func(r rune) rune {
+// printable blanks whatever in a client's text a terminal would obey.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return ' '
-	}, text))
+	}, text)
+}
+
+// excerpt fits a client's text into one cell of a table.
+func excerpt(text string) string {
+	const width = 60
+	runes := []rune(printable(text))
 	if len(runes) > width {
 		runes = append(runes[:width-1], '…')
 	}

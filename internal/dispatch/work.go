@@ -105,7 +105,7 @@ func (d *Dispatcher) compare(ctx context.Context, worker *shadow.Worker, j *job)
 	}
 	watch.tables.Store(&p.decision.Tables)
 	trial := &shadow.Trial{
-		Original: j.statement, State: j.state, Server: snapshot.Server(), Tables: p.decision.Tables,
+		Original: j.statement, State: j.state, Server: snapshot.Server(), Tables: p.decision.Tables, Determined: !p.decision.OrderSensitive,
 		Turn: p.entry.turns.Add(1), Usual: j.took, Timeout: d.config.Timeout, StopFactor: d.config.StopFactor,
 	}
 	if j.rewritten {

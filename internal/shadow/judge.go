@@ -55,6 +55,9 @@ func (j *judge) excuse() (string, error) {
 		return ReasonClock, nil
 	case j.traits.open != "":
 		return j.traits.open, nil
+	case j.trial.Determined:
+	case j.traits.windows && j.traits.readsPosition:
+		return ReasonWindowTies, nil
 	case j.traits.groups:
 		if loose, err := j.snapshot.groupsLoosely(j.original.statement); loose || err != nil {
 			return ReasonLooseGroup, err

@@ -66,6 +66,9 @@ type Trial struct {
 	Server stats.Server
 	// Tables are the tables and views that the original reads.
 	Tables []*stats.Table
+	// Determined says that keys are known to fix every grouped column and
+	// window order, which the text alone cannot show.
+	Determined bool
 	// Turn counts the trials of these statements. It decides which runs first,
 	// so that none always finds the cache warmed by another.
 	Turn uint64

@@ -67,11 +67,7 @@ func readTraits(statement Statement, dialect sqltext.Dialect, views []string) tr
 	for _, view := range views {
 		t.note(readWords(Statement{SQL: []byte(view)}, sqltext.Dialect{}), 1)
 	}
-	switch {
-	case t.open != "":
-	case t.windows && t.readsPosition:
-		t.open = ReasonWindowTies
-	case t.picks && t.spells:
+	if t.open == "" && t.picks && t.spells {
 		t.open = ReasonCollation
 	}
 	return t

@@ -41,14 +41,20 @@ type format interface {
 	end()
 }
 
-// Read calls visit for each statement but USE, in order. The format is told
-// from the content. Text is UTF-8, or UTF-16 with a byte order mark.
-func Read(input io.Reader, visit func(Statement)) error {
+// Read calls use for each statement but USE, in order, until it fails. The format
+// is told from the content. Text is UTF-8, or UTF-16 with a byte order mark.
+func Read(input io.Reader, use func(Statement) error) error {
 	text, err := decode(input)
 	if err != nil {
 		return err
 	}
 	head, _ := text.Peek(headBytes) // An error comes up again when the lines are read.
+	var failure error
+	visit := func(statement Statement) {
+		if failure == nil {
+			failure = use(statement)
+		}
+	}
 	var parser format
 	switch {
 	case slowLogMark.Match(head):
@@ -66,7 +72,7 @@ func Read(input io.Reader, visit func(Statement)) error {
 		lines.Split(scanAnyLines)
 	}
 	number := 1
-	for ; lines.Scan(); number++ {
+	for ; failure == nil && lines.Scan(); number++ {
 		// Files that were joined with cat have a mark at each seam.
 		parser.line(number, bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
 	}
@@ -77,7 +83,7 @@ func Read(input io.Reader, visit func(Statement)) error {
 		return fmt.Errorf("line %d: %w", number, err)
 	}
 	parser.end()
-	return nil
+	return failure
 }
 
 func decode(input io.Reader) (*bufio.Reader, error) {

@@ -14,8 +14,9 @@ import (
 func read(t *testing.T, content string) []string {
 	t.Helper()
 	var got []string
-	err := Read(strings.NewReader(content), func(s Statement) {
+	err := Read(strings.NewReader(content), func(s Statement) error {
 		got = append(got, fmt.Sprintf("%d|%s|%s%s", s.Line, s.Database, s.SQL, s.Problem))
+		return nil
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -107,7 +108,7 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		"\x1f\x8bnot gzip":   "damaged gzip data",
 		whole[:len(whole)-9]: "unexpected EOF",
 	} {
-		if err := Read(strings.NewReader(content), func(Statement) {}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := Read(strings.NewReader(content), func(Statement) error { return nil }); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}
 	}

@@ -64,7 +64,8 @@ type trial struct {
 	// proven, and slower than the original by far.
 	slowCalls, lostCalls int
 	// doubted asks for a comparison soon, and excused is the live time that
-	// such a comparison has already found to be no fault of the plan.
+	// such a comparison has already found to be no fault of the plan. The
+	// excuse lasts until the next routine comparison.
 	doubted  bool
 	excused  time.Duration
 	lastLive time.Duration
@@ -167,7 +168,7 @@ func (t *trial) settle(run Run, p Policy) string {
 
 func (t *trial) review(pair timing) string {
 	if pair.Rewritten < pair.Original {
-		if t.doubted {
+		if t.excused = 0; t.doubted {
 			t.excused = t.lastLive
 		}
 		t.strikes, t.doubted = 0, false

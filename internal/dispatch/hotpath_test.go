@@ -1,0 +1,76 @@
+package dispatch
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/telemetry"
+	"github.com/planwright/planwright/proxy"
+	"github.com/planwright/planwright/stats"
+)
+
+// idleConn answers only what needs no server.
+type idleConn struct {
+	session.Conn
+	state session.State
+}
+
+func (c *idleConn) LastDatabase() string           { return c.state.Database }
+func (c *idleConn) State() (*session.State, error) { return &c.state, nil }
+
+// pointSelect returns one call of a statement whose "leave alone" is cached.
+func pointSelect(tb testing.TB, mode string) func() {
+	tb.Helper()
+	options := Options{Ledger: ledger.New(ledger.DefaultConfig()), Logger: slog.New(slog.DiscardHandler), Optimizer: optimizer.DefaultSettings()}
+	var err error
+	options.Telemetry, err = telemetry.New(tb.Context(), telemetry.DefaultConfig(), telemetry.Options{Ledger: options.Ledger})
+	must(tb, err)
+	config := DefaultConfig()
+	config.Mode = mode
+	d, err := New(config, options)
+	must(tb, err)
+	must(tb, d.Close())
+	d.optimizer = optimizer.New(stats.Fixed(stats.NewSnapshot(stats.Server{Flavor: stats.MySQL, Version: 80402}, &stats.Table{
+		Schema: "db", Name: "sbtest1", Engine: "InnoDB", Columns: []*stats.Column{{Name: "id", Type: "int"}, {Name: "c", Type: "int"}},
+		Indexes: []*stats.Index{{Name: "PRIMARY", Unique: true, Parts: []stats.IndexPart{{}}}},
+	})), options.Optimizer, options.Logger)
+	conn := &idleConn{state: session.State{
+		Database: "db", ClientCharset: "utf8mb4", ResultsCharset: "utf8mb4", Collation: "utf8mb4_0900_ai_ci",
+		Isolation: "REPEATABLE-READ", SelectLimit: 1<<64 - 1,
+	}}
+	statement := &proxy.Statement{SQL: []byte("SELECT c FROM sbtest1 WHERE id=50123"), Eligible: true}
+	var request optimizer.Request
+	request.Reset(statement.SQL, statement.Dialect, nil)
+	if decision, _ := d.optimizer.Decide(&request, conn); decision.Reason != optimizer.NoRewrite {
+		tb.Fatalf("got %+v", decision)
+	}
+	adviser, outcome := d.Open(conn), &proxy.Outcome{Backend: time.Millisecond, Rows: 1}
+	return func() {
+		adviser.Advise(statement)
+		adviser.Finish(statement, outcome)
+	}
+}
+
+func TestAStatementLeftAloneAllocatesNothing(t *testing.T) {
+	for _, mode := range modeNames {
+		if allocations := testing.AllocsPerRun(1000, pointSelect(t, mode)); allocations > 0 {
+			t.Errorf("%s: %g allocations", mode, allocations)
+		}
+	}
+}
+
+func BenchmarkLeftAlone(b *testing.B) {
+	for _, mode := range modeNames {
+		b.Run(mode, func(b *testing.B) {
+			call := pointSelect(b, mode)
+			b.ReportAllocs()
+			for b.Loop() {
+				call()
+			}
+		})
+	}
+}

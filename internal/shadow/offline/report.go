@@ -1,0 +1,153 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/shadow"
+	"github.com/planwright/planwright/internal/shadow/verdict"
+)
+
+// The verdicts of statements that were not compared.
+const (
+	Unchanged ledger.Verdict = "unchanged"
+	NotRun    ledger.Verdict = "not_run"
+)
+
+// maxProblems bounds the problems that are listed. All are counted.
+const maxProblems = 1000
+
+// Report is the outcome of a run.
+type Report struct {
+	// Statements has those that saved most time first, and those not compared last.
+	Statements []Line    `json:"statements"`
+	Problems   []Problem `json:"problems"`
+	// Unreadable counts the problems, and Skipped the statements that are no queries.
+	Unreadable uint64 `json:"unreadable"`
+	Skipped    uint64 `json:"skipped"`
+}
+
+// Place is where a statement starts.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (p Place) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Problem is a statement that could not be read or planned.
+type Problem struct {
+	Place
+	Message string `json:"message"`
+}
+
+// Line is one shape with one rewrite. Its texts hold no literals.
+type Line struct {
+	// Place is the first call's, or that of the one whose answers differed.
+	Place
+	Digest    string         `json:"digest"`
+	Database  string         `json:"database"`
+	Text      string         `json:"text"`
+	Rewritten string         `json:"rewritten"`
+	Rules     []string       `json:"rules"`
+	Hints     []string       `json:"hints"`
+	Calls     uint64         `json:"calls"`
+	Runs      int            `json:"runs"`
+	Verdict   ledger.Verdict `json:"verdict"`
+	Reason    string         `json:"reason"`
+	// The times are medians for one call. Saved is their difference for all calls.
+	BeforeSeconds float64 `json:"before_seconds"`
+	AfterSeconds  float64 `json:"after_seconds"`
+	Speedup       float64 `json:"speedup"`
+	SavedSeconds  float64 `json:"saved_seconds"`
+}
+
+func (r *Report) addProblem(place Place, message string) {
+	if r.Unreadable++; len(r.Problems) < maxProblems {
+		r.Problems = append(r.Problems, Problem{place, message})
+	}
+}
+
+// Count returns the number of lines with the given verdict.
+func (r *Report) Count(verdict ledger.Verdict) int {
+	count := 0
+	for _, line := range r.Statements {
+		if line.Verdict == verdict {
+			count++
+		}
+	}
+	return count
+}
+
+// Compare runs the comparisons, and calls progress after each shape's. After an
+// error, the report holds what was done until then.
+func (r *Run) Compare(ctx context.Context, progress func(done, total int, line *Line)) (*Report, error) {
+	waiting := slices.DeleteFunc(slices.Clone(r.order), func(g *group) bool { return g.Verdict != "" })
+	var err error
+	for i, g := range waiting {
+		if err == nil {
+			err = r.compare(ctx, g)
+		}
+		if err != nil {
+			g.Verdict, g.Reason = NotRun, "the run ended early"
+			continue
+		}
+		progress(i+1, len(waiting), &g.Line)
+	}
+	for _, g := range r.order {
+		r.report.Statements = append(r.report.Statements, g.Line)
+	}
+	slices.SortStableFunc(r.report.Statements, func(a, b Line) int {
+		return cmp.Or(cmp.Compare(min(b.Runs, 1), min(a.Runs, 1)), cmp.Compare(b.SavedSeconds, a.SavedSeconds))
+	})
+	return &r.report, err
+}
+
+func (r *Run) compare(ctx context.Context, g *group) error {
+	var before, after []time.Duration
+	trial := shadow.Trial{
+		State: g.state, Server: r.options.Server, Tables: g.tables, Determined: g.determined,
+		Timeout: r.options.Timeout, StopFactor: r.options.StopFactor,
+	}
+	g.Verdict = ledger.Match
+	for turn := range max(r.options.Runs, len(g.examples)) {
+		e := g.examples[turn%len(g.examples)]
+		trial.Original, trial.Candidates, trial.Turn = e.original, []shadow.Statement{e.rewritten}, uint64(turn)
+		results, err := r.worker.Compare(ctx, &trial)
+		if refusal, refused := errors.AsType[*session.ServerError](err); refused && !errors.Is(err, shadow.ErrNoSession) {
+			g.Verdict, g.Reason = ledger.Inconclusive, "the original fails: "+describeRefusal(refusal)
+			g.Runs++
+			continue
+		} else if err != nil {
+			return err
+		}
+		result := results[0]
+		g.Runs++
+		if trial.Usual = result.Original; result.Rewritten > 0 {
+			before, after = append(before, result.Original), append(after, result.Rewritten)
+		}
+		if result.Verdict != ledger.Match {
+			g.Verdict, g.Reason = result.Verdict, result.Reason
+		}
+		if result.Verdict == ledger.Mismatch {
+			g.Place = e.Place
+		}
+		if result.Verdict == ledger.Mismatch || result.Stopped {
+			break
+		}
+	}
+	if len(after) > 0 {
+		g.BeforeSeconds, g.AfterSeconds = verdict.Median(before).Seconds(), verdict.Median(after).Seconds()
+		g.Speedup, g.SavedSeconds = g.BeforeSeconds/g.AfterSeconds, float64(g.Calls)*(g.BeforeSeconds-g.AfterSeconds)
+	}
+	if g.Verdict == ledger.Mismatch {
+		g.SavedSeconds = 0
+	}
+	return nil
+}
