@@ -126,7 +126,7 @@ func TestAnAccountIsBounded(t *testing.T) {
 func TestASyntaxErrorHidesTheText(t *testing.T) {
 	shape := open(New(DefaultConfig()), "SELECT ?s secret?")
 	shape.Record(Call{Outcome: LeftAlone, Failed: true, Malformed: true})
-	if got := shape.Summary().Text; got != MalformedText {
+	if got := shape.Summary().Text; got != MalformedText || shape.Text() != MalformedText {
 		t.Errorf("text = %q", got)
 	}
 }

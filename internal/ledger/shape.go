@@ -72,8 +72,13 @@ func (s *Shape) Digest() string { return s.digest }
 // Database returns the default database that the shape runs in.
 func (s *Shape) Database() string { return s.database }
 
-// Text returns the statement without its literals.
-func (s *Shape) Text() string { return s.text }
+// Text returns the statement without its literals, or MalformedText.
+func (s *Shape) Text() string {
+	if s.malformed.Load() && s.original.calls.Load()+s.rewritten.calls.Load() == 0 {
+		return MalformedText
+	}
+	return s.text
+}
 
 // current returns the open account for this shape's digest.
 func (s *Shape) current() *Shape {

@@ -98,15 +98,12 @@ func (s *Shape) summary() Summary {
 	rewrittenCalls, rewrittenSeconds := s.rewritten.read()
 	failedCalls, failedSeconds := s.failed.read()
 	out := Summary{
-		Digest: s.digest, Database: s.database, Text: s.text,
+		Digest: s.digest, Database: s.database, Text: s.Text(),
 		State: s.shownState(), Reason: s.reason, Rules: []string{},
 		Calls: originalCalls + rewrittenCalls + failedCalls, RewrittenCalls: rewrittenCalls,
 		Errors: failedCalls, Fallbacks: s.fallbacks.Load(),
 		Seconds: originalSeconds + rewrittenSeconds + failedSeconds,
 		Match:   s.evidence.Match, Mismatch: s.evidence.Mismatch, Inconclusive: s.evidence.Inconclusive,
-	}
-	if s.malformed.Load() && originalCalls+rewrittenCalls == 0 {
-		out.Text = MalformedText
 	}
 	if s.plan != nil && len(s.plan.Rules) > 0 {
 		out.Rules = s.plan.Rules

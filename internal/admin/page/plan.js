@@ -42,16 +42,14 @@ function joinCard(join, number) {
   const columns = [
     { title: "Table", cell: (row, i) => h("code", `${i + 1}. ${row.table}`) },
     { title: "Access", cell: (row) => row.access },
-    { title: "Rows", style: "number", cell: (row) => estimate(row.rows) },
-    { title: "Cost", style: "number", cell: (row) => estimate(row.cost) },
+    { title: "Est. rows", style: "number", cell: (row) => estimate(row.rows) },
+    { title: "Est. cost", style: "number", cell: (row) => estimate(row.cost) },
   ];
   const side = (title, tables, cost, used) =>
     tables.length > 0 && h("div", h("h3", cost ? `${title}, cost ${amount(cost)}` : title, used && h("span.badge.good", "in use")), table(columns, tables));
-  return card(
-    `Join plan${number}`,
-    note(join.note || "Rows and costs are estimates"),
-    h("div.body.pair", side("The server's own", join.server, join.server_cost, !join.applied), side("The optimizer's best", join.chosen, join.chosen_cost, join.applied)),
-  );
+  const sides = [side("The server's own", join.server, join.server_cost, !join.applied)];
+  if (JSON.stringify(join.chosen) !== JSON.stringify(join.server)) sides.push(side("The optimizer's best", join.chosen, join.chosen_cost, join.applied));
+  return card(`Join plan${number}`, note(join.note), h("div.body.pair", sides));
 }
 
 function readsCard({ hints, tables, columns }) {

@@ -38,9 +38,9 @@ export function shape(root, digest) {
   };
 }
 
-function heading({ digest, database, state }) {
-  const reached = { pin: "pinned", block: "blocked" };
-  const buttons = Object.entries(controls).map(([name, { label, effect }]) => button(label, "control", name, { title: effect, disabled: reached[name] === state }));
+function heading({ digest, database, state, plan }) {
+  const pointless = { pin: state === "pinned" || !plan?.rewritten, block: state === "blocked", reset: state === "untouched" };
+  const buttons = Object.entries(controls).map(([name, { label, effect }]) => button(label, "control", name, { title: effect, disabled: pointless[name] }));
   return h(
     "div.row",
     h("div", h("div.row", h("h1", `Shape ${digest}`), badge(state)), h("p.muted", database && `In ${database}. `, states[state]?.[1])),
