@@ -9,8 +9,21 @@ import "github.com/planwright/planwright/internal/query"
 var rules = []rule{
 	{name: "convert_or_to_in", offer: convertOrToIn, keepsPlan: true},
 	{name: "remove_distinct", offer: removeDistinct},
+	{name: "move_having_to_where", offer: moveHavingToWhere},
+	{name: "infer_transitive_predicates", offer: inferTransitivePredicates},
 	{name: "push_predicate_into_union", offer: pushPredicateIntoUnion},
+	{name: "push_predicate_into_derived", offer: pushPredicateIntoDerived},
+	{name: "remove_sort", offer: removeSort},
+	{name: "prune_columns", offer: pruneColumns},
+	{name: "eliminate_join", offer: eliminateJoin},
 	{name: "push_limit", offer: pushLimit},
+	{name: "push_limit_below_join", offer: pushLimitBelowJoin},
+	{name: "add_index_range", offer: addIndexRange},
+	{name: "pull_up_constants", offer: pullUpConstants},
+	{name: "push_join_into_derived", offer: pushJoinIntoDerived},
+	{name: "split_or_into_union", offer: splitOrIntoUnion},
+	{name: "materialize_in_union", offer: materializeInUnion},
+	{name: "defer_join", offer: deferJoin},
 }
 
 // expandView names the step that prints a view's definition in its place.

@@ -45,3 +45,7 @@ CREATE VIEW totals (k, n, total) AS SELECT a, COUNT(*), SUM(c) FROM u GROUP BY a
 CREATE VIEW details AS SELECT t.id, t.b, w.e FROM t LEFT JOIN w ON w.id = t.a;
 CREATE VIEW nested_view AS SELECT side, id FROM both_sides WHERE a > 1;
 CREATE VIEW whose AS SELECT id, a FROM t WHERE CURRENT_USER() <> '' UNION ALL SELECT id, a FROM u;
+CREATE TABLE words (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf8mb4;
+INSERT INTO words VALUES (1,'ssa'), (2,'ßa'), (3,'SSAX'), (4,'ssb'), (5,'ssz'), (6,NULL);
+CREATE TABLE uca (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf8mb4 COLLATE utf8mb4_unicode_ci;
+INSERT INTO uca SELECT * FROM words;

@@ -140,3 +140,22 @@ func Merges(server stats.Server, source *query.Source) bool {
 	return server.Flavor == stats.MariaDB ||
 		!slices.ContainsFunc(block.Items, func(item *query.Item) bool { return query.Has[*query.Subquery](item.Expr) })
 }
+
+// Repeatable reports whether a second copy of a source, planned differently,
+// would hold the same rows: no LIMIT in it is left to choose among ties.
+func Repeatable(c *query.Context, source *query.Source) bool {
+	if source.Query == nil {
+		return source.Table != nil
+	}
+	var repeatable func(q query.Query) bool
+	repeatable = func(q query.Query) bool {
+		same := true
+		if q.Ending().Limit != nil {
+			block, ok := q.(*query.Select)
+			same = ok && UniqueResult(c, block, keyExprs(block.OrderBy))
+		}
+		query.EachChild(q, func(child *query.Query) { same = same && repeatable(*child) })
+		return same
+	}
+	return !source.Lateral && repeatable(source.Query) && !QueryMayFail(c, source.Query)
+}

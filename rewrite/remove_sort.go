@@ -1,0 +1,103 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/stats"
+)
+
+// removeSort drops sorting that decides nothing.
+//
+//	SELECT COUNT(*) FROM (SELECT ... ORDER BY a) x        SELECT COUNT(*) FROM (SELECT ...) x
+//	WHERE a = 1 ORDER BY a, id, b                         WHERE a = 1 ORDER BY id
+//	WHERE a = 1 GROUP BY a, b                             WHERE a = 1 GROUP BY b
+//
+// An order stays if a LIMIT uses it, or if it can show through the enclosing
+// query, as that of a lone derived table does on MySQL. The last group key
+// stays, since without it no rows would make one.
+func removeSort(s *site) []change {
+	tail := (*s.place).Ending()
+	if len(tail.OrderBy) > 0 && tail.Limit == nil && !s.orderSeen && !s.isRoot() && sortIsIdle(s) {
+		return []change{{stake: neutral, detail: "removed an ORDER BY that nothing observes", apply: func() { tail.OrderBy = nil }}}
+	}
+	if s.block == nil || s.block.Rollup {
+		return nil
+	}
+	return slices.Concat(removeIdleSortKeys(s), removeConstantGroupKeys(s), removeRepeatedSort(s))
+}
+
+// sortIsIdle is false if a sort key does more than sort: an aggregate there makes the block one row.
+func sortIsIdle(s *site) bool {
+	return s.block == nil || !slices.ContainsFunc(s.block.OrderBy, func(key query.Order) bool { return !keyIsIdle(s, key.Expr) })
+}
+
+func keyIsIdle(s *site, key query.Expr) bool {
+	inItems := slices.ContainsFunc(s.block.Items, func(item *query.Item) bool { return query.Has[*query.Aggregate](item.Expr) })
+	return !facts.MayFail(s.Context, key) && (inItems || len(s.block.GroupBy) > 0 || !query.Has[*query.Aggregate](key))
+}
+
+func removeIdleSortKeys(s *site) []change {
+	block := s.block
+	if len(block.OrderBy) == 0 || len(block.OrderBy) == 1 && len(block.Where) == 0 {
+		return nil
+	}
+	var kept []query.Order
+	for _, key := range block.OrderBy {
+		if !keyIsIdle(s, key.Expr) || !facts.Determine(s.Context, block, orderExprs(kept)).Knows(key.Expr) {
+			kept = append(kept, key)
+		}
+	}
+	// With no ORDER BY left, MariaDB would sort the groups and MySQL take a derived table's order.
+	if len(kept) == len(block.OrderBy) || len(kept) == 0 && (block.Grouped() || holdsOrderedTable(s.Context, block.From)) {
+		return nil
+	}
+	// A key that the others determine can still be what lets an index give the order.
+	return []change{{stake: risky, detail: "removed sort keys that cannot break a tie", apply: func() { block.OrderBy = kept }}}
+}
+
+func removeConstantGroupKeys(s *site) []change {
+	block := s.block
+	// Only MySQL sees that a column with a constant value need not be grouped.
+	if len(block.GroupBy) < 2 || len(block.Having) > 0 || s.Server.Flavor == stats.MariaDB && strings.Contains(s.SQLMode, "ONLY_FULL_GROUP_BY") {
+		return nil
+	}
+	constants := facts.Determine(s.Context, block, nil)
+	if constants.Unique() {
+		return nil
+	}
+	kept := slices.DeleteFunc(slices.Clone(block.GroupBy), func(key query.Expr) bool {
+		return facts.IsConstant(key) || slices.ContainsFunc(block.Where, func(e query.Expr) bool {
+			tested, _ := equalsOneOf(e)
+			_, isEquality := query.AsOp(e, query.Eq)
+			return isEquality && query.AsColumn(key) != nil && query.Identical(tested, key) && constants.Knows(key)
+		})
+	})
+	if len(kept) == 0 || len(kept) == len(block.GroupBy) {
+		return nil
+	}
+	return []change{{stake: neutral, detail: "removed constant group keys", apply: func() { block.GroupBy = kept }}}
+}
+
+// removeRepeatedSort relies on MySQL reading a lone derived table in its order.
+func removeRepeatedSort(s *site) []change {
+	block := s.block
+	source, ok := block.From.(*query.Source)
+	if !ok || s.Server.Flavor != stats.MySQL || !s.isRoot() || len(block.OrderBy) == 0 || len(block.Where) > 0 {
+		return nil
+	}
+	inner, ok := source.Query.(*query.Select)
+	if !ok || inner.Limit == nil || len(inner.OrderBy) < len(block.OrderBy) || s.isShared(source) || !facts.IsPlain(block) {
+		return nil
+	}
+	for i, key := range block.OrderBy {
+		column := query.AsColumn(key.Expr)
+		if column == nil || key.Desc != inner.OrderBy[i].Desc || !survivesStorage(s.Context, inner.OrderBy[i].Expr) ||
+			!query.Identical(inner.Items[column.Index()].Expr, inner.OrderBy[i].Expr) {
+			return nil
+		}
+	}
+	return []change{{stake: risky, detail: "removed an ORDER BY that " + source.Alias + " already gives", apply: func() { block.OrderBy = nil }}}
+}

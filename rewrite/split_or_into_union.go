@@ -1,0 +1,103 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/facts"
+)
+
+// splitOrIntoUnion gives each side of an OR a plan of its own.
+//
+//	FROM o JOIN c ON ... WHERE o.no = 'x' OR c.email = 'y'
+//	FROM (SELECT ... WHERE o.no = 'x' UNION ALL SELECT ... WHERE c.email = 'y' AND (o.no = 'x') IS NOT TRUE) o
+//
+// IS NOT TRUE, and not NOT, keeps the rows for which an earlier side is NULL.
+// Every column must pass through a UNION unchanged. The servers merge indexes
+// of one table, but scan everything for an OR across tables or with a subquery.
+func splitOrIntoUnion(s *site) []change {
+	block := s.block
+	if block == nil || block.From == nil {
+		return nil
+	}
+	var changes []change
+	for _, conjunct := range facts.Conditions(block) {
+		or, ok := query.AsOp(conjunct, query.Or)
+		if !ok {
+			continue
+		}
+		sides, stake := sidesOf(or)
+		if sides == nil || stake == needless && !s.Force || facts.DependsOnPlace(s.Context, or) || !splitsSafely(s, or) {
+			continue
+		}
+		changes = append(changes, change{stake: stake, detail: "split an OR into the branches of a UNION ALL", apply: func() {
+			removeConjuncts(block, or)
+			whole := wrap(s.Context, block, block.From, block.Where)
+			union := &query.SetOp{Operator: query.UnionAll}
+			for i, side := range sides {
+				branch := *whole
+				branch.Where = slices.Concat(whole.Where, query.Split(side, query.And))
+				for _, earlier := range sides[:i] {
+					branch.Where = append(branch.Where, &query.Op{Operator: query.IsTrue, Negated: true, Args: []query.Expr{earlier}})
+				}
+				union.Branches = append(union.Branches, s.NewCloner().Select(&branch))
+			}
+			query.Sources(block.From)[0].Query = union
+		}})
+	}
+	return changes
+}
+
+// sidesOf groups an OR's terms by the tables that they read, with each
+// subquery a side of its own, last, so that it is not negated.
+func sidesOf(or *query.Op) ([]query.Expr, stake) {
+	const maxTerms, maxSides = 64, 4
+	if len(or.Args) > maxTerms {
+		return nil, 0
+	}
+	var plain [][]query.Expr
+	var subqueries []query.Expr
+	for _, term := range or.Args {
+		if len(query.Columns(term)) == 0 {
+			return nil, 0
+		}
+		if query.Has[*query.Subquery](term) {
+			subqueries = append(subqueries, term)
+		} else if i := slices.IndexFunc(plain, func(side []query.Expr) bool { return readSameSources(side[0], term) }); i >= 0 {
+			plain[i] = append(plain[i], term)
+		} else {
+			plain = append(plain, []query.Expr{term})
+		}
+	}
+	var sides []query.Expr
+	for _, terms := range plain {
+		sides = append(sides, query.Combine(query.Or, terms))
+	}
+	switch sides = append(sides, subqueries...); {
+	case len(sides) == 1 && len(or.Args) == 2 && !slices.Equal(query.Columns(or.Args[0]), query.Columns(or.Args[1])):
+		return or.Args, needless
+	case len(sides) == 1 || len(sides) > maxSides:
+		return nil, 0
+	}
+	return sides, risky
+}
+
+func readSameSources(a, b query.Expr) bool {
+	within := func(a, b query.Expr) bool {
+		return !slices.ContainsFunc(query.Columns(a), func(column *query.Column) bool { return !reads(b, column.Source) })
+	}
+	return within(a, b) && within(b, a)
+}
+
+func splitsSafely(s *site, or query.Expr) bool {
+	block := s.block
+	if s.isCorrelated() || holdsOrderedTable(s.Context, block.From) || facts.QueryMayFail(s.Context, block) ||
+		slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return !facts.Repeatable(s.Context, source) }) ||
+		!facts.Repeatable(s.Context, &query.Source{Query: &query.Select{Where: append(slices.Clone(block.Where), or)}}) {
+		return false
+	}
+	return !slices.ContainsFunc(columnsRead(block, block.From, slices.Concat(block.Where, onConjuncts(block.From))...), func(column *query.Column) bool {
+		t := facts.ColumnType(s.Context, column)
+		return !facts.SameValues(t, t) || t.Coercible
+	})
+}
