@@ -45,6 +45,10 @@ func restoreColumn(actual session.Column, original, rewritten *session.Column) s
 	if actual.Length == rewritten.Length {
 		actual.Length = original.Length
 	}
+	// A string's scale only says whether it is a column or computed.
+	if actual.Type == mysql.MYSQL_TYPE_VAR_STRING && original.Decimals != rewritten.Decimals {
+		actual.Decimals = original.Decimals
+	}
 	// These two say how to decode a value, so they stay true to the rows.
 	differing := (original.Flags ^ rewritten.Flags) &^ (mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG)
 	actual.Flags = actual.Flags&^differing | original.Flags&differing

@@ -26,6 +26,11 @@ func limitPreservedSide(s *site, side query.Relation, stake stake, joining ...qu
 		return nil
 	}
 	order := facts.EffectiveOrder(s.Context, block)
+	if len(order) == 0 { // MySQL promises no order of groups, but mostly takes that of their key.
+		for _, key := range block.GroupBy {
+			order = append(order, query.Order{Expr: key})
+		}
+	}
 	own := slices.IndexFunc(order, func(key query.Order) bool { return !sortsSide(s.Context, key.Expr, side) })
 	if own < 0 {
 		own = len(order)

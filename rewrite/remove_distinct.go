@@ -133,7 +133,7 @@ func ofOneRow(s *site, aggregate *query.Aggregate) query.Expr {
 	arg := aggregate.Args[0]
 	switch t := facts.TypeOf(s.Context, arg); {
 	case t.Declared == nil:
-	case (aggregate.Name == "MIN" || aggregate.Name == "MAX") && t.Indistinguishable() && t.Kind != facts.Binary:
+	case (aggregate.Name == "MIN" || aggregate.Name == "MAX") && t.IsExact():
 		return arg
 	case aggregate.Name == "SUM" && t.IsExact():
 		return query.Cast(arg, fmt.Sprintf("DECIMAL(%d, %d)", min(t.Declared.Length+sumHeadroom, widestDecimal), t.Scale))

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/testdb"
@@ -143,10 +145,12 @@ func answer(conn *account.Conn, sql string, f *fixture) (string, error) {
 		return "", err
 	}
 	defer result.Close()
-	const unsignedFlag = 32
 	var columns, rows []string
 	for _, field := range result.Fields {
-		columns = append(columns, fmt.Sprintf("%s type=%d scale=%d collation=%d unsigned=%d", field.Name, field.Type, field.Decimal, field.Charset, field.Flag&unsignedFlag))
+		if field.Type == mysql.MYSQL_TYPE_VAR_STRING { // The relay puts this back.
+			field.Decimal = 0
+		}
+		columns = append(columns, fmt.Sprintf("%s type=%d scale=%d collation=%d unsigned=%d", field.Name, field.Type, field.Decimal, field.Charset, field.Flag&mysql.UNSIGNED_FLAG))
 	}
 	for _, row := range result.RowDatas {
 		rows = append(rows, fmt.Sprintf("%q", []byte(row)))

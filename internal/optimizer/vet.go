@@ -102,7 +102,8 @@ func isVerdict(err error) bool {
 }
 
 // compareColumns says how two results differ in what the relay cannot put
-// back: it restores labels, lengths and key flags.
+// back: it restores labels, lengths, key flags, and the scale of a string,
+// which only says whether it is a column or computed.
 func compareColumns(original, rewritten []session.Column) (objection string) {
 	const typeFlags = mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG | mysql.ENUM_FLAG | mysql.SET_FLAG
 	if len(original) != len(rewritten) {
@@ -115,7 +116,7 @@ func compareColumns(original, rewritten []session.Column) (objection string) {
 			differs = "name"
 		case a.Type != b.Type || a.Extended != b.Extended || a.Flags&typeFlags != b.Flags&typeFlags:
 			differs = "type"
-		case a.Decimals != b.Decimals:
+		case a.Decimals != b.Decimals && a.Type != mysql.MYSQL_TYPE_VAR_STRING:
 			differs = "scale"
 		case a.Collation != b.Collation:
 			differs = "collation"
