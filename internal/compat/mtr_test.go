@@ -85,7 +85,7 @@ func startSuiteServer(t *testing.T, vardir string) dbserver.Login {
 	helpers, err := os.ReadFile(filepath.Join(*mtrDir, "include", "mtr_warnings.sql"))
 	must(t, err)
 	client := stockProgram(testdb.Client(t, testdb.MariaDB), dbserver.Login{Addr: root.Addr, User: "root", Database: "mysql"})
-	output(t, root, "CREATE DATABASE mtr;\n"+string(helpers), client...)
+	output(t, root, "CREATE DATABASE mtr;\nUSE mtr\n"+strings.NewReplacer("||;", "||", "use mtr||", "").Replace(string(helpers)), client...)
 	return root
 }
 

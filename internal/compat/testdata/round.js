@@ -3,7 +3,7 @@ const mysql = require('mysql2/promise');
 async function main() {
   const login = { user: process.env.DB_USER, password: process.env.MYSQL_PWD, database: process.env.DB_NAME };
   const db = await mysql.createConnection({
-    ...login, host: process.env.DB_HOST, port: process.env.DB_PORT, multipleStatements: true,
+    ...login, host: process.env.DB_HOST, port: process.env.DB_PORT, multipleStatements: true, allowPublicKeyRetrieval: true,
   });
   const show = (value) => console.log(JSON.stringify(value));
 
