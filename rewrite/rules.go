@@ -24,6 +24,13 @@ var rules = []rule{
 	{name: "split_or_into_union", offer: splitOrIntoUnion},
 	{name: "materialize_in_union", offer: materializeInUnion},
 	{name: "defer_join", offer: deferJoin},
+	{name: "convert_join_to_semijoin", offer: convertJoinToSemijoin},
+	{name: "convert_count_to_exists", offer: convertCountToExists},
+	{name: "decorrelate_subquery", offer: decorrelateSubquery},
+	{name: "push_aggregate_into_union", offer: pushAggregateIntoUnion},
+	{name: "push_aggregate_below_join", offer: pushAggregateBelowJoin},
+	{name: "split_count_distinct", offer: splitCountDistinct},
+	{name: "split_skewed_join", offer: splitSkewedJoin},
 }
 
 // expandView names the step that prints a view's definition in its place.

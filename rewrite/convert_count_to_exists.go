@@ -1,0 +1,116 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// convertCountToExists stops at the first row where a count is only compared with zero.
+//
+//	WHERE (SELECT COUNT(*) FROM o WHERE o.c_id = c.id) > 0      WHERE EXISTS (SELECT 1 FROM o WHERE o.c_id = c.id)
+//	WHERE (SELECT COUNT(o.x) FROM o WHERE o.c_id = c.id) = 0    WHERE NOT EXISTS (SELECT 1 FROM o WHERE ... AND o.x IS NOT NULL)
+//
+// The subquery must give exactly one row: with GROUP BY, HAVING or LIMIT it can
+// give none, and the comparison is then NULL. The servers count every match.
+func convertCountToExists(s *site) []change {
+	if s.block == nil {
+		return nil
+	}
+	tests := map[query.Expr]query.Expr{}
+	s.block.EachExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			if test := asExistenceTest(s.Context, node); test != nil {
+				tests[node] = test
+			}
+			return true
+		})
+	})
+	if len(tests) == 0 {
+		return nil
+	}
+	return []change{{stake: risky, detail: "tested with EXISTS in place of counting", apply: func() {
+		s.block.EachExpr(func(place *query.Expr) {
+			replaceInBlock(place, func(node query.Expr) query.Expr { return tests[node] })
+		})
+	}}}
+}
+
+// asExistenceTest returns the [NOT] EXISTS that a comparison amounts to, or nil.
+func asExistenceTest(c *query.Context, e query.Expr) query.Expr {
+	op, ok := e.(*query.Op)
+	if !ok || !op.Operator.IsComparison() {
+		return nil
+	}
+	count, bound, operator := op.Args[0], op.Args[1], op.Operator
+	if _, onLeft := count.(*query.Subquery); !onLeft {
+		count, bound, operator = bound, count, operator.Mirror()
+	}
+	subquery, isSubquery := count.(*query.Subquery)
+	literal, isLiteral := bound.(*query.Literal)
+	if !isSubquery || !isLiteral || subquery.Kind != query.Scalar {
+		return nil
+	}
+	body := countedRows(c, subquery.Query)
+	if body == nil {
+		return nil
+	}
+	var threshold uint64
+	if operator == query.Ge || operator == query.Lt {
+		threshold = 1
+	}
+	if !isExactly(c, literal, threshold) {
+		return nil
+	}
+	wantsRows := operator == query.Gt || operator == query.Ge || operator == query.Ne
+	return &query.Subquery{Kind: query.Exists, Negated: !wantsRows, Query: body}
+}
+
+func isExactly(c *query.Context, literal *query.Literal, want uint64) bool {
+	slot := literal.Slot
+	return c.Literals.Test(query.SlotKey("exactly "+query.Int(want).Text, literal), func(values sqltext.Values) bool {
+		n, ok := values[slot].Uint()
+		return ok && n == want
+	})
+}
+
+// countedRows returns a query for the rows that q counts, or nil if q is anything but a count.
+func countedRows(c *query.Context, q query.Query) *query.Select {
+	block := asTotal(q)
+	if block == nil {
+		return nil
+	}
+	count, ok := block.Items[0].Expr.(*query.Aggregate)
+	if !ok || count.Name != "COUNT" || facts.QueryMayFail(c, block) ||
+		!correlatesSafely(c, block.From, slices.Concat(onConjuncts(block.From), block.Where)) {
+		return nil
+	}
+	rows := *block
+	rows.Distinct, rows.Items, rows.Where = false, []*query.Item{query.NewItem(query.Int(1))}, slices.Clone(block.Where)
+	for _, arg := range count.Args {
+		switch {
+		case facts.NotNull(c, block, arg):
+		case query.AsColumn(arg) != nil && readsOnly(arg, block.From):
+			rows.Where = append(rows.Where, notNullTest(arg))
+		default:
+			return nil
+		}
+	}
+	return &rows
+}
+
+// asTotal returns q if it makes one value of all its rows, even if there are none.
+func asTotal(q query.Query) *query.Select {
+	block, ok := q.(*query.Select)
+	if !ok || block.From == nil || len(block.Items) != 1 || len(block.GroupBy) > 0 || len(block.Having) > 0 ||
+		block.Limit != nil || len(block.OrderBy) > 0 || !block.Grouped() || block.Windowed() {
+		return nil
+	}
+	return block
+}
+
+func notNullTest(e query.Expr) query.Expr {
+	return &query.Op{Operator: query.IsNull, Negated: true, Args: []query.Expr{e}}
+}

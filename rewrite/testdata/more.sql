@@ -1,0 +1,10 @@
+CREATE TABLE shops (id INT PRIMARY KEY, name VARCHAR(10) NOT NULL, region INT, rate DECIMAL(4,2)) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO shops VALUES (1,'north',1,0.10), (2,'south',1,0.25), (3,'east',2,NULL), (4,'idle',NULL,1.00);
+CREATE TABLE sales (id INT PRIMARY KEY, shop INT, day DATE NOT NULL, kind VARCHAR(10), state ENUM('open','done') NOT NULL, qty INT, amount DECIMAL(10,2) NOT NULL,
+  huge BIGINT, wide DECIMAL(65,0), f DOUBLE, note TEXT, closed DATETIME, KEY (shop)) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO sales VALUES (1,1,'2024-01-01','web','open',1,10.00,9223372036854775807,1,1e16,'x',NULL), (2,1,'2024-01-01','web','done',2,0.01,9223372036854775807,2,1,'x',NULL),
+  (3,1,'2024-01-02','till','done',2,5.55,1,3,-1e16,'y','2024-01-03 10:00:00'), (4,2,'2024-01-02','till','open',NULL,7.25,NULL,NULL,1,NULL,NULL),
+  (5,2,'2025-03-01',NULL,'done',5,1.10,5,5,NULL,'z',NULL), (6,3,'2025-03-01','web','done',NULL,2.00,6,6,2,'z',NULL), (7,NULL,'2025-03-01','web','open',3,3.00,7,7,3,NULL,NULL),
+  (8,9,'2024-01-01','post','open',1,4.00,8,8,4,'x',NULL), (9,1,'2024-01-01','web','done',2,1.00,9,9,5,'x',NULL);
+CREATE TABLE skewed (id INT PRIMARY KEY, shop INT, tag VARCHAR(10), state ENUM('open','done')) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO skewed SELECT 10 * a.id + b.id, CASE WHEN a.id < 8 THEN 1 WHEN b.id > 1 THEN 10 * (a.id - 8) + b.id END, 'north', 'open' FROM sales a, sales b;
