@@ -24,7 +24,7 @@ func convertJoinToSemijoin(s *site) []change {
 	var tests []existenceTest
 	var moved []*query.Source
 	var names []string
-	for _, group := range linkedGroups(block, filteringSources(block)) {
+	for _, group := range linkedGroups(block, unselectedSources(block)) {
 		test := existenceTest{from: crossJoin(group)}
 		test.conditions = slices.DeleteFunc(slices.Concat(onConjuncts(block.From), block.Where), func(e query.Expr) bool { return !reads(e, test.from) })
 		if !canExtract(block, slices.Concat(moved, group)) || !correlatesSafely(s.Context, test.from, test.conditions) ||
@@ -77,8 +77,8 @@ func discardsDuplicates(s *site) bool {
 	return (block.Distinct || inUnion) && !block.Windowed()
 }
 
-// filteringSources returns the inner-joined tables that nothing reads but WHERE and the ONs of inner joins.
-func filteringSources(block *query.Select) []*query.Source {
+// unselectedSources returns the inner-joined tables that nothing reads but WHERE and the ONs of inner joins.
+func unselectedSources(block *query.Select) []*query.Source {
 	needed := slices.Clone(block.GroupBy)
 	block.EachOutputExpr(func(place *query.Expr) { needed = append(needed, *place) })
 	candidates := query.Sources(block.From)

@@ -176,6 +176,9 @@ func storedTotal(c *query.Context, table *query.Source, node query.Expr) query.E
 		sum := &query.Aggregate{Name: "SUM", Distinct: aggregate.Distinct, Args: aggregate.Args}
 		count := &query.Aggregate{Name: "COUNT", Distinct: aggregate.Distinct, Args: c.NewCloner().Exprs(aggregate.Args)}
 		return query.NewOp(query.Divide, selectInto(table, sum), selectInto(table, count))
+	case !facts.TypeOf(c, aggregate).IsExact():
+		// MySQL describes a computed date with the connection's collation, and a column without.
+		return &query.Call{Name: "COALESCE", Args: []query.Expr{selectInto(table, aggregate)}}
 	}
 	return selectInto(table, aggregate)
 }

@@ -24,6 +24,9 @@ type stage struct {
 	below []query.Expr
 	// whole are expressions that may serve as keys in place of their columns.
 	whole []query.Expr
+	// sampled are those of them that would change their type if they were stored.
+	// The block computes them again, from one of each group's values.
+	sampled []query.Expr
 	// supplies, if set, limits the partial results that can be had.
 	supplies func(*query.Aggregate) bool
 	// optional says that an outer join null-extends the part.
@@ -81,24 +84,43 @@ func averagesStandAlone(s *site) bool {
 
 // newStage starts a plan whose keys may be the block's own group keys and DISTINCT arguments.
 func newStage(s *site, part query.Relation, below []query.Expr) *stage {
-	g := &stage{site: s, part: part, below: below, whole: slices.Clone(s.block.GroupBy)}
+	g := &stage{site: s, part: part, below: below}
 	if source, ok := part.(*query.Source); ok {
 		g.optional = facts.NullExtended(s.block.From, source)
 	}
+	for _, key := range s.block.GroupBy {
+		if g.needsSample(key) {
+			g.whole, g.sampled = append(g.whole, key), append(g.sampled, key)
+		} else if g.storesAsKey(key) {
+			g.whole = append(g.whole, key)
+		}
+	}
 	for _, aggregate := range query.Collect[*query.Aggregate](s.block) {
 		if aggregate.Distinct {
-			g.whole = append(g.whole, aggregate.Args...)
+			g.whole = append(g.whole, slices.DeleteFunc(slices.Clone(aggregate.Args), func(arg query.Expr) bool { return !g.storesAsKey(arg) })...)
 		}
 	}
 	return g
 }
 
+func (g *stage) storesAsKey(e query.Expr) bool {
+	t := facts.TypeOf(g.Context, e)
+	return g.computesBelow(e) && t.GroupsExactly() && !t.Coercible
+}
+
+// needsSample is true for a function of one date, such as DATE_FORMAT, whose
+// type is not known, and for YEAR, which MySQL stores as a plain integer.
+func (g *stage) needsSample(key query.Expr) bool {
+	call, ok := key.(*query.Call)
+	if !ok || call.Name != "YEAR" && facts.TypeOf(g.Context, key).Kind != facts.Unknown || !readsOnly(key, g.part) {
+		return false
+	}
+	columns := query.Columns(key)
+	return len(columns) == 1 && facts.ColumnType(g.Context, columns[0]).IsDated()
+}
+
 // plan works out the keys and partial results, and reports whether the answer stays the same.
 func (g *stage) plan() bool {
-	g.whole = slices.DeleteFunc(slices.Clone(g.whole), func(e query.Expr) bool {
-		t := facts.TypeOf(g.Context, e)
-		return !g.computesBelow(e) || !t.GroupsExactly() || t.Coercible
-	})
 	valid := true
 	g.block.EachInputExpr(func(place *query.Expr) {
 		valid = valid && (slices.Contains(g.below, *place) || g.readsAlike(*place, false))
@@ -115,7 +137,7 @@ func (g *stage) plan() bool {
 		g.addKeys(query.Ref(column))
 	}
 	return valid && !slices.ContainsFunc(g.keys, func(key query.Expr) bool {
-		return !facts.TypeOf(g.Context, key).GroupsExactly() && !facts.IsEnum(query.AsColumn(key))
+		return !facts.TypeOf(g.Context, key).GroupsExactly() && !facts.IsEnum(query.AsColumn(key)) && g.IndexOf(g.sampled, key) < 0
 	})
 }
 
@@ -156,19 +178,31 @@ func (g *stage) isKey(e query.Expr) bool { return query.AsColumn(e) != nil || g.
 // readsAlike adds e's keys, and reports whether e is the same for all rows of a
 // group. upToEquality says that it need only be equal.
 func (g *stage) readsAlike(e query.Expr, upToEquality bool) bool {
-	return g.addKeys(e) || upToEquality && g.isKey(e) || facts.RespectsEquality(g.Context, e)
+	if g.addKeys(e) || upToEquality && g.isKey(e) {
+		return true
+	}
+	holdsSample := false
+	query.Walk(e, func(node query.Expr) bool {
+		holdsSample = holdsSample || g.IndexOf(g.sampled, node) >= 0
+		return !holdsSample
+	})
+	return !holdsSample && facts.RespectsEquality(g.Context, e)
 }
 
 // finish makes the block read the first stage's results, which read supplies
 // for each key and partial. The caller puts their table in FROM.
 func (g *stage) finish(read func(query.Expr) query.Expr) {
 	removeConjuncts(g.block, g.below...)
-	keys := g.NewCloner().Exprs(g.keys)
+	keys, sampled := g.NewCloner().Exprs(g.keys), g.NewCloner().Exprs(g.sampled)
 	g.block.EachExpr(func(place *query.Expr) {
 		replaceInBlock(place, func(node query.Expr) query.Expr { return g.merged[node] })
 		query.Replace(place, func(node query.Expr) query.Expr {
 			if aggregate, ok := node.(*query.Aggregate); ok && slices.Contains(g.partials, aggregate) {
 				return read(aggregate)
+			} else if g.IndexOf(sampled, node) >= 0 {
+				return redirect(g.Context, node, func(column *query.Column) *query.Column {
+					return query.AsColumn(read(aggregateOf("MIN", query.Ref(column))))
+				})
 			} else if i := g.IndexOf(keys, node); i >= 0 {
 				return read(keys[i])
 			}
@@ -185,7 +219,9 @@ func (g *stage) build() *query.Source {
 	table := g.NewSource(query.Sources(g.part)[0].Alias)
 	table.Query = inner
 	for _, key := range g.keys {
-		selectInto(table, g.CloneExpr(key))
+		if g.IndexOf(g.sampled, key) < 0 {
+			selectInto(table, g.CloneExpr(key))
+		}
 	}
 	*placeOf(&g.block.From, g.part) = table
 	g.finish(func(e query.Expr) query.Expr { return selectInto(table, g.CloneExpr(e)) })
