@@ -62,8 +62,10 @@ func (o *explainOptions) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	if o.engine != "" {
-		return o.explainForEngine(command, s, sql)
+	if o.engine == "starrocks" {
+		return explainStarRocks(command.OutOrStdout(), s, o.catalog, string(sql), o.json)
+	} else if o.engine != "" {
+		return fmt.Errorf("--engine takes only starrocks, not %q: MySQL and MariaDB are recognised by themselves", o.engine)
 	}
 	explain := o.fromServer
 	if o.catalog != "" {
@@ -80,10 +82,6 @@ func (o *explainOptions) run(command *cobra.Command, arguments []string) error {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(report)
-}
-
-func (o *explainOptions) explainForEngine(*cobra.Command, settings.Settings, []byte) error {
-	return fmt.Errorf("--engine must be starrocks, not %q", o.engine)
 }
 
 func readStatement(input io.Reader, arguments []string) ([]byte, error) {
@@ -144,7 +142,7 @@ func (o *explainOptions) fromServer(command *cobra.Command, s settings.Settings,
 	}
 	report := newExplainReport(sql, explanation)
 	if o.analyze {
-		err = report.analyze(conn, s, explanation)
+		err = report.analyze(conn, explanation)
 	}
 	return report, err
 }

@@ -58,6 +58,7 @@ type explainTable struct {
 	// RealRows and RealMicros are those of counting the rows up to this table.
 	RealRows   *uint64 `json:"real_rows,omitempty"`
 	RealMicros int64   `json:"real_us,omitempty"`
+	countSQL   string
 }
 
 type explainTimes struct {
@@ -97,7 +98,7 @@ func explainJoins(costs cost.Report) []explainJoin {
 func orderOf(plan cost.Plan) explainOrder {
 	order := explainOrder{Tables: []explainTable{}, Cost: rounded(plan.Cost)}
 	for _, step := range plan.Steps {
-		order.Tables = append(order.Tables, explainTable{Table: step.Table, Access: step.Access, Rows: rounded(step.Rows), Cost: rounded(step.Cost)})
+		order.Tables = append(order.Tables, explainTable{Table: step.Table, Access: step.Access, Rows: rounded(step.Rows), Cost: rounded(step.Cost), countSQL: step.CountSQL})
 	}
 	return order
 }
@@ -163,11 +164,11 @@ func (o explainOrder) print(w io.Writer, title string) {
 	}
 	_, _ = fmt.Fprintf(w, "  %s\tcost %s\trows\tcost so far\t\n", title, micros(o.Cost))
 	for _, t := range o.Tables {
-		real := ""
+		measured := ""
 		if t.RealRows != nil {
-			real = fmt.Sprintf("real: %d rows in %s", *t.RealRows, micros(float64(t.RealMicros)))
+			measured = fmt.Sprintf("real: %d rows in %s", *t.RealRows, micros(float64(t.RealMicros)))
 		}
-		_, _ = fmt.Fprintf(w, "    %s\t%s\t%.0f\t%s\t%s\n", t.Table, t.Access, t.Rows, micros(t.Cost), real)
+		_, _ = fmt.Fprintf(w, "    %s\t%s\t%.0f\t%s\t%s\n", t.Table, t.Access, t.Rows, micros(t.Cost), measured)
 	}
 }
 

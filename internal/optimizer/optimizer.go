@@ -211,8 +211,6 @@ type Explanation struct {
 	*Decision
 	// SQL is the text that would be sent.
 	SQL string
-	// Statement is the model of that text, or nil if it was not understood.
-	Statement *query.Statement
 }
 
 // Explain decides on a statement without running it. With a nil connection it
@@ -232,7 +230,6 @@ func (o *Optimizer) Explain(sql []byte, state *session.State, conn session.Conn)
 	}
 	p := &planning{Settings: &settings, request: r, conn: conn, moment: at, forPeople: true}
 	explanation.Decision, _ = o.plan(p)
-	explanation.Statement = p.outcome
 	if plan := explanation.Chosen(); plan != nil {
 		text, _ := plan.Render(r)
 		explanation.SQL = string(text)

@@ -32,8 +32,6 @@ type planning struct {
 	original *query.Statement
 	model    *cost.Model
 	options  rewrite.Options
-	// outcome is the statement that would be sent.
-	outcome *query.Statement
 	// originalColumns is the original's result, once it has been prepared.
 	originalColumns []session.Column
 	// fault is why the decision cannot be trusted beyond this call.
@@ -121,9 +119,11 @@ func (p *planning) run() {
 		}
 		return
 	}
-	p.original, p.outcome, p.model = original, original, cost.New(p.Server(), p.Cost)
+	p.original, p.model = original, cost.New(p.Server(), p.Cost)
 	p.options = rewrite.Options{Config: p.Rules, Judge: judge{p.model, p.Cost}, Table: p.Table, Force: p.Force}
-	if !p.forPeople {
+	if p.forPeople {
+		p.model.Thorough()
+	} else {
 		p.options.Deadline = time.Now().Add(p.Limits.PlanningTime)
 	}
 	kept := p.vetCandidates(p.candidates())
@@ -154,7 +154,7 @@ func (p *planning) conclude(kept []*candidate) {
 		d.Plans = append(d.Plans, p.describe(c))
 	}
 	if d.Chosen() != nil {
-		d.Reason, d.Detail, p.outcome = "", "", kept[0].statement
+		d.Reason, d.Detail = "", ""
 	}
 }
 
