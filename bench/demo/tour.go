@@ -26,7 +26,7 @@ const (
 )
 
 var tourQueries = []string{
-	"limit_union_indexed", "union_pred_with_subquery", "or_unindexed_100", "distinct_orm_count", "order_recall_4",
+	"limit_union_indexed", "union_pred_with_subquery", "or_unindexed_1000", "distinct_orm_count", "order_recall_4",
 }
 
 func shopQuery(name string) string {

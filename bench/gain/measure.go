@@ -151,7 +151,7 @@ func (r *rig) rounds(lanes []*lane) int {
 	return min(max(int(r.budget/round), 1), maxRounds)
 }
 
-// takeTurns starts each round with another lane, so that none always follows the same one.
+// takeTurns starts each round with another lane, so that a drift in the machine's speed falls on all alike.
 func (r *rig) takeTurns(ctx context.Context, lanes []*lane, rounds int) error {
 	for round := range rounds {
 		for turn := range lanes {

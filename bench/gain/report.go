@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/planwright/planwright/internal/ledger"
 )
 
 // furthestShown is how many of the queries furthest from their reference are listed.
@@ -68,10 +70,10 @@ func (p proxiedResult) note() string {
 	if p.slower {
 		words = append(words, "SLOWER")
 	}
-	if len(p.shape.Rules) > 0 {
-		words = append(words, string(p.shape.State), strings.Join(p.shape.Rules, ","))
-	} else if p.shape.Reason != "" {
-		words = append(words, "("+p.shape.Reason+")")
+	if p.shape.State == ledger.Untouched {
+		words = append(words, p.shape.Reason)
+	} else {
+		words = append(words, string(p.shape.State), cmp.Or(strings.Join(p.shape.Rules, ","), "hints"))
 	}
 	return strings.Join(words, " ")
 }

@@ -25,15 +25,15 @@ import (
 
 // Settings holds every setting.
 type Settings struct {
+	Dispatch dispatch.Config `mapstructure:",squash"`
+	Relay    proxy.Config    `mapstructure:",squash"`
+
 	User         string `mapstructure:"user" help:"The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve only relays."`
 	PasswordFile string `mapstructure:"password_file" help:"A file that holds the account's password; PLANWRIGHT_PASSWORD takes precedence."`
 	// Password is no key, so that neither a flag nor the settings file can hold it.
 	Password string
 	Database string `mapstructure:"database" help:"The database that explain, compare and stats start in."`
 	Force    bool   `mapstructure:"force" help:"Take every valid rewrite, gain or not: for testing."`
-
-	Dispatch dispatch.Config `mapstructure:",squash"`
-	Relay    proxy.Config    `mapstructure:",squash"`
 
 	Rules     rewrite.Config   `mapstructure:"rules" help:"The rewrite rules."`
 	Optimizer optimizer.Config `mapstructure:"optimizer" help:"The limits of planning, and its cache."`
