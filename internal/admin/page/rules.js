@@ -7,7 +7,7 @@ import { button, card, empty, note, nothing, table } from "./widgets.js";
 const columns = [
   { title: "On", cell: ({ name, enabled }) => button("", enabled ? "off" : "on", name, { class: "switch", role: "switch", "aria-checked": String(enabled), "aria-label": name }) },
   { title: "Rule", style: "tight", cell: ({ name }) => h("a", { href: `#/shapes?${new URLSearchParams({ search: name })}`, title: "Show its shapes" }, h("code", name)) },
-  { title: "What it does", style: "fill", cell: ({ summary }) => summary },
+  { title: "", style: "fill", cell: ({ summary }) => summary },
   { title: "Statements rewritten", style: "number", cell: ({ firings }) => (firings ? count(firings) : nothing()) },
 ];
 
