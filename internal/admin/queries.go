@@ -28,6 +28,7 @@ var sortKeys = map[string]func(*ledger.Summary) float64{
 type selection struct {
 	words         []string
 	states        []ledger.State
+	outcomes      []string
 	key           func(*ledger.Summary) float64
 	ascending     bool
 	offset, limit int
@@ -42,17 +43,38 @@ func parseSelection(query url.Values) (sel selection, err error) {
 	if sel.ascending = order == "asc"; !sel.ascending && order != "desc" && order != "" {
 		return sel, fmt.Errorf("order must be asc or desc, not %q", order)
 	}
-	for state := range strings.FieldsFuncSeq(query.Get("state"), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains(ledger.States(), ledger.State(state)) {
-			return sel, fmt.Errorf("state must be among %v, not %q", ledger.States(), state)
-		}
-		sel.states = append(sel.states, ledger.State(state))
+	if sel.states, err = choices(query, "state", ledger.States()); err != nil {
+		return sel, err
+	}
+	if sel.outcomes, err = choices(query, "outcome", outcomeNames()); err != nil {
+		return sel, err
 	}
 	if sel.offset, err = count(query, "offset"); err != nil {
 		return sel, err
 	}
 	sel.limit, err = count(query, "limit")
 	return sel, err
+}
+
+func outcomeNames() (names []string) {
+	for outcome := range ledger.Outcomes {
+		names = append(names, outcome.String())
+	}
+	return names
+}
+
+// choices reads a list with commas. An empty one stands for all that is allowed.
+func choices[Name ~string](query url.Values, key string, allowed []Name) (chosen []Name, err error) {
+	if query.Get(key) == "" {
+		return allowed, nil
+	}
+	for name := range strings.SplitSeq(query.Get(key), ",") {
+		if !slices.Contains(allowed, Name(name)) {
+			return nil, fmt.Errorf("%s must be among %v, not %q", key, allowed, name)
+		}
+		chosen = append(chosen, Name(name))
+	}
+	return chosen, nil
 }
 
 func count(query url.Values, name string) (int, error) {
@@ -64,13 +86,13 @@ func count(query url.Values, name string) (int, error) {
 }
 
 func (sel selection) matches(s *ledger.Summary) bool {
-	if len(sel.states) > 0 && !slices.Contains(sel.states, s.State) {
+	if !slices.Contains(sel.states, s.State) || !slices.Contains(sel.outcomes, s.Outcome) {
 		return false
 	}
 	if len(sel.words) == 0 {
 		return true
 	}
-	searched := strings.ToLower(strings.Join(append([]string{s.Digest, s.Database, s.Text, s.Reason}, s.Rules...), " "))
+	searched := strings.ToLower(strings.Join(slices.Concat([]string{s.Digest, s.Database, s.Text, s.Reason}, s.Rules, s.Hints), " "))
 	return !slices.ContainsFunc(sel.words, func(word string) bool { return !strings.Contains(searched, word) })
 }
 

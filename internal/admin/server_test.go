@@ -255,6 +255,7 @@ func TestListingShapes(t *testing.T) {
 		"search=ORDERS":              "2: d1 d2",
 		"search=orders+or_to_in":     "1: d2",
 		"state=untouched,proving":    "2: d1 d3",
+		"outcome=rewritten,held":     "2: d2 d3",
 		"search=gain&state=promoted": "0:",
 	} {
 		got := call(t, server, "GET /api/queries?"+query)
@@ -273,7 +274,7 @@ func TestListingShapes(t *testing.T) {
 	for _, field := range []string{`"digest":"d3"`, `"text":`, `"calls":3`, `"rules":[]`, `"state":`, `"match":0`, `"mismatch":0`, `"inconclusive":0`, `"speedup":0`} {
 		expect(t, server, "GET /api/queries?search=d3", 200, field)
 	}
-	for _, name := range []string{"sort", "order", "state", "limit", "offset"} {
+	for _, name := range []string{"sort", "order", "state", "outcome", "limit", "offset"} {
 		expect(t, server, "GET /api/queries?"+name+"=-1", 400, name+" must be")
 	}
 	expect(t, server, "GET /api/queries/d2", 200, `"rewritten_seconds":[1]`)

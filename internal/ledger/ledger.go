@@ -129,9 +129,10 @@ func (l *Ledger) Summaries() []Summary {
 	return summaries
 }
 
-// Totals sums the accounts. Only States leaves out those that were dropped.
+// Totals sums the accounts. Shapes, InUse and States leave out those that were dropped.
 type Totals struct {
 	Shapes                int           `json:"shapes"`
+	InUse                 int           `json:"rewrites_in_use"`
 	Dropped               uint64        `json:"dropped_shapes"`
 	States                map[State]int `json:"states"`
 	Seconds               float64       `json:"seconds"`
@@ -164,6 +165,9 @@ func (l *Ledger) Totals() Totals {
 		summary := shape.Summary()
 		totals.add(summary)
 		totals.States[summary.State]++
+		if summary.Outcome == Rewritten.String() {
+			totals.InUse++
+		}
 	}
 	return totals
 }

@@ -50,7 +50,7 @@ func TestTotalsKeepEstimatesApart(t *testing.T) {
 	open(l, "a").Record(Call{Outcome: Rewritten, Backend: time.Second, Plan: &Plan{EstimatedSpeedup: 8}})
 	open(l, "b").Record(Call{Outcome: Rewritten, Backend: time.Second})
 	open(l, "b").Compared(Comparison{Verdict: Match, Original: 3 * time.Second, Rewritten: time.Second})
-	if got := l.Totals(); !near(got.EstimatedSavedSeconds, 7) || !near(got.MeasuredSavedSeconds, 2) || got.Match != 1 || got.States[Active] != 2 {
+	if got := l.Totals(); !near(got.EstimatedSavedSeconds, 7) || !near(got.MeasuredSavedSeconds, 2) || got.Match != 1 || got.States[Active] != 2 || got.InUse != 2 {
 		t.Errorf("totals = %+v", got)
 	}
 }

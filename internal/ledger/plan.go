@@ -19,7 +19,8 @@ type Plan struct {
 	// Tables (schema.table) and Columns (table.column) are what is read.
 	Tables  []string `json:"tables"`
 	Columns []string `json:"columns"`
-	// Declined says why the statement was not understood or not changed.
+	// Reason says why nothing changes, from a fixed set of words, and Declined says more.
+	Reason   string `json:"reason"`
 	Declined string `json:"declined"`
 	// EstimatedSpeedup is the original's estimated cost over the rewritten
 	// text's, or 0 if there is no estimate.

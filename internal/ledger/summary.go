@@ -27,8 +27,10 @@ type Summary struct {
 	Database       string   `json:"database"`
 	Text           string   `json:"text"`
 	State          State    `json:"state"`
+	Outcome        string   `json:"outcome"` // of the last call, like Reason
 	Reason         string   `json:"reason"`
 	Rules          []string `json:"rules"`
+	Hints          []string `json:"hints"`
 	Calls          uint64   `json:"calls"`
 	RewrittenCalls uint64   `json:"rewritten_calls"`
 	Errors         uint64   `json:"errors"`
@@ -99,7 +101,7 @@ func (s *Shape) summary() Summary {
 	failedCalls, failedSeconds := s.failed.read()
 	out := Summary{
 		Digest: s.digest, Database: s.database, Text: s.Text(),
-		State: s.shownState(), Reason: s.reason, Rules: []string{},
+		State: s.shownState(), Outcome: s.outcome.String(), Reason: s.reason, Rules: []string{}, Hints: []string{},
 		Calls: originalCalls + rewrittenCalls + failedCalls, RewrittenCalls: rewrittenCalls,
 		Errors: failedCalls, Fallbacks: s.fallbacks.Load(),
 		Seconds: originalSeconds + rewrittenSeconds + failedSeconds,
@@ -107,6 +109,9 @@ func (s *Shape) summary() Summary {
 	}
 	if s.plan != nil && len(s.plan.Rules) > 0 {
 		out.Rules = s.plan.Rules
+	}
+	if s.plan != nil && len(s.plan.Hints) > 0 {
+		out.Hints = s.plan.Hints
 	}
 	before, after, basis := s.meanSeconds()
 	if basis == "" || before <= 0 || after <= 0 {

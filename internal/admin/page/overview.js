@@ -6,7 +6,8 @@ import { statements, trafficCards } from "./traffic.js";
 import { card, empty, note, shapeColumns, table, tile } from "./widgets.js";
 
 const limit = 6;
-const leftAlone = "untouched,rejected,demoted,blocked";
+const gainers = { saved: { sort: "saved", outcome: "rewritten" }, potential: { sort: "potential", outcome: "held" } };
+const leftAlone = { outcome: "left_alone,held,fallback" };
 
 export function overview(root) {
   let range = "recent";
@@ -17,12 +18,12 @@ export function overview(root) {
     },
   });
   return async (status) => {
-    // Until a rewrite reaches clients, what matters is what the rewrites would save.
-    const gain = status.statements.rewritten === 0 && status.statements.held > 0 ? "potential" : "saved";
+    // While no rewrite reaches clients, what matters is what the rewrites would save.
+    const gain = status.mode === "shadow" || (status.statements.rewritten === 0 && status.statements.held > 0) ? "potential" : "saved";
     const [traffic, best, costly, quarantined] = await Promise.all([
       get("traffic"),
-      findShapes({ sort: gain, state: gain === "saved" ? "promoted,rewritten,pinned,proving" : "promoted,proving,pinned", limit }),
-      findShapes({ sort: "time", state: leftAlone, limit }),
+      findShapes({ ...gainers[gain], limit }),
+      findShapes({ ...leftAlone, limit }),
       findShapes({ sort: "mismatch", state: "quarantined", limit }),
     ]);
     patch(
@@ -57,9 +58,8 @@ function checksTile({ totals: { match, mismatch, inconclusive } }) {
   return tile("Mismatches", h(mismatch ? "span.bad" : "span.good", count(mismatch)), `${count(match)} equal, ${count(inconclusive)} inconclusive`);
 }
 
-function shapesTile({ totals: { shapes, states } }) {
-  const { promoted = 0, rewritten = 0, pinned = 0, proving = 0 } = states;
-  return tile("Shapes", count(shapes), `${count(promoted + rewritten + pinned)} with a rewrite in use, ${count(proving)} proving`);
+function shapesTile({ totals: { shapes, states, rewrites_in_use: inUse } }) {
+  return tile("Shapes", count(shapes), `${count(inUse)} rewritten, ${count(states.proving ?? 0)} proving`);
 }
 
 function clientsTile({ connections, cache_hits: hits, cache_misses: misses }) {
@@ -84,7 +84,7 @@ function bestCard({ shapes, total }, gain, status) {
   const advice = status.mode === "passthrough" ? "In passthrough mode no statement is looked at." : "A query shows here once a rule or a join order improves it. To try one out, use Explain.";
   return card(
     gain === "saved" ? "Biggest savings" : "Biggest possible savings",
-    seeAll({ sort: gain }, total),
+    seeAll(gainers[gain], total),
     total ? table([columns.statement, columns.state, columns.speedup, columns[gain]], shapes) : empty("No rewrites yet", advice),
   );
 }
@@ -93,7 +93,7 @@ function costlyCard({ shapes, total }) {
   const { statement, calls, time } = shapeColumns(shapes, 24);
   return card(
     "Costliest left alone",
-    seeAll({ state: leftAlone }, total),
+    seeAll(leftAlone, total),
     total ? table([statement, calls, time], shapes) : empty("Nothing left alone", "Queries that go to the server unchanged are listed here, with the reason."),
   );
 }

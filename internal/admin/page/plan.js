@@ -17,8 +17,8 @@ export async function copy(text) {
 export function textCard(text, plan, reason) {
   const copier = (sql) => button("Copy", "copy", sql, { class: "push" });
   if (!plan?.rewritten) {
-    const why = plan?.declined || words(reason ?? "");
-    return card("Statement", note(why ? `Left alone: ${why}` : "Left alone: no rule or hint would improve it"), h("div.body", sqlBlock(text)));
+    const why = [words(plan?.reason || reason || ""), plan?.declined].filter(Boolean).join(": ");
+    return card("Left alone", note(why), h("div.body", sqlBlock(text)));
   }
   const estimate = plan.estimated_speedup > 0 && note(`The cost model expects ${factor(plan.estimated_speedup)}`);
   return card("What changes", estimate, h("div.body", sqlDiff(text, plan.rewritten, [["Original", copier(text)], ["Rewritten", copier(plan.rewritten)]])));

@@ -2,7 +2,7 @@ import { get, send } from "./api.js";
 import { stripPlot } from "./charts.js";
 import { ask, report } from "./dialogs.js";
 import { h, onAction, patch } from "./dom.js";
-import { count, duration, moment, percent } from "./format.js";
+import { count, duration, moment, percent, words } from "./format.js";
 import { copy, planCards, textCard } from "./plan.js";
 import { badge, bases, button, card, empty, note, nothing, saving, speedup, states, table, tile } from "./widgets.js";
 
@@ -38,12 +38,13 @@ export function shape(root, digest) {
   };
 }
 
-function heading({ digest, database, state, plan }) {
+function heading({ digest, database, state, plan, outcome, reason }) {
   const pointless = { pin: state === "pinned" || !plan?.rewritten, block: state === "blocked", reset: state === "untouched" };
   const buttons = Object.entries(controls).map(([name, { label, effect }]) => button(label, "control", name, { title: effect, disabled: pointless[name] }));
+  const lastCall = outcome === "rewritten" ? "The last call got the rewrite." : reason && `The last call got the original (${words(reason)}).`;
   return h(
     "div.row",
-    h("div", h("div.row", h("h1", `Shape ${digest}`), badge(state)), h("p.muted", database && `In ${database}. `, states[state]?.[1])),
+    h("div", h("div.row", h("h1", `Shape ${digest}`), badge(state)), h("p.muted", database && `In ${database}. `, states[state]?.[1], " ", lastCall)),
     h("div.buttons.push", buttons),
   );
 }

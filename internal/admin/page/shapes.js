@@ -6,15 +6,13 @@ import { button, empty, shapeColumns, states, table } from "./widgets.js";
 
 // The server sorts, searches and pages, so the page's work does not grow with the shapes.
 const limit = 50;
-const filters = [
-  ["", "All states"],
-  ["promoted,rewritten,pinned", "Rewrite in use"],
-  ["untouched,rejected,demoted,blocked", "Left alone"],
-  ...Object.keys(states).map((state) => [state, state]),
-];
+const filters = {
+  outcome: [["", "Rewritten or not"], ["rewritten", "Getting the rewrite"], ["left_alone,held,fallback", "Getting the original"], ["held", "Rewrite held back"]],
+  state: [["", "All states"], ...Object.keys(states).map((state) => [state, state])],
+};
 
 export function shapes(root, _, parameters) {
-  const query = { search: "", state: "", sort: "time", order: "desc", offset: 0, ...Object.fromEntries(parameters) };
+  const query = { search: "", outcome: "", state: "", sort: "time", order: "desc", offset: 0, ...Object.fromEntries(parameters) };
   const change = (changes) => {
     Object.assign(query, { offset: 0 }, changes);
     history.replaceState(null, "", `#/shapes?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`);
@@ -35,10 +33,13 @@ export function shapes(root, _, parameters) {
 
 function toolbar(query, change) {
   const search = h("input", { type: "search", value: query.search, "aria-label": "Search", placeholder: "Search by table, rule, reason or digest   ( / )" });
-  const state = h("select", { "aria-label": "State" }, filters.map(([value, label]) => h("option", { value, selected: value === query.state }, label)));
   search.addEventListener("input", () => change({ search: search.value }));
-  state.addEventListener("change", () => change({ state: state.value }));
-  return h("div.row.toolbar", search, state);
+  const selects = Object.entries(filters).map(([key, options]) => {
+    const select = h("select", { "aria-label": key }, options.map(([value, label]) => h("option", { value, selected: value === query[key] }, label)));
+    select.addEventListener("change", () => change({ [key]: select.value }));
+    return select;
+  });
+  return h("div.row.toolbar", search, selects);
 }
 
 function shapeTable(found, query, status) {
@@ -65,7 +66,7 @@ function pager({ shapes: found, total }, offset, { totals }) {
   );
 }
 
-function noShapes({ search, state }) {
-  if (search || state) return empty("No shape matches", "Literals are not kept, so search for a table, a column, a rule or a digest. ", h("a", { href: "#/shapes" }, "Show all"));
+function noShapes({ search, outcome, state }) {
+  if (search || outcome || state) return empty("No shape matches", "Literals are not kept, so search for a table, a column, a rule or a digest. ", h("a", { href: "#/shapes" }, "Show all"));
   return empty("No shapes yet", "A shape is a query with its literals taken out. Each one that passes through the proxy gets a line here.");
 }

@@ -2,17 +2,17 @@ import { h, svg } from "./dom.js";
 import { count, duration, factor, words } from "./format.js";
 import { sqlLine } from "./sql.js";
 
-/** Each state's colour and meaning. */
+/** Each state's colour and meaning. What clients get also depends on the mode: a shape's outcome tells. */
 export const states = {
-  promoted: ["good", "Shadow runs showed equal answers and a clear gain. Clients get the rewrite."],
-  rewritten: ["good", "Clients get the rewrite."],
+  promoted: ["good", "Shadow runs showed equal answers and a clear gain."],
+  rewritten: ["good", "The optimizer expects a gain."],
   pinned: ["info", "An operator chose the rewrite, whatever the timings say."],
-  proving: ["warn", "There is a rewrite. Clients get the original for now."],
-  rejected: ["muted", "The rewrite showed no clear gain. Clients get the original."],
-  demoted: ["warn", "The rewrite turned slow. Clients get the original again."],
-  quarantined: ["bad", "The rewrite gave another answer or failed. Clients get the original."],
-  blocked: ["info", "An operator ruled the rewrite out. Clients get the original."],
-  untouched: ["muted", "The statement goes to the server as it came."],
+  proving: ["warn", "Shadow runs have not settled the rewrite yet."],
+  rejected: ["muted", "Shadow runs showed no clear gain."],
+  demoted: ["warn", "The rewrite turned slow."],
+  quarantined: ["bad", "The rewrite did not give the original's answer."],
+  blocked: ["info", "An operator ruled the rewrite out."],
+  untouched: ["muted", "There is no rewrite in use."],
 };
 
 export const bases = {
@@ -57,8 +57,9 @@ export const saving = (shape, seconds) => (seconds ? onBasis(shape, duration(sec
 
 function statementCell(shape, room) {
   const link = h("a.statement", { href: `#/shapes/${encodeURIComponent(shape.digest)}`, title: shape.text.slice(0, 600) }, sqlLine(shape.text, room));
-  const about = shape.rules.length && shape.state !== "untouched" ? shape.rules.join(", ") : words(shape.reason);
-  return [link, h("div.statement", [shape.database, about].filter(Boolean).join(" · "))];
+  const changes = new Set([...shape.rules, ...shape.hints.map((hint) => hint.replace(/\(.*/s, ""))]);
+  const about = [shape.database, shape.reason !== shape.state && words(shape.reason), [...changes].join(", ")];
+  return [link, h("div.statement", about.filter(Boolean).join(" · "))];
 }
 
 function checksCell(shape) {
