@@ -9,11 +9,11 @@ import (
 // countSteps gives each step the SQL that counts its real rows.
 func (g *graph) countSteps(p *plan, steps []Step) {
 	owner := g.owner()
-	if owner == nil || owner != g.block || len(g.outerColumns(owner)) > 0 || len(g.request.pushed) > 0 || g.request.probe != nil {
+	if owner == nil || owner != g.block && !readsOnly(g.block, owner) || len(g.outerColumns(owner)) > 0 || len(g.request.pushed) > 0 || g.request.probe != nil {
 		return
 	}
 	parts := takeApart(owner.From)
-	if parts == nil {
+	if parts == nil || !g.isCurrent() {
 		return
 	}
 	for i, step := range p.path.steps() {
@@ -21,11 +21,22 @@ func (g *graph) countSteps(p *plan, steps []Step) {
 			// From here on, the rows are those of no join that SQL can write.
 			return
 		}
-		steps[i].CountSQL = g.countSQL(parts, step)
+		steps[i].CountSQL = g.countSQL(owner, parts, step)
 	}
 }
 
-func (g *graph) countSQL(parts *fromClause, step *path) string {
+// isCurrent is false once the block has been planned again in another way.
+func (g *graph) isCurrent() bool {
+	return !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.source != nil && g.planner.nodes[n.source] != n })
+}
+
+// readsOnly reports whether a block takes the rows of one derived table as they are.
+func readsOnly(block, derived *query.Select) bool {
+	source, ok := block.From.(*query.Source)
+	return ok && source.Query == derived && len(block.Where) == 0
+}
+
+func (g *graph) countSQL(owner *query.Select, parts *fromClause, step *path) string {
 	order := sourcesOf(step)
 	count := &query.Select{Items: []*query.Item{query.NewItem(&query.Aggregate{Name: "COUNT"})}, From: order[0]}
 	for _, source := range order[1:] {
@@ -35,7 +46,7 @@ func (g *graph) countSQL(parts *fromClause, step *path) string {
 		}
 		count.From = join
 	}
-	conditions := slices.Concat(parts.inner, g.block.Where)
+	conditions := slices.Concat(parts.inner, owner.Where)
 	for _, source := range parts.sources {
 		if outer := parts.outer[source]; outer != nil && g.planner.nodes[source].outer == nil {
 			conditions = append(conditions, outer.On...)
@@ -63,6 +74,13 @@ func (g *graph) impliedConditions(nodes set) []query.Expr {
 		members := slices.DeleteFunc(slices.Clone(class.members), func(c *column) bool { return c.source == nil || !nodes.has(c.node.bit) })
 		for i := 1; i < len(members); i++ {
 			implied = append(implied, query.NewOp(query.Eq, query.Ref(members[0].source), query.Ref(members[i].source)))
+		}
+	}
+	for _, c := range g.conjuncts {
+		for _, part := range c.implied {
+			if c.outer == nil && nodes.has(g.reads(part)) && !nodes.has(c.needs) {
+				implied = append(implied, part)
+			}
 		}
 	}
 	for _, n := range g.nodes {

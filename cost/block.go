@@ -262,7 +262,7 @@ func (n *node) givesOrder(x *index, goal []query.Order) bool {
 func (g *graph) resultOf(p *plan) *result {
 	s := &g.result
 	r := &result{
-		rows: s.resultRows(), distinct: s.distinct, doubt: s.doubt, columns: s.columns, cost: p.cost(),
+		rows: s.resultRows(), distinct: s.distinct, joined: s.rows, doubt: s.doubt, columns: s.columns, cost: p.cost(),
 		once: g.unit.block * float64(1+len(g.nodes)), seen: g.seen, followed: g.follows,
 	}
 	if s.grouped && len(s.groupBy) == 0 {

@@ -55,6 +55,10 @@ func (g *graph) edgeShare(e *edge) stats.Estimate {
 		if other := g.own(e.key.value); other != nil {
 			return certain(g.matchShare(other, e.key.column))
 		}
+		if s, ok := g.resolve(e.key.value).(*query.Subquery); ok && g.subquery(s).probe != nil {
+			// Mostly this picks the least or the latest row of a group.
+			return about(1 / max(g.subquery(s).probe.joined, 2))
+		}
 		return about(1 / e.key.column.domain)
 	}
 	if op, ok := query.AsOp(e.expr, query.IsNull); ok {

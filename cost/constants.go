@@ -21,13 +21,16 @@ type constants struct {
 	// tempProbe looks a key up in one. The disk constants are what a row and
 	// a look-up take on top once the table has left memory.
 	tempProbe, diskRow, diskProbe float64
+	// stringKey is what a string adds to a look-up, and keyedRow what a key
+	// with duplicates adds to writing a row.
+	stringKey, keyedRow float64
 	// sortLevel is per row and doubling of the rows, and sortByte per byte.
 	sortLevel, sortByte float64
 	// treeLevel is COUNT(DISTINCT)'s, per row and doubling of the distinct values.
 	treeLevel float64
-	// hashBuild, hashProbe and hashSpill are per row of a hash join, and pair
+	// The hash constants are per row of a hash join, and pair is
 	// per pair of rows of a block nested loop.
-	hashBuild, hashProbe, hashSpill, pair float64
+	hashBuild, hashProbe, hashMatch, hashSpill, pair float64
 	// restart begins a dependent subquery anew.
 	restart float64
 	// block prepares and optimizes one query block or table.
@@ -37,17 +40,17 @@ type constants struct {
 func constantsOf(flavor stats.Flavor) constants {
 	if flavor == stats.MariaDB {
 		return constants{
-			row: 0.21, rowByte: 0.003, seek: 0.2, seekLevel: 0.125, compare: 0.035, call: 0.09,
-			tempRow: 0.2, tempByte: 0.001, tempProbe: 0.22, diskRow: 0.6, diskProbe: 6,
-			sortLevel: 0.012, sortByte: 0.005, treeLevel: 0.03,
-			hashBuild: 0.25, hashProbe: 0.2, pair: 0.12, restart: 0.8, block: 20,
+			row: 0.21, rowByte: 0.003, seek: 0.2, seekLevel: 0.14, compare: 0.035, call: 0.09,
+			tempRow: 0.2, tempByte: 0.002, tempProbe: 0.25, diskRow: 0.9, diskProbe: 6, stringKey: 0.6, keyedRow: 0.1,
+			sortLevel: 0.016, sortByte: 0.005, treeLevel: 0.03,
+			hashBuild: 0.4, hashProbe: 0.28, hashMatch: 0.25, pair: 0.1, restart: 0.9, block: 20,
 		}
 	}
 	return constants{
-		row: 0.24, rowByte: 0.004, seek: 0.3, seekLevel: 0.15, compare: 0.035, call: 0.1,
-		tempRow: 0.16, tempByte: 0.004, tempProbe: 0.3, diskRow: 2.6, diskProbe: 8,
+		row: 0.24, rowByte: 0.004, seek: 0.3, seekLevel: 0.16, compare: 0.035, call: 0.1,
+		tempRow: 0.2, tempByte: 0.005, tempProbe: 0.42, diskRow: 2, diskProbe: 7, stringKey: 0.4, keyedRow: 2,
 		sortLevel: 0.026, sortByte: 0.007, treeLevel: 0.03,
-		hashBuild: 0.4, hashProbe: 0.25, hashSpill: 0.5, pair: 0.15, restart: 1, block: 25,
+		hashBuild: 0.45, hashProbe: 0.25, hashMatch: 0.3, hashSpill: 0.5, pair: 0.12, restart: 1.6, block: 25,
 	}
 }
 
@@ -87,11 +90,11 @@ func abilitiesOf(server stats.Server) abilities {
 // declared length. A blob keeps a padded temporary table out of memory.
 type size struct {
 	actual, padded float64
-	blob           bool
+	text, blob     bool
 }
 
 func (s size) plus(other size) size {
-	return size{s.actual + other.actual, s.padded + other.padded, s.blob || other.blob}
+	return size{s.actual + other.actual, s.padded + other.padded, s.text || other.text, s.blob || other.blob}
 }
 
 func (m *Model) seek(rows float64) float64 { return m.unit.seek + m.unit.seekLevel*math.Log2(rows+2) }
@@ -134,8 +137,11 @@ func (m *Model) collect(rows, kept float64, row, key size) float64 {
 		overhead = 24
 	}
 	spilled := m.spilled(kept, row, overhead)
-	probe := m.unit.tempProbe*(1+kept/(kept+cachedKeys)) + key.actual*m.unit.tempByte*4 +
+	probe := m.unit.tempProbe*(1+kept/(kept+cachedKeys)) + key.actual*m.unit.tempByte +
 		spilled*m.unit.diskProbe*(1+key.actual/longKey)
+	if key.text {
+		probe += m.unit.stringKey
+	}
 	return rows*probe + m.stored(kept, row, spilled)
 }
 

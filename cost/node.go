@@ -166,7 +166,7 @@ func sizeOf(def *stats.Column, known *stats.ColumnStats) size {
 	if !isBlob && !strings.HasSuffix(def.Type, "char") && !strings.HasSuffix(def.Type, "binary") {
 		return size{actual: number, padded: number}
 	}
-	s := size{actual: min(float64(def.Length)/2, blob), padded: float64(def.Length), blob: isBlob || def.Length > longestPadded}
+	s := size{actual: min(float64(def.Length)/2, blob), padded: float64(def.Length), text: true, blob: isBlob || def.Length > longestPadded}
 	if known != nil {
 		s.actual = known.Width + 2
 	}

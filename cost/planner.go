@@ -81,8 +81,8 @@ type result struct {
 	// under and over are how much less or more the two may come to.
 	under, over float64
 	columns     []column
-	// distinct is the number of distinct rows.
-	distinct float64
+	// distinct is the number of distinct rows, and joined that before grouping.
+	distinct, joined float64
 	// seen is its first row of EXPLAIN, and followed says that this shows the
 	// variant that was asked for.
 	seen      *explainRow
@@ -225,7 +225,7 @@ func (r *result) combine(operator query.SetOperator, b *result) {
 		c.domain = max(c.domain, other.domain)
 		c.distinct = min(c.distinct+other.distinct, max(c.domain*c.keyShare, c.distinct, other.distinct))
 		c.unique, c.constant = false, c.constant && other.constant && c.stats != nil
-		c.size = size{max(c.size.actual, other.size.actual), max(c.size.padded, other.size.padded), c.size.blob || other.size.blob}
+		c.size = size{max(c.size.actual, other.size.actual), max(c.size.padded, other.size.padded), c.size.text, c.size.blob || other.size.blob}
 		c.applied = slices.DeleteFunc(slices.Clone(c.applied), func(key string) bool { return !slices.Contains(other.applied, key) })
 		domain *= c.distinct
 	}

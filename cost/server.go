@@ -228,7 +228,7 @@ func (e engine) hashed(g *graph, left *path, n *node, inner way, hinted bool) wa
 		build, probe, width = n.rows, left.rows, n.width
 	}
 	w := way{method: hashJoin, index: inner.index, hinted: hinted, setup: inner.setup, buffer: build * (width + 2*bufferOverhead)}
-	w.run = inner.run + build*g.unit.hashBuild + probe*g.unit.hashProbe + left.rows*n.rows*share*g.unit.pair
+	w.run = inner.run + build*g.unit.hashBuild + probe*g.unit.hashProbe + left.rows*n.rows*share*g.unit.hashMatch
 	// A subquery that reads n alone runs for each of its rows, before the join.
 	for _, edge := range g.edges {
 		if edge.needs == n.bit && (g.can.maria || !isAntijoin(edge.expr)) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // shape is what a block does with the rows of its join.
@@ -154,7 +155,7 @@ func (g *graph) sizeOf(e query.Expr) size {
 		}
 	case *query.Literal:
 		length := float64(len(g.values[e.Slot].Raw))
-		return size{actual: length, padded: length * charBytes}
+		return size{actual: length, padded: length * charBytes, text: g.values[e.Slot].Class == sqltext.String}
 	case *query.Call:
 		widest := numberSize
 		for _, arg := range e.Args {

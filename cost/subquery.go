@@ -69,7 +69,7 @@ func (g *graph) operatorCost(op *query.Op) float64 {
 		return g.unit.call * regexpCalls
 	default:
 		if c := g.anyColumn(op.Args[0]); c != nil && c.textual && op.Operator != query.IsNull {
-			return g.unit.compare + g.unit.call*(1-c.nullShare())
+			return g.unit.compare + 1.4*g.unit.call*(1-c.nullShare())
 		}
 		return g.unit.compare
 	}

@@ -64,6 +64,9 @@ func (n *node) keyTemporary(left *path, share float64) way {
 	g, row := n.graph, n.whole.size()
 	w := way{method: keyedTemp, inner: n.whole, times: 1, setup: n.whole.once + n.whole.cost}
 	w.setup += g.collect(n.whole.rows, n.total, row, numberSize)
+	if n.semi == nil {
+		w.setup += n.total * g.unit.keyedRow
+	}
 	probe := 2 * g.unit.tempProbe
 	if g.spilled(n.total, row, bufferOverhead) > 0 {
 		probe = g.seek(n.total)
