@@ -32,7 +32,7 @@ func (p *planner) band(f *filter, n *node) {
 		p.bandHotRows(f, n)
 		return
 	}
-	floor, key := min(fewRows/n.total, 1.0/fewRows), f.key
+	floor, key := min(2*fewRows/n.total, 1.0/fewRows), f.key
 	if p.coarse {
 		floor, key = max(floor, harmlessShare), "coarse "+key
 	}

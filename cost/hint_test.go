@@ -33,20 +33,20 @@ func TestHints(t *testing.T) {
 		// want is part of the text, or empty if that must not change.
 		want string
 	}{
-		"order":          {server: mysql84, sql: recall, explain: explains(badOrder, goodOrder), want: "/*+ JOIN_ORDER(`p`, `s`, `c`) */"},
-		"order, MariaDB": {server: mariaDB, sql: recall, explain: explains(badOrder, goodOrder), want: "STRAIGHT_JOIN `c`.`name` FROM `product` `p` JOIN `sale` `s` ON"},
+		"order":          {server: mysql84, sql: recall, explain: explains(badOrder, goodOrder), want: "/*+ JOIN_ORDER(p, s, c) */"},
+		"order, MariaDB": {server: mariaDB, sql: recall, explain: explains(badOrder, goodOrder), want: "STRAIGHT_JOIN c.name FROM product p JOIN sale s ON"},
 		"order, 5.7":     {server: mysql57, sql: recall, explain: explains(badOrder, goodOrder), want: "SELECT STRAIGHT_JOIN"},
 		"order in a merged table": {
-			server: mysql84, sql: "SELECT COUNT(*) FROM (" + recall + ") t", explain: explains(badOrder, goodOrder), want: "JOIN_ORDER(`p`@merged1,",
+			server: mysql84, sql: "SELECT COUNT(*) FROM (" + recall + ") t", explain: explains(badOrder, goodOrder), want: "JOIN_ORDER(p@merged1,",
 		},
 		"order in a merged table, MariaDB": {
-			server: mariaDB, sql: "SELECT COUNT(*) FROM (" + recall + ") t", explain: explains(badOrder, goodOrder), want: "`p` STRAIGHT_JOIN `sale`",
+			server: mariaDB, sql: "SELECT COUNT(*) FROM (" + recall + ") t", explain: explains(badOrder, goodOrder), want: "p STRAIGHT_JOIN sale",
 		},
 		"order in one branch": {
 			server: mysql84, sql: recall + " UNION ALL " + recall, want: "UNION ALL SELECT /*+ JOIN_ORDER",
 			explain: explains(goodOrder+";"+strings.ReplaceAll(badOrder, "1 SIMPLE", "2 UNION"), goodOrder+";"+strings.ReplaceAll(goodOrder, "1 SIMPLE", "2 UNION")),
 		},
-		"order that MySQL may not keep": {server: mysql84, sql: recall + " ORDER BY c.name", explain: explains(goodOrder), want: "JOIN_ORDER(`p`, `s`, `c`)"},
+		"order that MySQL may not keep": {server: mysql84, sql: recall + " ORDER BY c.name", explain: explains(goodOrder), want: "JOIN_ORDER(p, s, c)"},
 		"server is right":               {server: mysql84, sql: recall, explain: explains(goodOrder)},
 		"forced":                        {server: mysql84, sql: recall, explain: explains(goodOrder), force: true, want: "JOIN_ORDER"},
 		"hint has no effect":            {server: mariaDB, sql: recall, explain: explains(badOrder)},
@@ -55,11 +55,11 @@ func TestHints(t *testing.T) {
 		"user's hint":                   {server: mysql84, sql: strings.Replace(recall, "sale s", "sale s USE INDEX (by_customer)", 1), force: true},
 		"number joined to string":       {server: mysql84, sql: strings.Replace(recall, "= c.id", "= c.code", 1), force: true},
 		"order-sensitive":               {server: mysql84, sql: strings.Replace(recall, "c.name", "GROUP_CONCAT(c.name)", 1), force: true},
-		"outer join":                    {server: mysql84, sql: "SELECT 1 FROM sale s LEFT JOIN product p ON p.id = s.product AND recalled = 1", force: true, want: "JOIN_ORDER(`s`, `p`)"},
+		"outer join":                    {server: mysql84, sql: "SELECT 1 FROM sale s LEFT JOIN product p ON p.id = s.product AND recalled = 1", force: true, want: "JOIN_ORDER(s, p)"},
 		"shared CTE":                    {server: mariaDB, sql: "WITH r AS (" + recall + ") SELECT * FROM r UNION ALL SELECT * FROM r", force: true},
 
-		"hash":                {server: mysql84, sql: everySale, want: "JOIN_ORDER(`p`, `s`) NO_JOIN_INDEX(`s` `by_product`)"},
-		"hash, MariaDB":       {server: mariaDB, sql: everySale, want: "IGNORE INDEX FOR JOIN (`by_product`)"},
+		"hash":                {server: mysql84, sql: everySale, want: "JOIN_ORDER(p, s) NO_JOIN_INDEX(s by_product)"},
+		"hash, MariaDB":       {server: mariaDB, sql: everySale, want: "IGNORE INDEX FOR JOIN (by_product)"},
 		"hash, 5.7":           {server: mysql57, sql: everySale},
 		"hash switched off":   {server: mysql84, sql: everySale, change: func(c *Config) { c.HashJoin = false }},
 		"hash of a few rows":  {server: mysql84, sql: unfiltered},
@@ -70,12 +70,12 @@ func TestHints(t *testing.T) {
 			server: mariaDB, sql: "SELECT COUNT(*) FROM sale a JOIN sale b ON a.amount = b.amount AND a.id < b.id", change: func(c *Config) { c.HashMemory = 1 << 20 },
 		},
 
-		"group index":          {server: mysql84, sql: byProduct, want: "NO_INDEX(`sale` `by_product`)"},
-		"group index, MariaDB": {server: mariaDB, sql: byProduct, want: "IGNORE INDEX (`by_product`)"},
-		"group index, 8.0.19":  {server: stats.Server{Flavor: stats.MySQL, Version: 80019}, sql: byProduct, want: "IGNORE INDEX (`by_product`)"},
+		"group index":          {server: mysql84, sql: byProduct, want: "NO_INDEX(sale by_product)"},
+		"group index, MariaDB": {server: mariaDB, sql: byProduct, want: "IGNORE INDEX (by_product)"},
+		"group index, 8.0.19":  {server: stats.Server{Flavor: stats.MySQL, Version: 80019}, sql: byProduct, want: "IGNORE INDEX (by_product)"},
 		"covering index":       {server: mysql84, sql: "SELECT product, COUNT(*) FROM sale GROUP BY product"},
 		"group index, limited": {server: mysql84, sql: byProduct + " ORDER BY product LIMIT 5"},
-		"common value":         {server: mysql84, sql: "SELECT SUM(amount) FROM sale WHERE status = 'closed'", want: "NO_INDEX(`sale` `by_status`)"},
+		"common value":         {server: mysql84, sql: "SELECT SUM(amount) FROM sale WHERE status = 'closed'", want: "NO_INDEX(sale by_status)"},
 		"rare value":           {server: mysql84, sql: "SELECT SUM(amount) FROM sale WHERE status = 'open'"},
 		"index switched off":   {server: mysql84, sql: byProduct, change: func(c *Config) { c.IgnoreIndex = false }},
 
@@ -115,7 +115,7 @@ func TestReport(t *testing.T) {
 	if len(block.RunnersUp) != 2 || block.RunnersUp[0].Cost < block.Chosen.Cost || block.RunnersUp[1].Cost < block.RunnersUp[0].Cost {
 		t.Errorf("runners-up: %+v", block.RunnersUp)
 	}
-	if got := block.Chosen.Steps[0].CountSQL; !strings.HasSuffix(got, "FROM `product` `p` WHERE `p`.`recalled` = 1") {
+	if got := block.Chosen.Steps[0].CountSQL; !strings.HasSuffix(got, "FROM product p WHERE p.recalled = 1") {
 		t.Errorf("the first step is counted by %s", got)
 	}
 }
