@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/planwright/planwright/bench/workload"
+	"github.com/planwright/planwright/internal/proxyproc"
+)
+
+const (
+	reportEvery = 20
+	// longestReport keeps one statement from deciding a whole turn.
+	longestReport = 20 * time.Millisecond
+)
+
+// load is the proxy and its clients.
+type load struct {
+	options
+	proxy       *proxyproc.Process
+	pool        *sql.DB
+	reports     []string
+	comparisons uint64
+}
+
+func (l *load) prepare(ctx context.Context) error {
+	for _, query := range workload.Queries() {
+		start := time.Now()
+		if _, err := l.pool.ExecContext(ctx, query.SQL); err != nil {
+			return fmt.Errorf("%s: %w", query.Name, err)
+		}
+		if time.Since(start) < longestReport {
+			l.reports = append(l.reports, query.SQL)
+		}
+	}
+	if len(l.reports) == 0 {
+		return errors.New("no shop query is quick enough on this machine")
+	}
+	_, err := l.takeTurn(ctx, "shadow")
+	l.comparisons = 0
+	return err
+}
+
+// resetVerdicts keeps every shape unproven. Settled shapes are hardly compared,
+// and the cost of shadow mode would then be too easy to meet.
+func (l *load) resetVerdicts(ctx context.Context) error {
+	shapes, err := l.proxy.Shapes(ctx)
+	for _, shape := range shapes {
+		if compared := shape.Match + shape.Mismatch + shape.Inconclusive; compared > 0 && err == nil {
+			l.comparisons += compared
+			_, err = l.proxy.Call(ctx, http.MethodPost, "/api/queries/"+shape.Digest+"/reset", "")
+		}
+	}
+	return err
+}
+
+// takeTurn returns the statements per second in the given mode.
+func (l *load) takeTurn(ctx context.Context, mode string) (float64, error) {
+	if err := l.resetVerdicts(ctx); err != nil {
+		return 0, err
+	}
+	if _, err := l.proxy.Call(ctx, http.MethodPut, "/api/mode", `{"mode": "`+mode+`"}`); err != nil {
+		return 0, err
+	}
+	var (
+		sent    atomic.Int64
+		clients sync.WaitGroup
+	)
+	errs, start := make([]error, l.clients), time.Now()
+	for i := range errs {
+		clients.Go(func() {
+			for errs[i] == nil && time.Since(start) < l.turn {
+				_, errs[i] = l.pool.Exec(l.statement(int(sent.Add(1))))
+			}
+		})
+	}
+	clients.Wait()
+	return float64(sent.Load()) / time.Since(start).Seconds(), errors.Join(errors.Join(errs...), ctx.Err())
+}
+
+func (l *load) statement(n int) string {
+	if n%reportEvery == 0 {
+		return l.reports[n/reportEvery%len(l.reports)]
+	}
+	return fmt.Sprint("SELECT total FROM orders WHERE id = ", 1+n%1000)
+}
