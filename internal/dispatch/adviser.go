@@ -41,7 +41,6 @@ type call struct {
 	// sent is the plan that the relay was given, and position its place among the candidates.
 	sent     *optimizer.Plan
 	position int
-	stale    bool
 	// state is set if the call is to go to a worker: to be planned if there is
 	// no entry, and else to be compared.
 	state   *session.State
@@ -88,7 +87,7 @@ func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision, e *ent
 	verdicts := a.book.Find(e.shape.Digest())
 	standing := verdicts.Standing(&e.candidates)
 	position, reason := a.pick(m, decision, standing)
-	a.call = call{entry: e, verdicts: verdicts, position: position, stale: standing.Stale}
+	a.call = call{entry: e, verdicts: verdicts, position: position}
 	a.report.Outcome, a.report.Reason, a.report.Plan = ledger.Held, reason, e.shown[position]
 	if !decision.OpaqueView && shadow.CanReplay(s.Params) {
 		a.considerComparing(m, decision, standing)
@@ -160,9 +159,6 @@ func (a *adviser) Finish(s *proxy.Statement, outcome *proxy.Outcome) {
 		r.Shape = a.shapeOf(c.state.Database, sqltext.Redact(s.SQL, c.state.Dialect()))
 	}
 	link := a.recorder.Record(r)
-	if c.stale {
-		a.announceLater(c.verdicts, c.verdicts.Enter(&c.entry.candidates))
-	}
 	if c.state != nil && outcome.ErrorCode == 0 {
 		a.submit(s, outcome, link)
 	}

@@ -33,7 +33,6 @@ func (d *Dispatcher) SetMode(name string) error {
 		d.running.stop()
 		return nil
 	}
-	// Decisions made on a worker's connection are dropped along with the racing.
 	if settings, race := d.optimizer.Settings(), m != rewriteMode; settings.Race != race {
 		settings.Race = race
 		d.optimizer.Configure(settings)

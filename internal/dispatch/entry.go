@@ -25,9 +25,15 @@ func (d *Dispatcher) entryOf(decision *optimizer.Decision) *entry {
 		return e
 	}
 	e := &entry{candidates: verdict.Case{Band: decision.Band, Schema: decision.Schema}}
+	if snapshot := d.provider.Snapshot(); snapshot != nil {
+		e.candidates.Schema += uint64(snapshot.Server().Version)
+	}
 	if decision.Text != "" {
 		e.shape = d.shapeOf(decision.Database, decision.Text)
 		e.slot = slotOf(e.shape.Digest(), decision.Band)
+		if verdicts := d.book.Find(e.shape.Digest()); verdicts != nil && len(decision.Tables) > 0 {
+			d.announceLater(verdicts, verdicts.Expire(e.candidates.Schema))
+		}
 	}
 	for _, plan := range decision.Plans[:min(len(decision.Plans), d.config.Candidates)] {
 		e.candidates.Plans = append(e.candidates.Plans, plan.ID)

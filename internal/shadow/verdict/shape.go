@@ -16,7 +16,8 @@ const maxTrials = 48
 type Case struct {
 	// Band names the selectivity of its literals.
 	Band string
-	// Schema changes with the definition of any table that it reads.
+	// Schema changes with the definition of any table that it reads, and with
+	// the server's version.
 	Schema uint64
 	// Plans are the candidates' ids, the most promising first.
 	Plans []string
@@ -97,9 +98,9 @@ type Standing struct {
 	// Winner is the position of the fastest promoted plan, and Harmless of the
 	// first that was not found slower. Each is -1 if there is none.
 	Winner, Harmless int
-	// Unproven says that a plan is still proving, Doubted that the winner has
-	// slowed down, and Stale that a plan's verdict is about other definitions.
-	Unproven, Doubted, Stale bool
+	// Unproven says that a plan is still proving, and Doubted that the winner
+	// has slowed down.
+	Unproven, Doubted bool
 	// Compared is when the case last was, and Original how long its original takes.
 	Compared time.Time
 	Original time.Duration
@@ -115,10 +116,7 @@ func (s *Shape) Standing(c *Case) Standing {
 	standing := Standing{Override: s.override(), Winner: -1, Harmless: -1}
 	var best float64
 	for i, plan := range c.Plans {
-		t := s.find(c.Band, plan)
-		if t != nil && t.Schema != c.Schema {
-			t, standing.Stale = nil, true
-		}
+		t := s.find(c, plan)
 		if standing.Harmless < 0 && (t == nil || !t.Slower) {
 			standing.Harmless = i
 		}
@@ -146,47 +144,51 @@ func (s *Shape) override() ledger.State {
 	return s.record.Control
 }
 
-func (s *Shape) find(band, plan string) *trial {
+func (s *Shape) find(c *Case, plan string) *trial {
 	for _, t := range s.record.Trials {
-		if t.Band == band && t.Plan == plan {
+		if t.Band == c.Band && t.Plan == plan && t.Schema == c.Schema {
 			return t
 		}
 	}
 	return nil
 }
 
-// Enter opens a trial for each of the case's plans, and starts again those
-// that were about other table definitions.
+// Expire drops the trials that were about another schema.
+func (s *Shape) Expire(schema uint64) []Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.expire(schema)
+}
+
+func (s *Shape) expire(schema uint64) []Change {
+	before := len(s.record.Trials)
+	if s.record.Trials = slices.DeleteFunc(s.record.Trials, func(t *trial) bool { return t.Schema != schema }); len(s.record.Trials) == before {
+		return nil
+	}
+	s.record.Why = "a table's definition or the server's version changed"
+	s.touch()
+	return []Change{{To: ledger.Proving, Why: s.record.Why}}
+}
+
+// Enter opens a trial for each of the case's plans that has none.
 func (s *Shape) Enter(c *Case) []Change {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var changes []Change
+	changes := s.expire(c.Schema)
 	for _, plan := range c.Plans {
-		t, why := s.find(c.Band, plan), "a table's definition changed"
-		switch {
-		case t == nil:
-			t, why = s.add(c.Band, plan), "a rewrite was found"
-		case t.Schema == c.Schema:
-			continue
+		if s.find(c, plan) == nil {
+			changes = append(changes, s.changed(s.add(c, plan), "a rewrite is to be proven"))
 		}
-		t.Schema, t.Slower = c.Schema, false
-		t.restart()
-		changes = append(changes, s.changed(t, why))
-	}
-	if changes != nil {
-		s.record.Trials = slices.DeleteFunc(s.record.Trials, func(t *trial) bool {
-			return t.Band == c.Band && t.Schema != c.Schema
-		})
 	}
 	return changes
 }
 
-func (s *Shape) add(band, plan string) *trial {
+func (s *Shape) add(c *Case, plan string) *trial {
 	if trials := s.record.Trials; len(trials) >= maxTrials {
 		oldest := slices.MinFunc(trials, func(a, b *trial) int { return a.Compared.Compare(b.Compared) })
 		s.record.Trials = slices.DeleteFunc(trials, func(t *trial) bool { return t == oldest })
 	}
-	t := &trial{Band: band, Plan: plan, Compared: time.Now()}
+	t := &trial{Band: c.Band, Plan: plan, Schema: c.Schema, State: ledger.Proving, Compared: time.Now()}
 	s.record.Trials = append(s.record.Trials, t)
 	return t
 }
@@ -199,7 +201,7 @@ func (s *Shape) Contenders(c *Case) []int {
 	var proving, promoted, all []int
 	for i, plan := range c.Plans {
 		all = append(all, i)
-		switch t := s.find(c.Band, plan); {
+		switch t := s.find(c, plan); {
 		case t == nil || t.State == ledger.Proving || t.doubted:
 			proving = append(proving, i)
 		case t.State == ledger.Promoted:
@@ -229,7 +231,7 @@ func (s *Shape) Record(c *Case, runs []Run) []Change {
 				s.record.Quarantine = "the answers differed: " + run.Reason
 				changes = append(changes, Change{Band: c.Band, Plan: run.Plan, To: ledger.Quarantined, Why: s.record.Quarantine})
 			}
-		} else if t := s.find(c.Band, run.Plan); t != nil && t.Schema == c.Schema {
+		} else if t := s.find(c, run.Plan); t != nil {
 			t.Compared = time.Now()
 			if why := t.record(run, s.book.policy); why != "" {
 				changes = append(changes, s.changed(t, why))
@@ -244,7 +246,7 @@ func (s *Shape) Record(c *Case, runs []Run) []Change {
 func (s *Shape) Watch(c *Case, plan int, took time.Duration) []Change {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t := s.find(c.Band, c.Plans[plan]); t != nil && t.State == ledger.Promoted && t.Schema == c.Schema {
+	if t := s.find(c, c.Plans[plan]); t != nil && t.State == ledger.Promoted {
 		if why := t.watch(took); why != "" {
 			return []Change{s.changed(t, why)}
 		}

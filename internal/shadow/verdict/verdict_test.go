@@ -105,7 +105,7 @@ func TestAVerdictHoldsForOneBandAndSchema(t *testing.T) {
 			t.Errorf("%+v: got %+v", other, standing)
 		}
 	}
-	if changes := shape.Enter(altered); len(changes) != 1 || shape.Summary().State != ledger.Proving {
+	if changes := shape.Enter(altered); len(changes) != 2 || shape.Summary().State != ledger.Proving {
 		t.Errorf("got %+v and %+v", changes, shape.Summary())
 	}
 }
