@@ -151,7 +151,9 @@ func (j explainJoin) print(out *bytes.Buffer) {
 	fmt.Fprintf(out, "\nPlan of %s: %s\n", j.Chosen.names(), j.Note)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	j.Chosen.print(table, "chosen")
-	j.Server.print(table, "server's")
+	if j.Applied || j.Server.names() != j.Chosen.names() {
+		j.Server.print(table, "server's")
+	}
 	_ = table.Flush() // It writes to memory.
 	for _, order := range j.RunnersUp {
 		fmt.Fprintf(out, "  runner-up: %s, cost %s\n", order.names(), micros(order.Cost))
