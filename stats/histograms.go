@@ -16,7 +16,7 @@ import (
 func (s *sampler) addHistograms() error {
 	var sql string
 	switch table := []string{s.table.Name}; {
-	case s.stats.Coverage == Whole:
+	case s.stats.Coverage == Whole || !slices.ContainsFunc(s.table.Columns, s.wanted):
 		return nil
 	case s.server.atLeast(MySQL, 80003):
 		sql = "SELECT COLUMN_NAME, HISTOGRAM FROM information_schema.COLUMN_STATISTICS" + among("SCHEMA_NAME", s.table.Schema, table)

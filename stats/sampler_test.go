@@ -85,7 +85,7 @@ func TestEveryKindOfKey(t *testing.T) {
 		{"huge", "k BIGINT UNSIGNED PRIMARY KEY", "18446744073709000000 + n"},
 		{"text", "k VARCHAR(30) PRIMARY KEY", "CONCAT('it''s\\\\', LPAD(n, 7, '0'))"},
 		{"cyrillic", "k VARCHAR(30) PRIMARY KEY", "CONCAT(CONVERT(CHAR(1072 + n DIV 1000 USING ucs2) USING utf8mb4), LPAD(n, 7, '0'))"},
-		{"bytes", "k BINARY(16) PRIMARY KEY", "UNHEX(CONCAT(LPAD(HEX(n * 9973), 12, '0'), LEFT(MD5(n), 20)))"},
+		{"bytes", "k BINARY(16) PRIMARY KEY", "UNHEX(CONCAT(LPAD(HEX(n * 9973), 12, '0'), LEFT(SHA2(n, 256), 20)))"},
 		{"moment", "k DATETIME(3) PRIMARY KEY", "'2020-01-01' + INTERVAL n * n SECOND"},
 		{"tenants", "k INT, j INT, PRIMARY KEY (k, j)", "n % 3, n"},
 		{"groups", "k INT, j INT, PRIMARY KEY (k, j)", "n % 60, n"},
@@ -105,7 +105,7 @@ func TestEveryKindOfKey(t *testing.T) {
 			if read := rowsRead(t, loader) - before; table.Stats.Coverage != Spread || read > rows*0.6 {
 				t.Errorf("%s: coverage %s from %.0f rows read", key.name, table.Stats.Coverage, read)
 			}
-			near(t, key.name+": rows", table.Stats.Rows, rows, 1.4)
+			near(t, key.name+": the server's count of rows", table.Stats.Rows, rows, 2)
 			near(t, key.name+": sampled rows", float64(table.Stats.Sampled), sampleRows, 1.6)
 			for third := range 3 {
 				from, to := strconv.Itoa(third*rows/3), strconv.Itoa((third+1)*rows/3)
