@@ -130,12 +130,17 @@ func (r *rig) teach(ctx context.Context, proxy *proxyUnderTest, query string) er
 		if err != nil || lesson.out {
 			return err
 		}
-		if call > 0 && comparisons(shape) == comparisons(previous) && shape.State != ledger.Proving {
+		if call > 0 && comparisons(shape) == comparisons(previous) && !undecided(shape) {
 			break
 		}
 		previous = shape
 	}
 	return nil
+}
+
+func undecided(shape ledger.Summary) bool {
+	unplanned := shape.State == ledger.Untouched && (shape.Reason == "" || shape.Reason == "not_planned_yet")
+	return unplanned || shape.State == ledger.Proving
 }
 
 func comparisons(shape ledger.Summary) uint64 {

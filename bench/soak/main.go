@@ -80,7 +80,7 @@ func run(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
-	proxy, err := proxyproc.Start(ctx, opts.binary, account.Login, []string{"--mode", "auto"}, []string{"PLANWRIGHT_SHADOW_BUDGET=0.5"})
+	proxy, err := proxyproc.Start(ctx, opts.binary, account.Login, []string{"--mode", "auto"}, []string{"PLANWRIGHT_SHADOW_BUDGET=1"})
 	if err != nil {
 		return err
 	}

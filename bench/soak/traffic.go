@@ -71,8 +71,8 @@ func (t *traffic) run(ctx context.Context) {
 		step func(context.Context) error
 		rest time.Duration
 	}{
-		{t.readShop, 0},
-		{t.readShop, 0},
+		{t.readAnyQuery, 0},
+		{t.readHotQuery, 10 * time.Millisecond},
 		{t.readNewShape, 10 * time.Millisecond},
 		{t.writeAndReadBack, 10 * time.Millisecond},
 		{t.writeAndReadBack, 10 * time.Millisecond},
@@ -91,9 +91,18 @@ func (t *traffic) run(ctx context.Context) {
 	workers.Wait()
 }
 
+func (t *traffic) readAnyQuery(ctx context.Context) error {
+	return t.readShop(ctx, rand.IntN(len(t.queries)))
+}
+
+// readHotQuery keeps to one query that is soon promoted, so that even a short
+// run has rewritten statements in flight when the server goes down.
+func (t *traffic) readHotQuery(ctx context.Context) error {
+	return t.readShop(ctx, slices.IndexFunc(t.queries, func(query workload.Query) bool { return query.Name == "limit_union_view" }))
+}
+
 // readShop checks a query on tables whose rows never change.
-func (t *traffic) readShop(ctx context.Context) error {
-	i := rand.IntN(len(t.queries))
+func (t *traffic) readShop(ctx context.Context, i int) error {
 	got, err := dbserver.Ask(ctx, t.proxied, t.queries[i].SQL)
 	if err != nil {
 		return err
