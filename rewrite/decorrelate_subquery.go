@@ -46,8 +46,9 @@ func decorrelateSubquery(s *site) []change {
 
 // correlatedTotal is a scalar subquery that can become a join.
 type correlatedTotal struct {
-	place *query.Expr
-	body  *query.Select
+	place  *query.Expr
+	isItem bool
+	body   *query.Select
 	// links are the conjuncts keys[i] = outer[i].
 	links, keys, outer []query.Expr
 	// rows is the same for subqueries that aggregate the same rows.
@@ -79,7 +80,7 @@ func correlatedTotals(s *site, root *query.Expr, isItem bool) []*correlatedTotal
 	visit = func(place *query.Expr, takesQuotient bool) {
 		if subquery, ok := (*place).(*query.Subquery); ok && subquery.Kind == query.Scalar {
 			if total := asCorrelatedTotal(s, subquery.Query); total != nil && (takesQuotient || survivesStorage(s.Context, subquery)) {
-				total.place, totals = place, append(totals, total)
+				total.place, total.isItem, totals = place, isItem && place == root, append(totals, total)
 			}
 			return
 		}
@@ -159,6 +160,10 @@ func joinTotals(s *site, group []*correlatedTotal) {
 			return nil
 		})
 		replaceInBlock(&value, func(node query.Expr) query.Expr { return storedTotal(s.Context, table, node) })
+		// MySQL describes a computed date or integer otherwise than a column.
+		if total.isItem && query.AsColumn(value) != nil && facts.TypeOf(s.Context, value).Kind != facts.Decimal {
+			value = &query.Call{Name: "COALESCE", Args: []query.Expr{value}}
+		}
 		*total.place = value
 	}
 	s.block.From, join.Outer = join, !dropsUnmatched(s.block, join)
@@ -176,9 +181,6 @@ func storedTotal(c *query.Context, table *query.Source, node query.Expr) query.E
 		sum := &query.Aggregate{Name: "SUM", Distinct: aggregate.Distinct, Args: aggregate.Args}
 		count := &query.Aggregate{Name: "COUNT", Distinct: aggregate.Distinct, Args: c.NewCloner().Exprs(aggregate.Args)}
 		return query.NewOp(query.Divide, selectInto(table, sum), selectInto(table, count))
-	case !facts.TypeOf(c, aggregate).IsExact():
-		// MySQL describes a computed date with the connection's collation, and a column without.
-		return &query.Call{Name: "COALESCE", Args: []query.Expr{selectInto(table, aggregate)}}
 	}
 	return selectInto(table, aggregate)
 }

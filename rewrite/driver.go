@@ -7,7 +7,6 @@ import (
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
-	"github.com/planwright/planwright/stats"
 )
 
 // Judge estimates, so that the rules need not.
@@ -24,9 +23,8 @@ type Judge interface {
 type Options struct {
 	Config
 	Judge Judge
-	// Table finds a table that the statement does not name, and makes the
-	// decision depend on it. It returns nil if there is none.
-	Table func(schema, name string) *stats.Table
+	// Summaries returns the summary tables that are fresh, and makes the decision depend on that.
+	Summaries func() []*facts.Summary
 	// Force takes every valid change, gain or not.
 	Force bool
 	// KeepViews keeps the rules out of views, for a client that may read the

@@ -24,12 +24,7 @@ func pushAggregateBelowJoin(s *site) []change {
 		if body, ok := source.Query.(*query.Select); ok && body.Grouped() || source.Table == nil && source.Query == nil {
 			continue
 		}
-		var filters []query.Expr
-		for _, f := range filtersOn(s.block, source) {
-			if f.exact {
-				filters = append(filters, f.Expr)
-			}
-		}
+		filters := exactFilters(s.block, source)
 		g := newStage(s, source, filters)
 		// Without a key, an empty table would still make a row.
 		if !g.plan() || len(g.keys) == 0 || len(g.partials) == 0 || facts.DetermineIn(s.Context, source, filters, g.keys).Unique() {
@@ -41,6 +36,17 @@ func pushAggregateBelowJoin(s *site) []change {
 		}})
 	}
 	return changes
+}
+
+// exactFilters returns the conjuncts that do no more than filter a source.
+func exactFilters(block *query.Select, source *query.Source) []query.Expr {
+	var conjuncts []query.Expr
+	for _, f := range filtersOn(block, source) {
+		if f.exact {
+			conjuncts = append(conjuncts, f.Expr)
+		}
+	}
+	return conjuncts
 }
 
 // dropSecondStage removes a GROUP BY whose groups have come down to one row each.

@@ -24,6 +24,7 @@ var rules = []rule{
 	{name: "split_or_into_union", offer: splitOrIntoUnion},
 	{name: "materialize_in_union", offer: materializeInUnion},
 	{name: "defer_join", offer: deferJoin},
+	{name: "read_summary_table", offer: readSummaryTable},
 	{name: "convert_join_to_semijoin", offer: convertJoinToSemijoin},
 	{name: "convert_count_to_exists", offer: convertCountToExists},
 	{name: "decorrelate_subquery", offer: decorrelateSubquery},

@@ -103,7 +103,9 @@ func runFixture(t *testing.T, db *testdb.DB, login account.Config, provider stat
 	} else if err != nil {
 		return
 	}
-	explanation := optimizer.New(provider, settingsFor(t, rule, f, db.Database), slog.Default()).Explain([]byte(f.sql), state, conn)
+	planner := optimizer.New(provider, settingsFor(t, rule, f, db.Database), slog.New(slog.DiscardHandler))
+	planner.CheckSummaries(t.Context(), login)
+	explanation := planner.Explain([]byte(f.sql), state, conn)
 	plan := explanation.Chosen()
 	if plan != nil {
 		if got, err := answer(conn, explanation.SQL, f); err != nil || got != want {

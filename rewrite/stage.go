@@ -173,7 +173,9 @@ func (g *stage) addKeys(e query.Expr) (indistinguishable bool) {
 	return indistinguishable
 }
 
-func (g *stage) isKey(e query.Expr) bool { return query.AsColumn(e) != nil || g.IndexOf(g.whole, e) >= 0 }
+func (g *stage) isKey(e query.Expr) bool {
+	return query.AsColumn(e) != nil || g.IndexOf(g.whole, e) >= 0
+}
 
 // readsAlike adds e's keys, and reports whether e is the same for all rows of a
 // group. upToEquality says that it need only be equal.

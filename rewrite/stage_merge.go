@@ -59,14 +59,19 @@ func (g *stage) partial(name string, args ...query.Expr) query.Expr {
 	if len(args) > 0 && !g.computesBelow(args[0]) {
 		return nil
 	}
-	if name == "COUNT" && len(args) > 0 && facts.NotNull(g.Context, &query.Select{From: g.part}, args[0]) {
-		args = nil
-	}
-	partial := aggregateOf(name, args...)
+	partial := g.simplest(aggregateOf(name, args...))
 	if g.supplies != nil && !g.supplies(partial) {
 		return nil
 	}
 	g.partials = append(g.partials, partial)
+	return partial
+}
+
+// simplest spells a count of what is never NULL as COUNT(*), so that one column serves both.
+func (g *stage) simplest(partial *query.Aggregate) *query.Aggregate {
+	if partial.Name == "COUNT" && len(partial.Args) > 0 && facts.NotNull(g.Context, &query.Select{From: g.part}, partial.Args[0]) {
+		return aggregateOf("COUNT")
+	}
 	return partial
 }
 
@@ -114,10 +119,14 @@ func (g *stage) sum(arg query.Expr) query.Expr {
 		return aggregateOf("SUM", partial)
 	}
 	// The sum of quantity * price, where the price comes from another table.
-	if product, ok := query.AsOp(arg, query.Multiply); ok && g.supplies == nil {
+	if product, ok := query.AsOp(arg, query.Multiply); ok {
 		for side, factor := range product.Args {
-			if other := product.Args[1-side]; !reads(other, g.part) && g.computesBelow(factor) {
-				return aggregateOf("SUM", query.NewOp(query.Multiply, g.partial("SUM", factor), g.CloneExpr(other)))
+			other := product.Args[1-side]
+			if reads(other, g.part) || !facts.SumsExactly(g.Context, factor) {
+				continue
+			}
+			if partial := g.partial("SUM", factor); partial != nil {
+				return aggregateOf("SUM", query.NewOp(query.Multiply, partial, g.CloneExpr(other)))
 			}
 		}
 	}

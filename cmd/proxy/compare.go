@@ -82,9 +82,11 @@ func (c *compareCommand) run(files []string) error {
 	}
 	defer loader.Close()
 	log, _ := config.Log.Logger(c.ErrOrStderr())
+	planner := optimizer.New(loader, config.Optimization(), log)
+	planner.CheckSummaries(ctx, config.Login())
 	run := offline.New(offline.Options{
 		Login: config.Login(), Database: config.Database, Server: loader.Snapshot().Server(),
-		Optimizer: optimizer.New(loader, config.Optimization(), log), Runs: c.runs, Examples: c.examples,
+		Optimizer: planner, Runs: c.runs, Examples: c.examples,
 		Timeout: config.Dispatch.Shadow.Timeout, StopFactor: config.Dispatch.Shadow.StopFactor,
 	})
 	defer run.Close()

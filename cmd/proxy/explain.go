@@ -109,7 +109,11 @@ func explainStatement(command *cobra.Command, s settings.Settings, provider stat
 		return optimizer.Explanation{SQL: string(sql), Decision: &optimizer.Decision{Reason: "not_a_select", Detail: reason, Declined: true}}
 	}
 	logger, _ := s.Log.Logger(command.ErrOrStderr())
-	return optimizer.New(provider, s.Optimization(), logger).Explain(sql, state, conn)
+	planner := optimizer.New(provider, s.Optimization(), logger)
+	if conn != nil {
+		planner.CheckSummaries(command.Context(), s.Login())
+	}
+	return planner.Explain(sql, state, conn)
 }
 
 func (o *explainOptions) fromServer(command *cobra.Command, s settings.Settings, sql []byte) (*explainReport, error) {

@@ -90,6 +90,7 @@ func (d *Dispatcher) start() {
 	var ctx context.Context
 	ctx, d.stop = context.WithCancel(context.Background())
 	d.workers.Go(func() { d.work(ctx, d.plans, d.options.Login, d.plan) })
+	d.workers.Go(func() { d.optimizer.WatchSummaries(ctx, d.options.Login) })
 	replica := d.options.Login
 	replica.Address = cmp.Or(d.config.Backend, replica.Address)
 	for range d.config.Workers {

@@ -2,6 +2,7 @@ package optimizer
 
 import (
 	"bytes"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,7 @@ type Decision struct {
 	program    query.Program
 	server     stats.Server
 	lookups    []lookup
+	summaries  []summaryUse
 	generation atomic.Uint64
 	// expires, in Unix nanoseconds, is 0 unless the decision rests on an error.
 	expires atomic.Int64
@@ -119,6 +121,9 @@ func (d *Decision) Chosen() *Plan {
 // holds reports whether the catalog still says what the decision was made from.
 func (d *Decision) holds(snapshot *stats.Snapshot) bool {
 	if expires := d.expires.Load(); expires != 0 && time.Now().UnixNano() > expires {
+		return false
+	}
+	if slices.ContainsFunc(d.summaries, summaryUse.changed) {
 		return false
 	}
 	if len(d.lookups) == 0 || d.generation.Load() == snapshot.Generation() {

@@ -66,9 +66,10 @@ func DefaultSettings() Settings {
 
 // Optimizer decides on statements. It is safe for concurrent use.
 type Optimizer struct {
-	provider stats.Provider
-	log      *slog.Logger
-	current  atomic.Pointer[configured]
+	provider  stats.Provider
+	log       *slog.Logger
+	current   atomic.Pointer[configured]
+	freshness freshness
 }
 
 // configured pairs settings with the decisions that were made under them.

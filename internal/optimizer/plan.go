@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/planwright/planwright/cost"
@@ -22,7 +23,8 @@ import (
 type planning struct {
 	*Settings
 	moment
-	request *Request
+	request   *Request
+	freshness *freshness
 	// conn is nil when explaining from a catalog file.
 	conn session.Conn
 	// forPeople keeps the literals in the texts.
@@ -79,7 +81,7 @@ func (p *planning) Table(schema, name string) *stats.Table {
 
 // plan makes a decision. keep says that it holds beyond this call.
 func (o *Optimizer) plan(p *planning) (decision *Decision, keep bool) {
-	p.decision = newDecision(p.request, p.state.Database)
+	p.decision, p.freshness = newDecision(p.request, p.state.Database), &o.freshness
 	p.decision.server = p.Server()
 	p.decision.generation.Store(p.snapshot.Generation())
 	defer func() {
@@ -120,7 +122,7 @@ func (p *planning) run() {
 		return
 	}
 	p.original, p.model = original, cost.New(p.Server(), p.Cost)
-	p.options = rewrite.Options{Config: p.Rules, Judge: judge{p.model, p.Cost}, Table: p.Table, Force: p.Force}
+	p.options = rewrite.Options{Config: p.Rules, Judge: judge{p.model, p.Cost}, Summaries: sync.OnceValue(p.freshSummaries), Force: p.Force}
 	if p.forPeople {
 		p.model.Thorough()
 	} else {

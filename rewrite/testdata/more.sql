@@ -8,3 +8,11 @@ INSERT INTO sales VALUES (1,1,'2024-01-01','web','open',1,10.00,9223372036854775
   (8,9,'2024-01-01','post','open',1,4.00,8,8,4,'x',NULL), (9,1,'2024-01-01','web','done',2,1.00,9,9,5,'x',NULL);
 CREATE TABLE skewed (id INT PRIMARY KEY, shop INT, tag VARCHAR(10), state ENUM('open','done')) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
 INSERT INTO skewed SELECT 10 * a.id + b.id, CASE WHEN a.id < 8 THEN 1 WHEN b.id > 1 THEN 10 * (a.id - 8) + b.id END, 'north', 'open' FROM sales a, sales b;
+CREATE TABLE daily (day DATE NOT NULL, shop INT, kind VARCHAR(10), n INT UNSIGNED NOT NULL, amount DECIMAL(20,2), qty BIGINT, counted INT, most DECIMAL(10,2))
+  CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO daily SELECT day, shop, kind, COUNT(*), SUM(amount), SUM(qty), COUNT(qty), MAX(amount) FROM sales GROUP BY day, shop, kind;
+CREATE TABLE regional (region INT, month INT, amount DECIMAL(20,2));
+INSERT INTO regional SELECT h.region, MONTH(s.day), SUM(s.amount) FROM sales s JOIN shops h ON h.id = s.shop WHERE s.kind = 'web' GROUP BY 1, 2;
+CREATE TABLE web (shop INT, n BIGINT);
+INSERT INTO web SELECT shop, COUNT(*) FROM sales WHERE kind = 'web' GROUP BY shop;
+CREATE TABLE rounded (shop INT, kind VARCHAR(10), amount DECIMAL(20,1)) CHARSET utf8mb4 COLLATE utf8mb4_bin;
