@@ -2,20 +2,6 @@
 # The account's password comes from PLANWRIGHT_PASSWORD or password_file.
 # `make generate` writes this file.
 
-# The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve
-# only relays.
-#user: ""
-
-# A file that holds the account's password; PLANWRIGHT_PASSWORD takes
-# precedence.
-#password_file: ""
-
-# The database that explain, compare and stats start in.
-#database: ""
-
-# Take every valid rewrite, gain or not: for testing.
-#force: false
-
 # What to do with a rewrite: passthrough (do not look), shadow (compare it,
 # never send it), rewrite (send it) or auto (send it once it is proven).
 #mode: rewrite
@@ -56,6 +42,20 @@
 # How many rewritten prepared statements the proxy may hold on the server,
 # across all connections.
 #max_twins: 2000
+
+# The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve
+# only relays.
+#user: ""
+
+# A file that holds the account's password; PLANWRIGHT_PASSWORD takes
+# precedence.
+#password_file: ""
+
+# The database that explain, compare and stats start in.
+#database: ""
+
+# Take every valid rewrite, gain or not: for testing.
+#force: false
 
 # Comparisons of rewrites with their originals, and the verdicts drawn from
 # them.
@@ -147,6 +147,12 @@ rules:
   # written with foreign_key_checks off.
   #trust_foreign_keys: false
 
+  # Tables that hold the result of a grouped query, and may answer in its place.
+  #summary_tables: []
+
+  # How often the age of each summary table is read.
+  #summary_check_interval: 10s
+
 # The limits of planning, and its cache.
 optimizer:
   # The longest statement, in bytes, that is considered for rewriting.
@@ -195,6 +201,32 @@ stats:
   # Patterns schema.table or schema.table.column, with * and ?, whose values are
   # never read.
   #exclude: []
+
+# The constants of Hive's cost model, for explain --engine starrocks.
+hive:
+  # The cost of one comparison.
+  #cpu: 1
+
+  # The cost of one byte over the network, as a multiple of cpu.
+  #network: 150
+
+  # The cost of one byte from local disk, as a multiple of network.
+  #local_read: 4
+
+  # The cost of one byte to local disk, as a multiple of network.
+  #local_write: 4
+
+  # The cost of one byte from distributed storage, as a multiple of local_read.
+  #storage_read: 1.5
+
+  # The cost of one byte to distributed storage, as a multiple of local_write.
+  #storage_write: 10
+
+  # The bytes of memory for the small side of a join.
+  #memory: 10000000
+
+  # The bytes that one task reads of the streamed side of a join.
+  #split_size: 256000000
 
 # Estimates, and the hints that rest on them.
 cost:
