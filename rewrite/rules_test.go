@@ -39,6 +39,9 @@ func TestRules(t *testing.T) {
 				if !slices.ContainsFunc(fixtures, fires) || len(slices.DeleteFunc(slices.Clone(fixtures), fires)) == 0 {
 					t.Error("the fixture needs a case that fires and one that is refused")
 				}
+				if rewrite.Describe(rule) == "" {
+					t.Error("the rule has no description")
+				}
 				for _, f := range fixtures {
 					t.Run(f.title, func(t *testing.T) { runFixture(t, db, login, loader, rule, f) })
 				}

@@ -18,7 +18,6 @@ import (
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/settings"
-	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/stats"
 )
 
@@ -99,15 +98,6 @@ func readStatement(input io.Reader, arguments []string) ([]byte, error) {
 }
 
 func explainStatement(command *cobra.Command, s settings.Settings, provider stats.Provider, sql []byte, state *session.State, conn session.Conn) optimizer.Explanation {
-	reason := ""
-	if summary := sqltext.Classify(sql, state.Dialect()); summary.Several {
-		reason = "it is more than one statement"
-	} else if !summary.Query {
-		reason = "it is not a SELECT"
-	}
-	if reason != "" {
-		return optimizer.Explanation{SQL: string(sql), Decision: &optimizer.Decision{Reason: "not_a_select", Detail: reason, Declined: true}}
-	}
 	logger, _ := s.Log.Logger(command.ErrOrStderr())
 	planner := optimizer.New(provider, s.Optimization(), logger)
 	if conn != nil {

@@ -34,6 +34,7 @@ var (
 	unknownServer   = &Decision{Reason: UnknownServer, Detail: "the server is neither MySQL nor MariaDB", Declined: true}
 	tooLong         = &Decision{Reason: TooLong, Detail: "the statement is longer than optimizer.max_length", Declined: true}
 	tooManyVariants = &Decision{Reason: TooManyVariants, Detail: "too many of its literals need a plan of their own"}
+	notASelect      = &Decision{Reason: "not_a_select", Detail: "it is not a SELECT, or is more than one statement", Declined: true}
 	connectionFault = &Decision{Reason: ConnectionFault, Detail: "the session's state could not be read", Declined: true}
 )
 

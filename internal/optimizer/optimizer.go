@@ -225,6 +225,10 @@ func (o *Optimizer) Explain(sql []byte, state *session.State, conn session.Conn)
 	if explanation.Decision != nil {
 		return explanation
 	}
+	if summary := sqltext.Classify(sql, r.dialect); summary.Several || !summary.Query {
+		explanation.Decision = notASelect
+		return explanation
+	}
 	r.lex(r.dialect)
 	if explanation.Decision = settings.screen(r, state.Database); explanation.Decision != nil {
 		return explanation
