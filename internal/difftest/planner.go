@@ -1,0 +1,77 @@
+package difftest
+
+import (
+	"sync"
+
+	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/proxy"
+)
+
+// trace is what the proxy did with one statement.
+type trace struct {
+	decision *optimizer.Decision
+	hit      bool
+	// sent is the rewritten text, and plan its plan, if one was admitted.
+	sent string
+	plan *optimizer.Plan
+	// fallback says why the rewritten text did not give the answer.
+	fallback     string
+	fallbackCode uint16
+}
+
+func (t *trace) rewritten() bool { return t.plan != nil && t.fallback == "" }
+
+// planner joins the optimizer to the relay for one connection, and tells what it did.
+type planner struct {
+	optimizer *optimizer.Optimizer
+	conn      session.Conn
+	request   optimizer.Request
+
+	// mu is held from Advise to Finish, which comes after the client has its answer.
+	mu   sync.Mutex
+	last trace
+}
+
+func (p *planner) Open(conn session.Conn) proxy.Adviser {
+	p.conn = conn
+	return p
+}
+
+func (*planner) SchemaChange([]proxy.TableName) func() { return func() {} }
+
+func (*planner) Close() {}
+
+func (p *planner) Advise(statement *proxy.Statement) *proxy.Rewrite {
+	p.mu.Lock()
+	p.last = trace{}
+	if !statement.Eligible {
+		return nil
+	}
+	p.request.Reset(statement.SQL, statement.Dialect, statement.Params)
+	p.last.decision, p.last.hit = p.optimizer.Decide(&p.request, p.conn)
+	plan := p.last.decision.Chosen()
+	if plan == nil {
+		return nil
+	}
+	rewrite, refusal := plan.Admit(&p.request, p.conn, !p.last.hit)
+	if refusal != "" {
+		return nil
+	}
+	p.last.plan, p.last.sent = plan, string(rewrite.SQL)
+	return &proxy.Rewrite{SQL: rewrite.SQL, Params: rewrite.Params, Original: rewrite.Original, Rewritten: rewrite.Rewritten}
+}
+
+func (p *planner) Finish(_ *proxy.Statement, outcome *proxy.Outcome) {
+	p.last.fallback, p.last.fallbackCode = outcome.Fallback, outcome.FallbackCode
+	p.mu.Unlock()
+}
+
+// take returns the trace of the statement that was last answered, once.
+func (p *planner) take() trace {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := p.last
+	p.last = trace{}
+	return last
+}
