@@ -39,7 +39,7 @@ func readScript(t *testing.T, path string) (s script) {
 	content, err := os.ReadFile(path)
 	must(t, err)
 	count := 0
-	for record := range strings.SplitSeq(string(content), "\n\n") {
+	for record := range strings.SplitSeq(strings.ReplaceAll(string(content), "\r\n", "\n"), "\n\n") {
 		header, sql := readRecord(record)
 		switch {
 		// All queries run at the end, and no file changes its data after the first.

@@ -135,7 +135,7 @@ var columnViews = []struct {
 	{Types, typeOf},
 	{Labels, func(c session.Column) string { return c.Table }},
 	{Widths, func(c session.Column) string { return fmt.Sprint("type ", c.Type) }},
-	{Origins, func(c session.Column) string { return c.OriginalTable + "." + c.OriginalName }},
+	{Origins, originOf},
 }
 
 func describe(columns []session.Column, of func(session.Column) string) string {
@@ -144,6 +144,14 @@ func describe(columns []session.Column, of func(session.Column) string) string {
 		parts[i] = of(column)
 	}
 	return strings.Join(parts, " | ")
+}
+
+// originOf is empty for an expression, whose original name only says whether it passed through a temporary table.
+func originOf(c session.Column) string {
+	if c.OriginalTable == "" {
+		return ""
+	}
+	return c.OriginalTable + "." + c.OriginalName
 }
 
 // typeOf leaves out the width of integers and strings, which Widths compares.
