@@ -24,6 +24,7 @@ type Round struct {
 	world           *gen.World
 	random          *rand.Rand
 	settings        optimizer.Settings
+	catalog         *catalog
 	planner         *planner
 	direct, proxied *answer.Client
 	closers         []func()
@@ -87,10 +88,11 @@ func (r *Round) startRelay(ctx context.Context, login dbserver.Login) (addr stri
 		return "", err
 	}
 	r.closers = append(r.closers, loader.Close)
+	r.catalog = newCatalog(loader.Snapshot(), login.Database, slices.Concat(r.world.Tables, r.world.Views))
 	r.settings = optimizer.DefaultSettings()
 	r.settings.Force = true
 	r.settings.Limits.CacheBytes = 4 << 20
-	r.planner = &planner{optimizer: optimizer.New(loader, r.settings, slog.Default())}
+	r.planner = &planner{optimizer: optimizer.New(r.catalog, r.settings, slog.Default())}
 
 	config := proxy.DefaultConfig()
 	config.Backend, config.TLS.Mode = login.Addr, "off"
@@ -134,7 +136,7 @@ func (r *Round) Run(queries, mostFailures int, tally *Tally) ([]*Failure, error)
 		if shape%shapesPerSetting == 0 {
 			r.shuffleRules()
 		}
-		t := trial{choices: r.world.Draw(r.random), variants: 1 + r.random.IntN(3), prepared: r.random.IntN(5) == 0}
+		t := trial{choices: r.world.Draw(r.random), variants: 1 + r.random.IntN(6), prepared: r.random.IntN(5) == 0}
 		failure, err := r.try(t, tally)
 		if err == nil && failure != nil && len(failures) < mostFailures {
 			failure, err = r.shrink(failure)
@@ -152,7 +154,8 @@ func (r *Round) shuffleRules() {
 	share := []float64{0, 0, 0.2, 0.6}[r.random.IntN(4)]
 	r.settings.Rules.Disabled = slices.DeleteFunc(rewrite.Names(), func(string) bool { return r.random.Float64() >= share })
 	r.settings.Rules.TrustForeignKeys = r.random.IntN(2) == 0
-	r.setHints(r.random.IntN(2) == 0)
+	r.catalog.withStatistics.Store(r.random.IntN(4) == 0)
+	r.setHints(true)
 }
 
 func (r *Round) setHints(on bool) {

@@ -33,12 +33,13 @@ func installFromClone(t *testing.T) testproxy.Binary {
 var misleadingJoin = []string{
 	"CREATE TABLE digit (n INT PRIMARY KEY)",
 	"INSERT INTO digit VALUES (0),(1),(2),(3),(4),(5),(6),(7),(8),(9)",
-	"CREATE TABLE shelf (id INT PRIMARY KEY, kind INT)",
-	"INSERT INTO shelf SELECT a.n * 10 + b.n, 1 FROM digit a, digit b",
+	"CREATE TABLE shelf (id INT PRIMARY KEY, kind INT, KEY (kind))",
+	"INSERT INTO shelf SELECT a.n * 10 + b.n, a.n < 2 FROM digit a, digit b",
 	"CREATE TABLE item (id INT PRIMARY KEY, recalled INT)",
 	"INSERT INTO item SELECT shelf.id * 10 + n, shelf.id + n = 0 FROM shelf, digit",
+	// Nor does it know that the few shelves of that kind hold nearly everything.
 	"CREATE TABLE stock (id INT PRIMARY KEY, shelf_id INT, item_id INT, amount INT, KEY (shelf_id), KEY (item_id))",
-	"INSERT INTO stock SELECT item.id * 100 + shelf.id, shelf.id, item.id, 1 FROM item, shelf WHERE (item.id + shelf.id) % 5 < 2",
+	"INSERT INTO stock SELECT item.id * 100 + shelf.id, shelf.id, item.id, 1 FROM item, shelf WHERE kind = 1 OR item.id < 5",
 	"ANALYZE TABLE shelf", "ANALYZE TABLE item", "ANALYZE TABLE stock",
 }
 

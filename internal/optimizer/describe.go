@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/stats"
 )
@@ -60,38 +61,65 @@ type reference struct {
 	column *stats.Column
 }
 
-// references lists what the printed statement names.
+// references lists what the server checks grants for in the printed statement.
 func references(statement *query.Statement) []reference {
-	var found []reference
-	add := func(r reference) {
-		if !slices.Contains(found, r) {
-			found = append(found, r)
-		}
+	r := &referenceList{server: statement.Server, read: map[*query.Column]bool{}}
+	r.addQuery(statement.Root, nil)
+	return r.found
+}
+
+type referenceList struct {
+	server stats.Server
+	found  []reference
+	read   map[*query.Column]bool
+}
+
+func (r *referenceList) add(found reference) {
+	if !slices.Contains(r.found, found) {
+		r.found = append(r.found, found)
 	}
-	var visit func(query.Query)
-	visit = func(q query.Query) {
-		for _, block := range query.Leaves(q) {
-			for _, source := range query.Sources(block.From) {
-				if source.Inlined() {
-					visit(source.Query)
-				} else if source.Table != nil {
-					add(reference{table: source.Table})
+}
+
+// addQuery takes the source whose body q is if the server merges it. MySQL
+// then checks nothing for an item that no enclosing block reads.
+func (r *referenceList) addQuery(q query.Query, merged *query.Source) {
+	for _, block := range query.Leaves(q) {
+		sources := query.Sources(block.From)
+		for _, source := range sources {
+			if !source.Inlined() && source.Table != nil {
+				r.add(reference{table: source.Table})
+			}
+		}
+		checked := *block
+		if merged != nil {
+			checked.Items, checked.OrderBy = nil, nil
+			for i, column := range merged.Columns {
+				if r.read[column] {
+					checked.Items = append(checked.Items, block.Items[i])
 				}
 			}
-			block.EachExpr(func(place *query.Expr) {
-				query.Walk(*place, func(node query.Expr) bool {
-					if subquery, ok := node.(*query.Subquery); ok {
-						visit(subquery.Query)
-					} else if column := query.AsColumn(node); column != nil && column.Def != nil && slices.Contains(found, reference{table: column.Source.Table}) {
-						add(reference{column.Source.Table, column.Def})
-					}
-					return true
-				})
-			})
+		}
+		checked.EachExpr(func(place *query.Expr) { query.Walk(*place, r.addNode) })
+		for _, source := range slices.Backward(sources) {
+			if source.Inlined() && r.server.Flavor == stats.MySQL && facts.Merges(r.server, source) {
+				r.addQuery(source.Query, source)
+			} else if source.Inlined() {
+				r.addQuery(source.Query, nil)
+			}
 		}
 	}
-	visit(statement.Root)
-	return found
+}
+
+func (r *referenceList) addNode(node query.Expr) bool {
+	if subquery, ok := node.(*query.Subquery); ok {
+		r.addQuery(subquery.Query, nil)
+	} else if column := query.AsColumn(node); column != nil {
+		r.read[column] = true
+		if column.Def != nil && slices.Contains(r.found, reference{table: column.Source.Table}) {
+			r.add(reference{column.Source.Table, column.Def})
+		}
+	}
+	return true
 }
 
 func columnNames(statement *query.Statement) []string {

@@ -106,7 +106,7 @@ func (g *generator) statement() result {
 		g.ctes = append(g.ctes, &Relation{Name: "r", weight: 1, columns: []expr{{sql: "n", name: "n", domain: integers}}})
 		with = append(with, "r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < "+g.constant(integers)+")")
 	}, 1)
-	root := g.query(request{})
+	root := g.root()
 	if len(with) > 0 {
 		root.sql = keyword + strings.Join(with, ", ") + " " + root.sql
 	}
