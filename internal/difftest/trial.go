@@ -3,6 +3,7 @@ package difftest
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planwright/planwright/internal/difftest/answer"
 	"github.com/planwright/planwright/internal/difftest/gen"
@@ -102,7 +103,7 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 		return "a time-out"
 	case f.Aspect == answer.Warnings:
 		return "a warning that is raised for each row read"
-	case f.Aspect == answer.Widths, f.Aspect == answer.Origins:
+	case f.Aspect == answer.Widths, f.Aspect == answer.Origins, f.Aspect == answer.Labels && strings.Contains(f.query.Text, "ROLLUP"):
 		return "the " + string(f.Aspect) + " that the server changes between preparing and running"
 	case r.serverWavers(f):
 		return "the server gives the proxy's answer too, with its own optimizations off (" + string(f.Aspect) + ")"

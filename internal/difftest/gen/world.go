@@ -45,7 +45,10 @@ type columnType struct {
 	sql    string
 }
 
-const tableCount, mostRows = 5, 14
+const tableCount, mostRows, skewedRows = 5, 14, 24
+
+// skewed gives one frequent value, and enough rare ones for it to count as hot.
+func skewed(row int) string { return strconv.Itoa(1 + when(row%3 == 0, row/3+1)) }
 
 // NewWorld returns the same world for the same arguments.
 func NewWorld(seed uint64, mariaDB bool) *World {
@@ -105,6 +108,10 @@ func (w *World) table(name string) *Relation {
 	id := plannedColumn{name: "id", columnType: w.typeOf("id", identifiers), value: func(row int) string { return strconv.Itoa(row + 1) }}
 	columns := []plannedColumn{id, w.column("p", identifiers), w.column("a", integers), w.column("b", integers), w.column("c", decimals),
 		w.column("s", texts), w.column("m", spellings), w.column("d", dates), w.column("e", moments), w.column("x", pick(&w.chooser, oddities))}
+	if w.chance(15) {
+		rows = skewedRows
+		columns[2].value, columns[3].value = skewed, skewed
+	}
 	constraints, keyWidth := w.identify(t, columns)
 	constraints = append(constraints, w.refer(t, &columns[1], keyWidth > 1)...)
 	constraints = append(constraints, w.indexes(columns)...)
