@@ -32,6 +32,8 @@ type adviser struct {
 	rewrite  proxy.Rewrite
 	report   telemetry.Statement
 	call     call
+	// lastLimited is the digest of the last SELECT, if its entry was limited.
+	lastLimited string
 }
 
 // call is what Advise leaves for Finish.
@@ -51,6 +53,9 @@ type call struct {
 func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 	a.call = call{}
 	a.report = telemetry.Statement{Reason: s.Ineligible}
+	if a.lastLimited != "" {
+		a.noteFoundRows(s.SQL, s.Dialect, s.Eligible)
+	}
 	m := a.currentMode()
 	if !s.Eligible || m == passthroughMode {
 		return nil
@@ -84,6 +89,13 @@ func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 
 // offer handles a statement that has rewrites.
 func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision, e *entry, m mode) *proxy.Rewrite {
+	if e.limited {
+		if a.counted.has(e.shape.Digest()) {
+			a.report.Reason = reasonFoundRows
+			return nil
+		}
+		a.lastLimited = e.shape.Digest()
+	}
 	verdicts := a.book.Find(e.shape.Digest())
 	standing := verdicts.Standing(&e.candidates)
 	position, reason := a.pick(m, decision, standing)

@@ -43,6 +43,7 @@ type Dispatcher struct {
 	provider  stats.Provider
 	optimizer *optimizer.Optimizer
 	book      *verdict.Book
+	counted   countedShapes
 	mode      atomic.Int32
 
 	// Planning has a queue and a budget of its own, or a promoted shape would

@@ -18,13 +18,15 @@ type entry struct {
 	candidates verdict.Case
 	slot       uint64
 	turns      atomic.Uint64
+	// limited says that a rewrite may change what FOUND_ROWS() gives next.
+	limited bool
 }
 
 func (d *Dispatcher) entryOf(decision *optimizer.Decision) *entry {
 	if e, ok := decision.Memo.Load().(*entry); ok {
 		return e
 	}
-	e := &entry{candidates: verdict.Case{Band: decision.Band, Schema: decision.Schema}}
+	e := &entry{candidates: verdict.Case{Band: decision.Band, Schema: decision.Schema}, limited: mayChangeFoundRows(decision)}
 	if snapshot := d.provider.Snapshot(); snapshot != nil {
 		e.candidates.Schema += uint64(snapshot.Server().Version)
 	}
@@ -58,7 +60,7 @@ func describe(decision *optimizer.Decision, plan *optimizer.Plan) *ledger.Plan {
 	}
 	costs := decision.Costs
 	if plan == nil {
-		shown.Declined = decision.Detail
+		shown.Reason, shown.Declined = decision.Reason, decision.Detail
 	} else {
 		costs = plan.Costs
 		shown.Rewritten, shown.Rules, shown.Hints, shown.EstimatedSpeedup = plan.Text, plan.Rules, costs.Hints, plan.Speedup

@@ -163,3 +163,16 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAShapeIsLeftAloneOnceFoundRowsFollowsIt(t *testing.T) {
+	each(t, func(t *testing.T, db *testdb.DB) {
+		r := newRig(t, db, DefaultConfig())
+		for query, stays := range map[string]bool{cheap: true, cheap + " LIMIT 2 OFFSET 3": false} {
+			first := r.rewrites(query)
+			r.ask("SELECT found_rows()")
+			if !first || r.rewrites(query) != stays {
+				t.Errorf("got %+v", r.shape(query))
+			}
+		}
+	})
+}

@@ -88,7 +88,8 @@ type job struct {
 }
 
 func (a *adviser) submit(s *proxy.Statement, outcome *proxy.Outcome, link telemetry.Link) {
-	queue, slot, mayHide := a.comparisons, uint64(0), false
+	var slot uint64
+	queue, mayHide := a.comparisons, false
 	if a.call.entry != nil {
 		slot = a.call.entry.slot
 	} else {
