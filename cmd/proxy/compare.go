@@ -150,6 +150,8 @@ func (c *compareCommand) conclude(report *offline.Report, failure error) error {
 		return exitMismatch
 	case len(report.Statements) == 0 && report.Unreadable > 0:
 		return errors.New("no query could be read")
+	case len(report.Statements) == 0 && report.Skipped == 0:
+		return errors.New("the input holds no statement")
 	}
 	return nil
 }

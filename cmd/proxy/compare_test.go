@@ -103,6 +103,11 @@ func TestAMismatchIsExplainedAndFailsTheRun(t *testing.T) {
 }
 
 func TestCompareNamesWhatIsMissing(t *testing.T) {
+	quiet := compareCommand{Command: &cobra.Command{}}
+	quiet.SetOut(new(bytes.Buffer))
+	if quiet.conclude(&offline.Report{}, nil) == nil {
+		t.Error("an empty input passed")
+	}
 	for args, want := range map[string]string{"": "name a file", "none.sql": "none.sql", "--runs 0 -": "--runs", "-": "--user"} {
 		if _, err := runInProcess(t, strings.Fields("compare "+args)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", args, err)
