@@ -1,5 +1,7 @@
 # A comment that starts with two hashes after a target is shown by `make help`.
 .DEFAULT_GOAL := build
+# Benchmarks must not share the machine.
+.NOTPARALLEL:
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'

@@ -33,6 +33,16 @@ install() {
   esac && found "$1"
 }
 
+# The core packages start no system service. They lack only plugins that the tests need.
+get_any() {
+  found mysql-8.4 || found mariadb || install mysql-8.4 ||
+    { debian_install mariadb-server-core mariadb-client-core && found mariadb; }
+}
+
+has_only_core() {
+  [ "$1" = mariadb ] && debian_has mariadb-server-core && ! debian_has mariadb-server
+}
+
 give_up() {
   if [ "$1" = mariadb ]; then
     say "MariaDB is not installed, and apt-get could not install it (that takes root)."
@@ -48,8 +58,8 @@ give_up() {
 status=0
 for release; do
   if [ "$release" != any ]; then
-    found "$release" || install "$release" || give_up "$release"
-  elif ! { found mysql-8.4 || found mariadb || install mysql-8.4 || install mariadb; }; then
+    { found "$release" && ! has_only_core "$release"; } || install "$release" || give_up "$release"
+  elif ! get_any; then
     give_up mysql-8.4
     give_up mariadb
   fi

@@ -29,14 +29,17 @@ conda_install() {
   quietly micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
+debian_has() {
+  [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
 # debian_install PACKAGE... installs those that are missing, as root or through
 # a sudo that asks for no password.
 debian_install() {
   have apt-get || return 1
   local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
   for package; do
-    dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
-      missing+=("$package")
+    debian_has "$package" || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   if [ "$(id -u)" != 0 ]; then

@@ -12,7 +12,6 @@ const envPrefix = "PLANWRIGHT_"
 type key struct {
 	// name is the dotted path, such as "shadow.budget".
 	name, help string
-	secret     bool
 	value      reflect.Value
 }
 
@@ -45,10 +44,9 @@ func appendKeys(keys []key, section string, parent reflect.Value) []key {
 		}
 		name, _, _ := strings.Cut(tag, ",")
 		k := key{
-			name:   strings.Trim(section+"."+name, "."),
-			help:   field.Tag.Get("help"),
-			secret: field.Tag.Get("secret") == "true",
-			value:  value,
+			name:  strings.Trim(section+"."+name, "."),
+			help:  field.Tag.Get("help"),
+			value: value,
 		}
 		keys = append(keys, k)
 		if k.isSection() {

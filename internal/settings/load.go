@@ -19,7 +19,6 @@ import (
 const (
 	// FileVariable names the settings file when no flag does.
 	FileVariable     = envPrefix + "CONFIG"
-	passwordKey      = "password"
 	passwordVariable = envPrefix + "PASSWORD"
 )
 
@@ -118,7 +117,7 @@ func (s *Settings) unknownKeys(file *viper.Viper, path string) []error {
 
 // fault says what is wrong with a key of the file, or returns "".
 func (s *Settings) fault(name string, empty bool) string {
-	if name == passwordKey {
+	if name == "password" {
 		return "password cannot be set here: use " + passwordVariable + " or password_file"
 	}
 	var names, misplaced []string

@@ -93,6 +93,7 @@ func TestErrorsNameTheSetting(t *testing.T) {
 		{file: "password_file: /nowhere/at/all", want: "password_file: open /nowhere/at/all"},
 		{file: "connect_timeout: 5", want: `connect_timeout must be a duration with a unit, such as 500ms or 2s, not "5"`},
 		{file: "max_connections: 1.5", want: `max_connections must be a whole number, not "1.5"`},
+		{file: "rules: {summary_tables: [{max_staleness: 60}]}", want: "max_staleness' time: missing unit"},
 		{file: "force: perhaps", want: "force must be true or false"},
 		{file: "cost:\n  margin: .nan", want: "cost.margin must be a number"},
 		{file: "log:\n  level: loud", want: "log.level must be debug"},

@@ -45,9 +45,7 @@ func Example() string {
 			indent += "  "
 		}
 		for _, k := range section.settings {
-			if k.name != passwordKey {
-				fmt.Fprintf(&out, "\n%s%s#%s: %s\n", comment(indent, k.help), indent, lastPart(k.name), k.yaml())
-			}
+			fmt.Fprintf(&out, "\n%s%s#%s: %s\n", comment(indent, k.help), indent, lastPart(k.name), k.yaml())
 		}
 	}
 	return out.String()
@@ -67,12 +65,23 @@ func Tables() string {
 		}
 		out.WriteString("| Setting | Default | Meaning |\n|---|---|---|\n")
 		for _, k := range section.settings {
-			if k.name != passwordKey {
-				fmt.Fprintf(&out, "| `%s` | `%s` | %s |\n", k.name, k.yaml(), strings.ReplaceAll(k.help, "|", `\|`))
+			fmt.Fprintf(&out, "| `%s` | `%s` | %s |\n", k.name, k.yaml(), markdown(k.help))
+			for _, field := range k.entryFields() {
+				fmt.Fprintf(&out, "| `%s` | | %s |\n", field.name, markdown(field.help))
 			}
 		}
 	}
 	return out.String()
+}
+
+func markdown(text string) string { return strings.NewReplacer("|", `\|`, "*", `\*`).Replace(text) }
+
+// entryFields lists the fields of each entry, if the setting is a list of records.
+func (k key) entryFields() []key {
+	if k.value.Kind() != reflect.Slice || k.value.Type().Elem().Kind() != reflect.Struct {
+		return nil
+	}
+	return appendKeys(nil, k.name+"[]", reflect.Zero(k.value.Type().Elem()))
 }
 
 var plainWord = regexp.MustCompile(`^[a-z0-9][a-z0-9_.:]*$`)

@@ -99,7 +99,7 @@ func (k key) assignCollection(found any) error {
 	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 		Result:      k.value.Addr().Interface(),
 		ErrorUnused: true,
-		DecodeHook:  mapstructure.StringToTimeDurationHookFunc(),
+		DecodeHook:  durationWithUnit,
 	})
 	if err == nil {
 		err = decoder.Decode(found)
@@ -108,6 +108,13 @@ func (k key) assignCollection(found any) error {
 		return fmt.Errorf("is not valid: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return nil
+}
+
+func durationWithUnit(from, to reflect.Value) (any, error) {
+	if to.Type() != reflect.TypeFor[time.Duration]() {
+		return from.Interface(), nil
+	}
+	return time.ParseDuration(fmt.Sprint(from))
 }
 
 func splitList(text string) []string {
