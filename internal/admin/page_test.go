@@ -92,7 +92,7 @@ func everyFieldStaysText(t *testing.T, b *browser) {
 	shape.Record(ledger.Call{Outcome: ledger.Held, Reason: markup, Backend: time.Second, Plan: &ledger.Plan{
 		Rewritten: "x" + markup, Rules: list, Hints: list, Tables: list, Columns: list, Declined: markup,
 		Steps: []ledger.Step{{Rule: markup, Detail: markup, Before: markup, After: markup}},
-		Joins: []ledger.Join{{Chosen: tables, Server: tables, Note: markup}},
+		Joins: []ledger.Join{{Chosen: tables, Server: tables, Note: markup, Applied: true}},
 	}})
 	shape.Compared(ledger.Comparison{Verdict: ledger.Mismatch, Reason: markup, Original: time.Second, Rewritten: time.Second})
 	shape.SetState(ledger.Quarantined, markup)
@@ -113,6 +113,7 @@ func diffs(t *testing.T, b *browser) {
 		{"select distinct a x from t", "SELECT `t`.`a` AS `x` FROM `db`.`t`", "DEL distinct"},
 		{"SELECT a FROM t WHERE b = ? OR b = ?", "SELECT a FROM t WHERE b IN (?, ?) LIMIT ?", "DEL = ?,DEL OR b =,INS IN (?, ?),INS LIMIT"},
 		{"SELECT a FROM t JOIN u", "SELECT /*+ JOIN_ORDER(u, t) */ a FROM t INNER JOIN u", "INS /*+ JOIN_ORDER(u, t) */"},
+		{"SELECT * FROM t -- why", "SELECT t.* FROM t", ""},
 		{"SELECT 'open (", "SELECT 'open (", ""},
 	} {
 		diff := fmt.Sprintf(`(await import("./page/sql.js")).sqlDiff(%s, %s)`, quote(c.before), quote(c.after))

@@ -17,8 +17,8 @@ export function markChanges(before, after) {
   closeGaps(after);
 }
 
-// These words are optional in SQL, so their coming and going is no change.
-const matters = (token) => token.kind !== "keyword" || !["as", "inner", "outer", "asc"].includes(token.key);
+// Comments reach the server as they came, and these words are optional in SQL.
+const matters = (token) => (token.kind === "keyword" ? !["as", "inner", "outer", "asc"].includes(token.key) : token.kind !== "comment");
 
 function unmarkCommon(a, b) {
   const width = b.length + 1;

@@ -90,10 +90,10 @@ function bestCard({ shapes, total }, gain, status) {
 }
 
 function costlyCard({ shapes, total }) {
-  const { statement, calls, time } = shapeColumns(shapes, 24);
+  const { statement, state, calls, time } = shapeColumns(shapes, 24);
   return card(
     "Costliest left alone",
     seeAll(leftAlone, total),
-    total ? table([statement, calls, time], shapes) : empty("Nothing left alone", "Queries that go to the server unchanged are listed here, with the reason."),
+    total ? table([statement, state, calls, time], shapes) : empty("Nothing left alone", "Queries that go to the server unchanged are listed here, with the reason."),
   );
 }

@@ -27,29 +27,43 @@ export function textCard(text, plan, reason) {
 /** The cards that say how the optimizer got there. */
 export function planCards(plan) {
   if (!plan) return [];
-  return [stepsCard(plan), plan.joins.map((join, i) => joinCard(join, plan.joins.length > 1 ? ` ${i + 1}` : "")), readsCard(plan)];
+  return [stepsCard(plan), joinsCard(plan.joins), readsCard(plan)];
 }
 
 function stepsCard({ steps, rules }) {
   if (steps.length === 0) return rules.length > 0 && card("Rules", null, h("div.body", chips(rules)));
   const step = ({ rule, detail, before, after }, i) =>
-    h("details.step", h("summary", h("code", `${i + 1}. ${rule}`), note(detail)), h("div.body", before || after ? sqlDiff(before, after) : note("This step kept no text.")));
+    h("details.step", h("summary", h("code", `${i + 1}. ${rule}`), note(detail)), h("div.body", before === after ? note("Its effect shows in the text of the next step.") : sqlDiff(before, after)));
   return card("Rules, step by step", note(plural(steps.length, "step")), steps.map(step));
 }
 
-function joinCard(join, number) {
-  const estimate = (value) => (value ? amount(value) : "–");
-  const columns = [
-    { title: "Table", cell: (row, i) => h("code", `${i + 1}. ${row.table}`) },
-    { title: "Access", cell: (row) => row.access },
-    { title: "Est. rows", style: "number", cell: (row) => estimate(row.rows) },
-    { title: "Est. cost", style: "number", cell: (row) => estimate(row.cost) },
-  ];
-  const side = (title, tables, cost, used) =>
-    tables.length > 0 && h("div", h("h3", cost ? `${title}, cost ${amount(cost)}` : title, used && h("span.badge.good", "in use")), table(columns, tables));
-  const sides = [side("The server's own", join.server, join.server_cost, !join.applied)];
-  if (JSON.stringify(join.chosen) !== JSON.stringify(join.server)) sides.push(side("The optimizer's best", join.chosen, join.chosen_cost, join.applied));
-  return card(`Join plan${number}`, note(join.note), h("div.body.pair", sides));
+const estimate = (value) => (value >= 1 ? amount(value) : value > 0 ? "< 1" : "–");
+
+const joinColumns = [
+  { title: "Table", cell: (row, i) => h("code", `${i + 1}. ${row.table}`) },
+  { title: "Access", cell: (row) => row.access },
+  { title: "Rows", style: "number", cell: (row) => estimate(row.rows) },
+  { title: "Cost", style: "number", cell: (row) => estimate(row.cost) },
+];
+
+function joinSide(title, tables, cost, used) {
+  return tables.length > 0 && h("div", h("h3", `${title}, cost ${estimate(cost)}`, used && h("span.badge.good", "in use")), table(joinColumns, tables));
+}
+
+/** One line for each query block. Those whose plan was changed start open, or else the first. */
+function joinsCard(joins) {
+  const anyApplied = joins.some((join) => join.applied);
+  const block = (join, i) => {
+    const order = (join.applied || join.server.length === 0 ? join.chosen : join.server).map((row) => row.table).join(" → ");
+    const differs = JSON.stringify(join.chosen) !== JSON.stringify(join.server);
+    return h(
+      "details.step",
+      { open: anyApplied ? join.applied : i === 0 },
+      h("summary", h("code", order), note(join.note)),
+      h("div.body.pair", joinSide("The server's own", join.server, join.server_cost, !join.applied), differs && joinSide("The optimizer's best", join.chosen, join.chosen_cost, join.applied)),
+    );
+  };
+  return joins.length > 0 && card("Join plan", note(`${plural(joins.length, "query block")}; rows and costs are estimates`), joins.map(block));
 }
 
 function readsCard({ hints, tables, columns }) {

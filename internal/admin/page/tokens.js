@@ -13,7 +13,7 @@ const name = String.raw`(?:\x60(?:[^\x60]|\x60\x60)*\x60|[\p{L}_$@][\p{L}\p{N}_$
 const pattern = new RegExp(
   String.raw`(?<hint>/\*\+[^]*?\*/)|(?<comment>/\*[^]*?\*/|(?:--\s|#).*)` +
     String.raw`|(?<value>'(?:[^'\\]|\\[^]|'')*'|"(?:[^"\\]|\\[^]|"")*"|\d[\w.]*|\?)` +
-    String.raw`|(?<name>(?:${name}\.)*(?<last>${name}))|(?<symbol><=>|[<>!]=|<>|\S)`,
+    String.raw`|(?<name>(?:${name}\.)*(?<last>${name}|\*))|(?<symbol><=>|[<>!]=|<>|\S)`,
   "gu",
 );
 
@@ -46,6 +46,7 @@ function breakBefore(tokens, i, block) {
   }
   const isCall = (word === "left" || word === "right") && tokens[i + 1]?.text === "(";
   if (joinWords.has(word) && !joinWords.has(before) && !isCall && block.clause === "from") return 1;
+  if (tokens[i - 1]?.kind === "hint" || tokens[i - 1]?.kind === "comment") return 1;
   if (word === "between") block.between = true;
   else if (word === "and" && block.between) block.between = false;
   else if ((word === "and" || word === "or") && (block.clause === "where" || block.clause === "having")) return 1;

@@ -4,7 +4,7 @@ import { amount, duration, sum } from "./format.js";
 import { button, card } from "./widgets.js";
 
 const outcomes = [["rewritten", "Rewritten"], ["held", "Held back"], ["fallback", "Fell back"], ["left_alone", "Left alone"], ["relayed", "Relayed"]];
-const [fewestBars, mostBars] = [30, 75];
+const [fewestBars, mostBars] = [15, 75];
 
 export const statements = (counts) => sum(outcomes.map(([key]) => counts[key]));
 

@@ -58,7 +58,7 @@ export const saving = (shape, seconds) => (seconds ? onBasis(shape, duration(sec
 function statementCell(shape, room) {
   const link = h("a.statement", { href: `#/shapes/${encodeURIComponent(shape.digest)}`, title: shape.text.slice(0, 600) }, sqlLine(shape.text, room));
   const changes = new Set([...shape.rules, ...shape.hints.map((hint) => hint.replace(/\(.*/s, ""))]);
-  const about = [shape.database, shape.reason !== shape.state && words(shape.reason), [...changes].join(", ")];
+  const about = [shape.database, !Object.hasOwn(states, shape.reason) && words(shape.reason), [...changes].join(", ")];
   return [link, h("div.statement", about.filter(Boolean).join(" · "))];
 }
 
@@ -74,7 +74,7 @@ export function shapeColumns(shapes, room) {
   const figure = (title, cell) => ({ title, style: "number", cell });
   const withMeter = (field, tone, text) => {
     const largest = Math.max(...shapes.map((shape) => shape[field]));
-    return (shape) => [text(shape, shape[field]), shape[field] > 0 && meter(shape[field], largest, tone)];
+    return (shape) => [text(shape, shape[field]), shape[field] > 0 && meter(shape[field], largest, shape.basis === "estimate" ? "" : tone)];
   };
   return {
     statement: { title: "Statement", style: "fill", cell: (shape) => statementCell(shape, room) },
