@@ -3,6 +3,7 @@ package internal
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -10,7 +11,7 @@ import (
 
 const module = "github.com/planwright/planwright/"
 
-// mayImport lists all that a package, or one below it, may import from this module.
+// mayImport lists all that a package, or an unlisted one below it, may import from this module.
 var mayImport = map[string][]string{
 	"internal/sqltext":   {},
 	"internal/ledger":    {},
@@ -23,13 +24,17 @@ var mayImport = map[string][]string{
 	"internal/query":     {"internal/session", "internal/sqltext", "stats"},
 	"rewrite":            {"internal/query", "internal/session", "internal/sqltext", "stats"},
 	"cost":               {"internal/query", "internal/session", "internal/sqltext", "stats"},
-	"internal/optimizer": {"cost", "internal/query", "internal/session", "internal/sqltext", "rewrite", "stats"},
+	"internal/optimizer": {"cost", "internal/account", "internal/query", "internal/session", "internal/sqltext", "rewrite", "stats"},
 	"internal/shadow":    {"internal/account", "internal/ledger", "internal/session", "internal/sqltext", "internal/wire", "stats"},
+	"internal/shadow/offline": {
+		"internal/account", "internal/ledger", "internal/optimizer", "internal/session", "internal/shadow",
+		"internal/sqlfile", "internal/sqltext", "stats",
+	},
 	"internal/telemetry": {"internal/ledger", "internal/sqltext"},
 	"internal/admin":     {"internal/ledger", "internal/telemetry"},
 }
 
-func within(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
+func within(name, root string) bool { return name == root || strings.HasPrefix(name, root+"/") }
 
 // list returns, for each package that matches pattern, the packages in one of go list's fields.
 func list(t *testing.T, pattern, field string) map[string][]string {
@@ -67,9 +72,9 @@ func permitted(importer, imported string) bool {
 		return within(importer, "internal/query/bind")
 	}
 	own, inModule := strings.CutPrefix(imported, module)
-	for root, allowed := range mayImport {
-		if inModule && within(importer, root) && !within(own, root) {
-			return slices.ContainsFunc(allowed, func(allowed string) bool { return within(own, allowed) })
+	for root := importer; inModule && root != "."; root = path.Dir(root) {
+		if allowed, listed := mayImport[root]; listed {
+			return within(own, root) || slices.ContainsFunc(allowed, func(allowed string) bool { return within(own, allowed) })
 		}
 	}
 	return true
