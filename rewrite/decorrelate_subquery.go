@@ -85,10 +85,12 @@ func correlatedTotals(s *site, root *query.Expr, isItem bool) []*correlatedTotal
 			return
 		}
 		op, ok := (*place).(*query.Op)
-		query.EachOperand(*place, func(operand *query.Expr) { visit(operand, ok && op.Operator.IsComparison()) })
+		comparesExactly := ok && op.Operator.IsComparison() && query.Has[*query.Subquery](op) &&
+			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return facts.TypeOf(s.Context, arg).IsExact() })
+		query.EachOperand(*place, func(operand *query.Expr) { visit(operand, comparesExactly) })
 	}
 	// MariaDB rounds a quotient when its subquery cache stores it. That shows in
-	// further arithmetic, but neither in a comparison nor in the result.
+	// further arithmetic, but neither beside an exact number nor in the result.
 	visit(root, isItem && s.isRoot() && len(s.block.Having) == 0)
 	return totals
 }

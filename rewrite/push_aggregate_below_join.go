@@ -32,7 +32,7 @@ func pushAggregateBelowJoin(s *site) []change {
 		}
 		changes = append(changes, change{stake: risky, detail: "aggregated " + source.Alias + " before the join", apply: func() {
 			g.build()
-			dropSecondStage(s)
+			dropSecondStage(g)
 		}})
 	}
 	return changes
@@ -50,8 +50,8 @@ func exactFilters(block *query.Select, source *query.Source) []query.Expr {
 }
 
 // dropSecondStage removes a GROUP BY whose groups have come down to one row each.
-func dropSecondStage(s *site) {
-	block := s.block
+func dropSecondStage(g *stage) {
+	s, block := g.site, g.block
 	if len(block.GroupBy) == 0 || block.Windowed() || !mayMerge(s) || !facts.Determine(s.Context, block, block.GroupBy).Unique() {
 		return
 	}
@@ -66,6 +66,10 @@ func dropSecondStage(s *site) {
 		return
 	}
 	order()
+	// A count is cast back to an integer, and need not pass through a decimal first.
+	for _, count := range g.counts {
+		values[count] = count.Args[0]
+	}
 	block.EachOutputExpr(func(place *query.Expr) {
 		replaceInBlock(place, func(node query.Expr) query.Expr { return values[node] })
 	})

@@ -24,7 +24,7 @@ func pushAggregateIntoUnion(s *site) []change {
 		return nil
 	}
 	g := newStage(s, source, slices.Clone(s.block.Where))
-	if !g.plan() || len(g.keys)+len(g.partials) == 0 {
+	if !g.plan() || len(g.keys) == 0 && !ignoresEmptyBranches(s.block, source) {
 		return nil
 	}
 	return []change{{stake: risky, inside: source, detail: "aggregated each branch of " + source.Alias, apply: func() {
@@ -36,6 +36,14 @@ func pushAggregateIntoUnion(s *site) []change {
 		// A view stays known as one, whose rights the client needs.
 		table.Query, table.Table = set, source.Table
 	}}}
+}
+
+// ignoresEmptyBranches reports whether the row that a branch makes of no rows
+// leaves the result as it is. It would start a group, and make 0 of SUM(1).
+func ignoresEmptyBranches(block *query.Select, union *query.Source) bool {
+	return len(block.GroupBy) == 0 && !slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(a *query.Aggregate) bool {
+		return !reads(a, union) && (a.Name != "COUNT" || a.Distinct)
+	})
 }
 
 func isUnionOfPlainBlocks(q query.Query) bool {

@@ -36,6 +36,8 @@ type stage struct {
 	partials []*query.Aggregate
 	// merged holds each of the block's aggregates as an expression over partials.
 	merged map[query.Expr]query.Expr
+	// counts are the sums among them that stand for a COUNT.
+	counts []*query.Aggregate
 }
 
 // canStage reports whether a site is a grouped block that may be aggregated in two stages.

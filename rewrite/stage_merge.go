@@ -85,7 +85,7 @@ func (g *stage) weight() query.Expr {
 }
 
 // count returns a sum of the groups' counts, or nil.
-func (g *stage) count(args []query.Expr) query.Expr {
+func (g *stage) count(args []query.Expr) *query.Aggregate {
 	if len(args) > 0 {
 		if partial := g.partial("COUNT", args[0]); partial != nil {
 			return aggregateOf("SUM", partial)
@@ -104,12 +104,13 @@ func (g *stage) count(args []query.Expr) query.Expr {
 }
 
 // asCount gives a sum of counts the type of a count, and 0 where there was nothing to add.
-func (g *stage) asCount(sum query.Expr) query.Expr {
+func (g *stage) asCount(sum *query.Aggregate) query.Expr {
 	if sum == nil {
 		return nil
 	}
+	g.counts = append(g.counts, sum)
 	if g.optional || len(g.block.GroupBy) == 0 {
-		sum = orElse(sum, 0)
+		return query.Cast(orElse(sum, 0), "SIGNED")
 	}
 	return query.Cast(sum, "SIGNED")
 }
