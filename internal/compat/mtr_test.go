@@ -43,7 +43,8 @@ func TestMariaDBSuite(t *testing.T) {
 			t.Logf("direct: passes %t, %d lines", passes, strings.Count(direct, "\n"))
 			for _, mode := range []string{"passthrough", "rewrite"} {
 				t.Run(mode, func(t *testing.T) {
-					proxy := binary.Serve(t, root, []string{"--mode", mode}, nil)
+					// Two tests print the server's slow log and table statistics, where samples would show.
+					proxy := binary.Serve(t, root, []string{"--mode", mode}, []string{"PLANWRIGHT_STATS_SAMPLE_ROWS=0"})
 					relayed, passed := runSuite(t, vardir, root, proxy.Addr, name)
 					differences := diff(t, direct, relayed)
 					t.Logf("passes %t, %d lines differ, %s\n%s", passed, len(differences), statementCounts(t, proxy), strings.Join(differences, "\n"))
@@ -82,10 +83,8 @@ func startSuiteServer(t *testing.T, vardir string) dbserver.Login {
 		"--max-heap-table-size=1M", "--use-stat-tables=preferably", "--histogram-type=json_hb",
 		"--slow-query-log", "--slow-query-log-file=slow.log", "--log-queries-not-using-indexes")
 	root := dbserver.Login{Addr: server.Addr, User: "root"}
-	helpers, err := os.ReadFile(filepath.Join(*mtrDir, "include", "mtr_warnings.sql"))
-	must(t, err)
-	client := stockProgram(testdb.Client(t, testdb.MariaDB), dbserver.Login{Addr: root.Addr, User: "root", Database: "mysql"})
-	output(t, root, "CREATE DATABASE mtr;\nUSE mtr\n"+strings.NewReplacer("||;", "||", "use mtr||", "").Replace(string(helpers)), client...)
+	// Tests call this to keep expected warnings out of a check of the log, which is not run here.
+	testdb.Exec(t, testdb.Open(t, root), "CREATE DATABASE mtr", "CREATE PROCEDURE mtr.add_suppression(pattern TEXT) DO 0")
 	return root
 }
 
@@ -105,9 +104,14 @@ func runSuite(t *testing.T, vardir string, root dbserver.Login, address, name st
 	report, err := run.CombinedOutput()
 	candidates := []string{filepath.Join(*mtrDir, "main", name+".result")}
 	if passed = err == nil && strings.Contains(string(report), "[ pass ]"); !passed {
+		// The output goes beside the expected one if that folder is writable.
+		beside, _ := filepath.Glob(filepath.Join(*mtrDir, "main", name+".reject"))
+		for _, path := range beside {
+			defer os.Remove(path)
+		}
 		rejected, _ := filepath.Glob(filepath.Join(logs, "*", name+".reject"))
 		unfinished, _ := filepath.Glob(filepath.Join(logs, "*", name+".log"))
-		candidates = slices.Concat(rejected, unfinished)
+		candidates = slices.Concat(beside, rejected, unfinished)
 	}
 	if len(candidates) == 0 {
 		t.Fatalf("%v\n%s", err, report)
