@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -10,12 +11,37 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync"
 	"time"
 )
 
 // certificates are the TLS settings of both legs, as last read from disk.
 type certificates struct {
-	client, backend *tls.Config
+	current legConfigs
+	// legacy is for a server whose TLS ends at 1.1, as its own clients' does.
+	legacy legConfigs
+}
+
+type legConfigs struct{ client, backend *tls.Config }
+
+func (c *connection) tlsConfigs() legConfigs {
+	// Until this release, MySQL's community builds used yaSSL.
+	const firstWithOpenSSL = 50728
+	loaded := c.server.certificates.Load()
+	if !c.session.mariaDB && c.session.version < firstWithOpenSSL {
+		return loaded.legacy
+	}
+	return loaded.current
+}
+
+func allowLegacy(config *tls.Config) *tls.Config {
+	config = config.Clone()
+	config.MinVersion = tls.VersionTLS10
+	for _, suite := range tls.CipherSuites() {
+		config.CipherSuites = append(config.CipherSuites, suite.ID)
+	}
+	config.CipherSuites = append(config.CipherSuites, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA)
+	return config
 }
 
 func loadCertificates(config Config) (*certificates, error) {
@@ -27,7 +53,17 @@ func loadCertificates(config Config) (*certificates, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &certificates{client: client, backend: backend}, nil
+	legacy := legConfigs{allowLegacy(client), allowLegacy(backend)}
+	if config.TLS.CertFile == "" {
+		// yaSSL knows only RSA keys, which are slow to make and so made on demand.
+		generate := sync.OnceValues(func() (tls.Certificate, error) { return selfSigned(newPasswordKey()) })
+		legacy.client.Certificates = nil
+		legacy.client.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			certificate, err := generate()
+			return &certificate, err
+		}
+	}
+	return &certificates{current: legConfigs{client, backend}, legacy: legacy}, nil
 }
 
 func (c TLSConfig) load() (*tls.Config, error) {
@@ -36,7 +72,7 @@ func (c TLSConfig) load() (*tls.Config, error) {
 	var certificate tls.Certificate
 	var err error
 	if c.CertFile == "" {
-		certificate, err = selfSigned()
+		certificate, err = selfSigned(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	} else {
 		certificate, err = tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 	}
@@ -88,8 +124,7 @@ func loadAuthority(key, path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func selfSigned() (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+func selfSigned(key crypto.Signer, err error) (tls.Certificate, error) {
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -97,9 +132,8 @@ func selfSigned() (tls.Certificate, error) {
 		Subject:     pkix.Name{CommonName: "Planwright generated certificate"},
 		NotBefore:   time.Now().AddDate(0, 0, -1),
 		NotAfter:    time.Now().AddDate(10, 0, 0),
-		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

@@ -82,7 +82,6 @@ func (c *connection) login() bool {
 		return false
 	}
 	c.capabilities = login.Capabilities
-	c.session.identify(c.greeting.Version)
 	c.session.reset(login.Database, true)
 	return c.authenticate(login.Plugin) == nil
 }
@@ -100,6 +99,7 @@ func (c *connection) readGreeting() error {
 		return fmt.Errorf("its greeting is not MySQL's: %w", err)
 	}
 	c.nonce = c.greeting.Nonce
+	c.session.identify(c.greeting.Version)
 	return nil
 }
 
@@ -116,7 +116,7 @@ func (c *connection) greetClient() (wire.Login, error) {
 	}
 	login, err := c.readLogin()
 	if err == nil && login.AsksForTLS && offer {
-		if err = c.client.startTLS(tls.Server, c.server.certificates.Load().client); err != nil {
+		if err = c.client.startTLS(tls.Server, c.tlsConfigs().client); err != nil {
 			c.server.complain("a client's TLS handshake failed", "client", socket.RemoteAddr().String(), "error", err)
 			return login, err
 		}
@@ -170,7 +170,7 @@ func (c *connection) sendLogin(login wire.Login) error {
 		if err := c.backend.write(login.TLSRequest()); err != nil {
 			return err
 		}
-		if err := c.backend.startTLS(tls.Client, c.server.certificates.Load().backend); err != nil {
+		if err := c.backend.startTLS(tls.Client, c.tlsConfigs().backend); err != nil {
 			return fmt.Errorf("TLS: %w", err)
 		}
 	}

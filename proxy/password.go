@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/rsa"
-	"crypto/sha1" //nolint:gosec // The protocol pads with SHA-1.
+	"crypto/sha1"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -61,7 +61,7 @@ func (c *connection) decryptPassword() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	password, err := rsa.DecryptOAEP(sha1.New(), nil, key, sealed, nil) //nolint:gosec // See the import.
+	password, err := rsa.DecryptOAEP(sha1.New(), nil, key, sealed, nil)
 	return c.mask(password), err
 }
 
@@ -83,7 +83,7 @@ func (c *connection) encryptPassword(password, keyRequest []byte) ([]byte, error
 	if !isRSA {
 		return nil, errors.Join(errors.New("the server's key is not an RSA key"), err)
 	}
-	return rsa.EncryptOAEP(sha1.New(), rand.Reader, key, c.mask(password), nil) //nolint:gosec // See the import.
+	return rsa.EncryptOAEP(sha1.New(), rand.Reader, key, c.mask(password), nil)
 }
 
 func (c *connection) mask(password []byte) []byte {

@@ -46,6 +46,7 @@ func TestOnAPrivateServer(t *testing.T) {
 		t.Run("plugins", p.testPlugins)
 		t.Run("change of user over mixed legs", p.testBridgedChangeOfUser)
 		t.Run("REQUIRE SSL", p.testRequireSSL)
+		t.Run("the server's own client over TLS", p.testStockClient)
 		t.Run("certificates", p.testCertificates)
 		t.Run("Unix sockets", p.testUnixSockets)
 		t.Run("PROXY protocol", p.testProxyProtocol)

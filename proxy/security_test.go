@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -94,6 +95,10 @@ func (p *private) plugins(t *testing.T) map[string]string {
 		"plugin_name IN ('mysql_native_password', 'caching_sha2_password', 'sha256_password')") {
 		plugins[row[0]] = "WITH %s BY '%s'"
 	}
+	// A server built with yaSSL has no key, and takes this plugin over TLS only.
+	if len(testdb.Rows(t, p.Root, "SHOW STATUS LIKE 'Rsa_public_key'")) == 0 {
+		delete(plugins, mysql.AUTH_SHA256_PASSWORD)
+	}
 	return plugins
 }
 
@@ -150,6 +155,19 @@ func (p *private) testRequireSSL(t *testing.T) {
 	expect(t, "a plain client where TLS is required", errorCode(p.open(t, strict.address).Ping()), 3159)
 	plain := startRelay(t, p.Addr, nil, func(c *Config) { c.TLS.Mode = tlsOff })
 	expect(t, "TLS where it is off", p.open(t, plain.address, anyCertificate).Ping(), driver.ErrNoTLS)
+}
+
+func (p *private) testStockClient(t *testing.T) {
+	r := startRelay(t, p.Addr, nil)
+	host, port, _ := net.SplitHostPort(r.address)
+	words := []string{"--no-defaults", "-h" + host, "-P" + port, "-u" + p.User, "-p" + p.Password, "-BNe", "SHOW SESSION STATUS LIKE 'Ssl_version'"}
+	if p.Flavor == testdb.MariaDB {
+		words = append(words, "--ssl", "--skip-ssl-verify-server-cert")
+	}
+	output, err := exec.CommandContext(t.Context(), testdb.Client(t, p.Flavor), words...).CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "TLSv1") {
+		t.Errorf("%v: %s\n%s", err, output, r.logged.String())
+	}
 }
 
 func (p *private) testCertificates(t *testing.T) {

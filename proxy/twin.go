@@ -59,7 +59,7 @@ func (c *connection) runTwin(r *request, rewrite *Rewrite) (answered bool, err e
 	p := r.prepared
 	if _, err := c.session.State(); err != nil {
 		c.outcome.Fallback = fallbackState
-		return false, nil //nolint:nilerr // The original runs instead, or the session's failure is passed on.
+		return false, nil // The original runs instead, or the session's failure is passed on.
 	}
 	t, err := c.findTwin(p, rewrite.SQL)
 	if t == nil || err != nil {

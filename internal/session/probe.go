@@ -89,6 +89,11 @@ func storeText(field *string) func(string) error {
 
 func storeUint(field *uint64) func(string) error {
 	return func(value string) (err error) {
+		// MySQL 5.7 spells the upper half of the range as negative numbers.
+		if signed, err := strconv.ParseInt(value, 10, 64); err == nil {
+			*field = uint64(signed)
+			return nil
+		}
 		*field, err = strconv.ParseUint(value, 10, 64)
 		return err
 	}

@@ -2,6 +2,7 @@ package session_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -16,6 +17,9 @@ func TestProbeReadsTheStateUnderAnySettings(t *testing.T) {
 			t.Fatal(err)
 		}
 		probe := session.NewProbe(db.Flavor == testdb.MariaDB, major*10000+minor*100+patch)
+		if usual, err := probe.Parse(&session.Rows{Values: testdb.Rows(t, db.SQL, string(probe.SQL))}); err != nil || usual.SelectLimit != math.MaxUint64 {
+			t.Errorf("the defaults read as %+v, %v", usual, err)
+		}
 		modes := []string{"ANSI", "NO_BACKSLASH_ESCAPES", "TRADITIONAL"}
 		if db.Flavor == testdb.MariaDB {
 			modes = append(modes, "ORACLE", "EMPTY_STRING_IS_NULL")
