@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -131,6 +132,10 @@ func (b *backend) each(sql string, visit func(row)) error {
 }
 
 const (
+	errNoSuchSchema    = 1049
+	errNoSuchColumn    = 1054
+	errNoSuchIndex     = 1176
+	errTableChanged    = 1412
 	errNoSuchTable     = 1146
 	errUnknownVariable = 1193
 	errLockWait        = 1205
@@ -155,6 +160,11 @@ func refused(err error) bool { return code(err) != 0 }
 func busy(err error) bool {
 	c := code(err)
 	return c == errLockWait || c == errInterrupted || c == errMariaDBTimeout || c == errMySQLTimeout
+}
+
+// overtaken reports whether DDL explains the error.
+func overtaken(err error) bool {
+	return slices.Contains([]uint16{errNoSuchSchema, errNoSuchTable, errNoSuchColumn, errNoSuchIndex, errTableChanged, errLockWait}, code(err))
 }
 
 // redacted leaves out the server's message, which may quote a row's key.

@@ -28,6 +28,7 @@ type Catalog struct {
 	wakeWatcher, wakeSampler chan struct{}
 	ready                    chan struct{}
 	becomeReady              func()
+	paused                   atomic.Bool
 
 	mu sync.Mutex
 	// latest is kept while current is nil for want of a connection.
@@ -122,6 +123,13 @@ func (c *Catalog) Touch(table *Table) {
 	if snapshot := c.current.Load(); snapshot != nil && table != nil {
 		snapshot.Table(table.Schema, table.Name)
 	}
+}
+
+// PauseSampling stops the reading of rows after the current table, or resumes
+// it. Definitions are still followed, and statistics stay as they are.
+func (c *Catalog) PauseSampling(paused bool) {
+	c.paused.Store(paused)
+	poke(c.wakeSampler)
 }
 
 // Ready returns nil once the catalog has been read and the largest tables

@@ -149,3 +149,17 @@ func TestThrottle(t *testing.T) {
 	}
 	near(t, "the hours of rest that pay for one more of work", work.spend(time.Hour).Hours(), 4, 1.01)
 }
+
+func TestPauseSampling(t *testing.T) {
+	db := testdb.Shared(t, "mariadb").NewDB(t)
+	catalog := startCatalog(t, quickConfig(), reader(t, db), db.Database)
+	catalog.PauseSampling(true)
+	db.Exec(t, "CREATE TABLE t (a INT)")
+	catalog.present("t")
+	time.Sleep(3 * catalog.config.RefreshInterval)
+	if catalog.present("t").Stats != nil {
+		t.Error("a table was sampled during the pause")
+	}
+	catalog.PauseSampling(false)
+	catalog.sampled("t")
+}

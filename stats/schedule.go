@@ -3,6 +3,7 @@ package stats
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 )
@@ -100,7 +101,7 @@ func (s *scheduler) step(ctx context.Context) (worked bool, err error) {
 		}
 	}
 	if next != nil {
-		return true, s.sample(*next)
+		return true, s.sample(ctx, *next)
 	}
 	return true, s.measure(measure)
 }
@@ -108,6 +109,12 @@ func (s *scheduler) step(ctx context.Context) (worked bool, err error) {
 // choose returns tables whose size is to be checked, or one to be sampled.
 // Tables in use come first, and then the others from the largest down.
 func (s *scheduler) choose(now time.Time) (measure []job, next *job) {
+	if s.paused.Load() {
+		if s.loaded {
+			s.becomeReady()
+		}
+		return nil, nil
+	}
 	var unsized, unsizedInUse []*entry
 	var best *entry
 	// Tables that nobody uses may fill only half the memory, and give way to
@@ -206,7 +213,7 @@ func (s *scheduler) measure(jobs []job) error {
 	return nil
 }
 
-func (s *scheduler) sample(j job) error {
+func (s *scheduler) sample(ctx context.Context, j job) error {
 	const busyRetry, refusedRetry = 5 * time.Second, time.Minute
 	// Whatever ends this early, even a panic, must not be met again at once.
 	s.update(func() { j.entry.sampling.notBefore = time.Now().Add(busyRetry) })
@@ -215,8 +222,12 @@ func (s *scheduler) sample(j job) error {
 		return err
 	}
 	s.sampled++
-	if err != nil && code(err) != errNoSuchTable {
-		s.log.Warn("cannot sample a table", "table", j.table.name().String(), "error", redacted(err))
+	if err != nil {
+		level := slog.LevelWarn
+		if overtaken(err) {
+			level = slog.LevelDebug
+		}
+		s.log.Log(ctx, level, "cannot sample a table", "table", j.table.name().String(), "error", redacted(err))
 	}
 	s.update(func() {
 		notes := &j.entry.sampling
