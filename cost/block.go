@@ -116,7 +116,10 @@ func (g *graph) fraction(ordered, servesOrderBy bool) float64 {
 	if blocks || s.wanted >= s.resultRows() {
 		return 1
 	}
-	return max(s.wanted, 1) / max(s.resultRows(), 1)
+	// A filter that is only guessed at may pass so few rows that the LIMIT is
+	// never reached, so the less sure the rows, the later the stop.
+	const guessedAt = 9
+	return math.Pow(max(s.wanted, 1)/max(s.resultRows(), 1), 1/(1+math.Pow(s.doubt.down/guessedAt, 2)))
 }
 
 func (g *graph) newPlan(found *path, ordered, servesOrderBy bool, fraction float64) *plan {
@@ -176,7 +179,7 @@ func (n *node) orderedWays(goal []query.Order, start *path) []way {
 	best := impossibleWay
 	for _, x := range n.indexes {
 		if n.givesOrder(x, goal) {
-			best = cheaper(best, n.readInOrder(x, start))
+			best = cheaper(best, n.readInOrder(x, x.reach, start))
 		}
 	}
 	var ways []way
@@ -189,8 +192,8 @@ func (n *node) orderedWays(goal []query.Order, start *path) []way {
 	return ways
 }
 
-func (n *node) readInOrder(x *index, start *path) way {
-	w := n.readIndex(x, x.reach)
+func (n *node) readInOrder(x *index, part reach, start *path) way {
+	w := n.readIndex(x, part)
 	if start != nil {
 		if found := n.lookUp(x, start); found.joined {
 			w = found
@@ -275,6 +278,9 @@ func (g *graph) resultOf(p *plan) *result {
 		g.includeStep(r, step, p)
 	}
 	r.spread(p.after, s.doubt)
+	if g.planner.seen != nil && !g.follows && g.request.variant != runPerRow && (g.all&^g.constants).count() > 1 {
+		r.spread(p.cost(), unseenDoubt)
+	}
 	for _, sub := range g.subplans {
 		cost, used := sub.over(sub.calls)
 		times := 1.0
@@ -289,6 +295,10 @@ func (g *graph) resultOf(p *plan) *result {
 	return r
 }
 
+// unseenDoubt is for a join that cannot be found in the server's EXPLAIN, and
+// may be far worse than the best.
+var unseenDoubt = doubt{up: 5}
+
 // earlyStopDoubt allows for the rows that a LIMIT waits for not being spread
 // evenly along the order.
 var earlyStopDoubt = doubt{up: 2}
@@ -301,7 +311,7 @@ func (g *graph) includeStep(r *result, step *path, p *plan) {
 	}
 	if lead := g.lead(p); p.fraction < 1 && g.result.wanted > 1 && g.result.rows < lead.node.total*leadShare(lead)/2 {
 		// Fewer matches than estimated mean more rows to read before the stop.
-		d = doubt{down: g.result.doubt.up, up: min(g.result.doubt.down+earlyStopDoubt.up, math.Pow(math.Log(p.fraction), 2))}
+		d = doubt{down: g.result.doubt.up, up: min(2*g.result.doubt.down+earlyStopDoubt.up, math.Pow(math.Log(p.fraction), 2))}
 	}
 	r.spread(w.run, d)
 	if w.inner != nil {

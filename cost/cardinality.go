@@ -145,6 +145,13 @@ func (p *planner) matchShare(a, b *column) float64 {
 	if a.constant && b.constant {
 		return 1
 	}
+	if b.narrowed {
+		a, b = b, a
+	}
+	if a.narrowed && a.node.semi == nil && b.unique {
+		// Most likely the semijoin is a copy of this very join, so all rows match.
+		return 1 / max(min(b.domain, b.node.rows), a.distinct, 1)
+	}
 	even := 1 / max(a.domain, b.domain)
 	if a.hasDistribution() && b.hasDistribution() {
 		even = remember(p.joins, a.name+"="+b.name, func() float64 { return a.stats.Join(b.stats) })

@@ -140,7 +140,14 @@ func (d *decision) mayGoWrong() bool {
 	}
 	worst := d.server.cost()
 	for _, n := range g.nodes {
-		worst = max(worst, n.total*g.seek(n.total))
+		if worst = max(worst, n.total*g.seek(n.total)); n.whole != nil {
+			worst = max(worst, n.whole.cost)
+		}
+	}
+	for _, sub := range g.subplans {
+		if sub.whole != nil {
+			worst = max(worst, sub.whole.cost)
+		}
 	}
 	return worst > 2*g.leastGain()
 }

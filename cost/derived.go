@@ -12,7 +12,10 @@ func (n *node) planBody() {
 	switch {
 	case n.semi != nil:
 		n.whole, n.probe = g.planBothWays(n.semi, n)
-		n.conditions, n.semi.seen = nil, n.whole.seen
+		n.conditions = nil
+		for i := range n.columns {
+			n.probeKeys = append(n.probeKeys, &n.columns[i])
+		}
 	case n.source.Query == nil:
 		g.lacks("the definition of " + n.source.Alias)
 		n.whole = placeholder(len(n.columns))
@@ -129,7 +132,7 @@ func (n *node) splitKeys() []query.Expr {
 		if probe == nil {
 			probe = make([]query.Expr, len(n.columns))
 		}
-		probe[k.column.position] = value
+		probe[k.column.position], n.probeKeys = value, append(n.probeKeys, k.column)
 	}
 	return probe
 }

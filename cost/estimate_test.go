@@ -84,6 +84,7 @@ func TestWhatEachServerDoesItself(t *testing.T) {
 		{"SELECT * FROM (" + both + ") u WHERE product = 5", "8.4 maria"},
 		{"WITH u AS (" + both + ") SELECT 1 FROM u a, u b WHERE a.id = 5 AND b.id = 6", "maria"},
 		{both + " LIMIT 5", "8.4"},
+		{"SELECT 1 FROM product WHERE id < 9 AND id IN (SELECT product FROM sale GROUP BY product HAVING SUM(amount) > 9)", ""},
 		{"SELECT * FROM sale ORDER BY day DESC, id DESC LIMIT 10", "5.7 8.4 maria"},
 		{"SELECT * FROM sale ORDER BY day DESC, id LIMIT 10", ""},
 		{"SELECT * FROM sale ORDER BY day LIMIT 10 OFFSET 15000", ""},

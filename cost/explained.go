@@ -205,7 +205,7 @@ func (g *graph) serverPlan() *plan {
 		case i == 0 && sorted:
 			w = e.finish(g, current, n, n.sortedFirst(engine{follows: true, fraction: 1}.cheapest(g, current, n)))
 		case i == 0 && ordered:
-			w = e.finish(g, current, n, n.readInOrder(n.seenIndex(), current))
+			w = e.finish(g, current, n, n.readInOrder(n.seenIndex(), n.seenReach(), current))
 		default:
 			w = e.cheapest(g, current, n)
 		}

@@ -173,9 +173,15 @@ func (p *planner) merges(body *query.Select) bool {
 
 // takePushed sorts the enclosing block's conditions into WHERE and HAVING.
 func (g *graph) takePushed() {
+	var tested []query.Expr
 	pushed := slices.Clip(g.request.pushed)
 	for i, value := range g.request.probe {
-		if value != nil {
+		switch {
+		case value == nil:
+		case g.request.role == inExpression && g.block.Grouped():
+			// IN tests a grouped subquery's rows only after making them.
+			tested = append(tested, query.NewOp(query.Eq, g.output(i), value))
+		default:
 			pushed = append(pushed, query.NewOp(query.Eq, g.output(i), value))
 		}
 	}
@@ -186,9 +192,13 @@ func (g *graph) takePushed() {
 			g.having = append(g.having, e)
 		}
 	}
-	if !g.can.maria || len(g.block.GroupBy) == 0 || g.block.Rollup {
-		return
+	if g.can.maria && len(g.block.GroupBy) > 0 && !g.block.Rollup {
+		g.moveHavingToWhere()
 	}
+	g.having = append(g.having, tested...)
+}
+
+func (g *graph) moveHavingToWhere() {
 	g.having = slices.DeleteFunc(g.having, func(e query.Expr) bool {
 		moves := g.appliesBeforeGrouping(e) && !holds[*query.Subquery](g.planner, e)
 		if moves {
@@ -320,18 +330,18 @@ func (g *graph) markUsed() {
 	for _, key := range g.block.OrderBy {
 		use(key.Expr)
 	}
-	g.result.needed = needed
 	for _, n := range g.nodes {
 		if n.source.Lateral {
 			use(&query.Subquery{Query: n.source.Query})
 		}
 	}
-	for _, join := range slices.Backward(g.outers) {
+	// MariaDB keeps a table that another's ON reads, even if that one goes.
+	for _, join := range g.outers {
 		if g.can.maria && needed&join.inside == 0 && g.eliminates(join) {
 			g.all &^= join.inside
-			g.conjuncts = slices.DeleteFunc(g.conjuncts, func(c *conjunct) bool { return c.outer == join })
 		}
 	}
+	g.conjuncts = slices.DeleteFunc(g.conjuncts, func(c *conjunct) bool { return c.outer != nil && g.all&c.outer.inside == 0 })
 	for _, c := range g.conjuncts {
 		use(c.expr)
 	}

@@ -82,7 +82,14 @@ func TestHints(t *testing.T) {
 		"first match":          {server: mysql84, sql: someSold, explain: explains(allAtOnce, oneByOne), want: "(SELECT /*+ SEMIJOIN(FIRSTMATCH) */"},
 		"first match, MariaDB": {server: mariaDB, sql: someSold, explain: explains(allAtOnce, oneByOne), want: "optimizer_switch='materialization=off"},
 		"first match as it is": {server: mysql84, sql: someSold, explain: explains(oneByOne)},
-		"first match off":      {server: mysql84, sql: someSold, explain: explains(allAtOnce, oneByOne), change: func(c *Config) { c.FirstMatch = false }},
+		"first match that scans": {
+			server: mariaDB, sql: someSold + " AND id > 0", explain: explains(allAtOnce, "1 PRIMARY p ALL -; 2 SUBQUERY s index by_day"),
+		},
+		"first match under LIMIT": {
+			server: mariaDB, sql: strings.Replace(someSold, "id < 20 AND", "", 1) + " ORDER BY id LIMIT 5", want: "materialization=off",
+			explain: explains(strings.Replace(allAtOnce, "range", "index", 1), strings.Replace(oneByOne, "range", "index", 1)),
+		},
+		"first match off": {server: mysql84, sql: someSold, explain: explains(allAtOnce, oneByOne), change: func(c *Config) { c.FirstMatch = false }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := DefaultConfig()

@@ -52,6 +52,8 @@ type node struct {
 	// whole is the plan of a derived table or semijoin, and probe its plan for
 	// one key. Either may be nil.
 	whole, probe *result
+	// probeKeys are the columns that probe takes as given.
+	probeKeys []*column
 	// scan and alone are its cheapest ways without and with an index range.
 	scan, alone way
 	// seen is its row of EXPLAIN.
@@ -82,6 +84,8 @@ type column struct {
 	domain, distinct, keyShare float64
 	size                       size
 	unique, constant, used     bool
+	// narrowed says that a semijoin has already picked its values.
+	narrowed bool
 	// applied holds the keys of the filters that the values have passed.
 	applied []string
 	class   *class

@@ -89,6 +89,14 @@ func TestLimitFavoursTheOrderedTable(t *testing.T) {
 	}
 }
 
+func TestLimitDoesNotCountOnAGuess(t *testing.T) {
+	const sql = "SELECT id FROM sale WHERE %s ORDER BY day LIMIT 5"
+	known, guessed := estimateOf(t, mysql84, fmt.Sprintf(sql, "amount <= 33")), estimateOf(t, mysql84, fmt.Sprintf(sql, "amount * product > 99000"))
+	if guessed.Cost < 10*known.Cost {
+		t.Errorf("a third of the rows costs %.0f if known and %.0f if guessed", known.Cost, guessed.Cost)
+	}
+}
+
 func TestTheMostTablesAServerJoins(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	if e := estimateOf(t, mysql84, randomJoin(random, mostNodes)); e.Missing != "" || !(e.Cost > 0) || math.IsInf(e.Cost, 0) {

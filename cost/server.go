@@ -121,13 +121,19 @@ func (n *node) seenAlone() way {
 		return way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
 	case x == nil:
 		return n.alone
-	case n.seen.access == "index" && !x.reach.narrows():
-		return n.readIndex(x, wholeIndex)
-	case !x.reach.narrows():
-		// The server has found a range where the model sees none.
-		return n.readIndex(x, reach{share: min(max(n.seen.rows, 1)/n.total, 1), ranges: 1})
 	}
-	return n.readIndex(x, x.reach)
+	return n.readIndex(x, n.seenReach())
+}
+
+func (n *node) seenReach() reach {
+	switch x := n.seenIndex(); {
+	case n.seen.access == "index" || n.seen.access == "hash_index":
+		return wholeIndex
+	case x.reach.narrows():
+		return x.reach
+	}
+	// The server has found a range where the model sees none.
+	return reach{share: min(max(n.seen.rows, 1)/n.total, 1), ranges: 1}
 }
 
 func (e engine) join(g *graph, left *path, n *node) way {

@@ -15,8 +15,6 @@ type shape struct {
 	rows, groups, kept, distinct float64
 	// wanted is the most rows that are read, offset included.
 	offset, wanted float64
-	// needed holds the nodes that are read after the join.
-	needed set
 	// groupBy and orderBy leave constants out.
 	groupBy    []query.Expr
 	orderBy    []query.Order
@@ -129,6 +127,7 @@ func (g *graph) describe(e query.Expr) column {
 	}
 	c := *source
 	c.distinct = c.reach()
+	c.narrowed = c.narrowed || c.class != nil && slices.ContainsFunc(c.class.members, func(other *column) bool { return other.node.semi != nil })
 	switch {
 	case len(s.groupBy) == 1:
 		c.unique = g.own(s.groupBy[0]) == source
@@ -264,9 +263,6 @@ func (g *graph) grouping(ordered bool, fraction float64) (cost float64, inTable 
 		return cost, true
 	case g.all.count() > 1:
 		cost += g.store(rows, read)
-	case g.can.maria:
-		// MariaDB sorts row ids, and then fetches each row.
-		cost += rows * g.seek(g.nodes[0].total) / 8
 	}
 	return cost + g.sort(rows, math.Inf(1), read.actual), false
 }
@@ -279,7 +275,14 @@ func (g *graph) distinctValues(args []query.Expr, rows float64) float64 {
 		slices.ContainsFunc(c.node.indexes, func(x *index) bool { return x.covering && x.parts[0] == c && !c.unique }) {
 		return 0
 	}
-	values := draws(g.distinct(args, s.rows), s.rows/max(s.groups, 1))
+	if g.can.maria && g.hasUniqueKey(args) {
+		// Measured, counting the values of a key costs MariaDB nothing more.
+		return 0
+	}
+	values := g.distinct(args, s.rows)
+	if s.groups > 1 {
+		values = draws(values, s.rows/s.groups)
+	}
 	key := g.sizeOfAll(args)
 	each := g.unit.treeLevel * math.Sqrt(max(key.actual/keyBytes, 1)) * math.Log2(values+2)
 	if values*key.padded > float64(g.config.TempTableSize) {

@@ -193,8 +193,6 @@ type semijoin struct {
 	// materialises says that it can run once for all outer rows.
 	materialises bool
 	needs        set
-	// seen is the first row of EXPLAIN that the subquery's tables have.
-	seen *explainRow
 }
 
 // correlate returns nil for a subquery that compares no keys.

@@ -19,7 +19,7 @@ func (e engine) temporary(g *graph, left *path, n *node) way {
 	if share > 0 && (n.semi == nil || n.semi.materialises) {
 		keyed = n.keyTemporary(left, share)
 	}
-	if n.probe != nil && share > 0 && (n.semi == nil || n.semi.materialises || left.tables.has(n.semi.needs)) {
+	if share > 0 && n.probes(left.tables) {
 		probed = n.rerun(left, n.probe)
 	}
 	if !g.constants.has(left.tables) {
@@ -29,18 +29,44 @@ func (e engine) temporary(g *graph, left *path, n *node) way {
 	switch {
 	case !e.follows || n.seen == nil:
 		if n.semi != nil && !n.semi.materialises && share > 0 {
-			return cheaper(probed, scanned)
+			return e.cheaper(probed, scanned)
 		}
 		if share > 0 && !g.constants.has(left.tables) {
-			return cheaper(keyed, probed)
+			return e.cheaper(keyed, probed)
 		}
-		return cheaper(scanned, probed)
-	case n.probe != nil && n.probe.followed:
+		return e.cheaper(scanned, probed)
+	case n.probe != nil && n.probe.followed && (n.semi != nil || n.probes(left.tables)):
 		return n.rerun(left, n.probe)
 	case share > 0 && (n.seen.looksUp() || n.semi != nil && strings.Contains(n.seen.extra, "join buffer") && g.can.hashJoin):
 		return n.keyTemporary(left, share)
 	}
 	return scanned
+}
+
+// cheaper allows for a LIMIT, which cuts the running short but not the setup.
+func (e engine) cheaper(a, b way) way {
+	if b.setup+b.run*e.fraction < a.setup+a.run*e.fraction {
+		return b
+	}
+	return a
+}
+
+// probes reports whether the node can be run for each row of the given ones.
+func (n *node) probes(before set) bool {
+	if n.probe == nil {
+		return false
+	}
+	// No hint makes MariaDB split a derived table that it has chosen not to.
+	if n.semi == nil && n.graph.planner.seen != nil && !n.probe.followed {
+		return false
+	}
+	if n.semi != nil && !n.semi.materialises {
+		return before.has(n.semi.needs)
+	}
+	return !slices.ContainsFunc(n.probeKeys, func(c *column) bool {
+		share, _ := n.bestKey(c, before)
+		return share == 0
+	})
 }
 
 func (n *node) scanTemporary() way {

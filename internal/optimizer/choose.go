@@ -55,7 +55,7 @@ func (judge) HotKeys(column *query.Column) []string {
 
 const (
 	// riskPenalty is what each change that can lose must gain beyond the last.
-	riskPenalty = 1.1
+	riskPenalty = 1.2
 	// neutralMargin is what changes that cannot lose must gain to be worth sending.
 	neutralMargin = 1.1
 	// raceMargin is how much worse than the best an estimate may be, and still be raced.
