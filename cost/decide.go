@@ -30,6 +30,10 @@ func (d *decision) taken() *plan {
 func (g *graph) decide(server *plan) *decision {
 	d := &decision{graph: g, server: server, best: server, owner: g.owner()}
 	d.hintable = !slices.ContainsFunc(g.nodes, func(n *node) bool { return n.frozen })
+	if g.hasty {
+		d.note = "too little is at stake"
+		return d
+	}
 	if d.hintable && server.cost() > g.leastGain()/g.repeats() || g.thorough || g.force {
 		if best := d.search(); best != nil && (best.cost() < server.cost() || g.force) {
 			d.best = best
@@ -130,9 +134,6 @@ func (g *graph) estimateOf(p *plan) Estimate {
 // stake to ask what it chooses.
 func (d *decision) mayGoWrong() bool {
 	g := d.graph
-	if d.applied {
-		return true
-	}
 	if (g.all&^g.constants).count() < 2 && len(g.subplans) == 0 {
 		return d.server.cost() > 2*g.leastGain() && slices.ContainsFunc(g.nodes, func(n *node) bool {
 			return len(n.indexes) > 1 && (len(n.filters) > 0 || len(g.result.groupBy) > 0 || len(g.result.orderBy) > 0)

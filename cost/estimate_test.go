@@ -11,7 +11,11 @@ import (
 
 func estimateOf(t *testing.T, server stats.Server, sql string) Estimate {
 	t.Helper()
-	return New(server, DefaultConfig()).Estimate(bindTest(t, server, sql))
+	report, err := New(server, DefaultConfig()).Hint(bindTest(t, server, sql), nil, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report.Estimate
 }
 
 // The rows wanted follow from how testTables is made.
@@ -84,7 +88,7 @@ func TestWhatEachServerDoesItself(t *testing.T) {
 		{"SELECT * FROM (" + both + ") u WHERE product = 5", "8.4 maria"},
 		{"WITH u AS (" + both + ") SELECT 1 FROM u a, u b WHERE a.id = 5 AND b.id = 6", "maria"},
 		{both + " LIMIT 5", "8.4"},
-		{"SELECT 1 FROM product WHERE id < 9 AND id IN (SELECT product FROM sale GROUP BY product HAVING SUM(amount) > 9)", ""},
+		{"SELECT 1 FROM product WHERE id < 9 AND id IN (SELECT product FROM sale GROUP BY product HAVING SUM(amount) > 9)", "maria"},
 		{"SELECT * FROM sale ORDER BY day DESC, id DESC LIMIT 10", "5.7 8.4 maria"},
 		{"SELECT * FROM sale ORDER BY day DESC, id LIMIT 10", ""},
 		{"SELECT * FROM sale ORDER BY day LIMIT 10 OFFSET 15000", ""},

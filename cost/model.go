@@ -58,10 +58,11 @@ func (m *Model) attach(context *query.Context) {
 // Explain returns the server's answer to EXPLAIN FORMAT=TRADITIONAL of a statement.
 type Explain func(*query.Statement) (*session.Rows, error)
 
-// Estimate prices a statement without asking the server, which is taken to
-// find the best plan that needs no hint.
+// Estimate prices a statement as if it had the hints that would pay, so Cost is
+// the same as Hinted. It does not ask the server, which is taken to find the
+// best plan that needs no hint.
 func (m *Model) Estimate(st *query.Statement) Estimate {
-	estimate, _ := m.weigh(st, pass{hinting: true})
+	estimate, _ := m.price(st, pass{hinting: true})
 	return estimate
 }
 
@@ -70,6 +71,8 @@ type pass struct {
 	// seen is the server's plan, or nil.
 	seen           *explained
 	hinting, force bool
+	// hasty makes do with greedy orders, to see whether there is much at stake.
+	hasty bool
 	// frozen says that the statement can take no hint.
 	frozen bool
 	// coarse says that nothing is at stake but one table's index.
@@ -78,18 +81,23 @@ type pass struct {
 	bufferRaised bool
 }
 
-func (m *Model) weigh(st *query.Statement, how pass) (Estimate, []*decision) {
+func (m *Model) price(st *query.Statement, how pass) (Estimate, []*decision) {
 	p := m.newPlanner(st, how)
 	r := p.run()
-	estimate := Estimate{
+	return Estimate{
 		Missing: p.missing, Rows: r.rows, Cost: r.cost, Hinted: r.cost,
 		Least: max(r.cost-r.under, r.cost/100), Most: r.cost + r.over,
-	}
-	if slices.ContainsFunc(r.decisions, func(d *decision) bool { return d.applied }) {
+	}, r.decisions
+}
+
+// weigh prices a statement with the hints that would pay, and without.
+func (m *Model) weigh(st *query.Statement, how pass) (Estimate, []*decision) {
+	estimate, decisions := m.price(st, how)
+	if slices.ContainsFunc(decisions, func(d *decision) bool { return d.applied }) {
 		how.hinting = false
 		estimate.Cost = m.newPlanner(st, how).run().cost
 	}
-	return estimate, r.decisions
+	return estimate, decisions
 }
 
 // Beats reports whether one estimate is below another by the margin, which
@@ -112,13 +120,14 @@ func (m *Model) leastGain() float64 { return float64(m.config.MinGain) / float64
 func (m *Model) Hint(st *query.Statement, explain Explain, force bool) (Report, error) {
 	obstacle := obstacleToHints(st)
 	how := pass{hinting: true, force: force, frozen: obstacle != "", coarse: readsOneTable(st)}
+	how.hasty = explain != nil && !force
 	estimate, decisions := m.weigh(st, how)
 	if explain != nil && estimate.Missing == "" && (m.thorough || slices.ContainsFunc(decisions, (*decision).mayGoWrong)) {
 		seen, err := readExplain(st, explain)
 		if err != nil {
 			return Report{Estimate: estimate}, err
 		}
-		how.seen = seen
+		how.seen, how.hasty = seen, false
 		estimate, decisions = m.weigh(st, how)
 	}
 	if estimate.Missing != "" {

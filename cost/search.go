@@ -84,7 +84,7 @@ func (g *graph) complete(p profile, start *path) *path {
 	switch {
 	case left == 0:
 		return start
-	case left == 1:
+	case left == 1 || g.hasty:
 		return g.greedy(p, start)
 	case left <= g.config.ExactTables:
 		return g.exact(p, start)
