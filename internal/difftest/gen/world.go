@@ -20,7 +20,8 @@ type World struct {
 	chooser
 	// types holds each column's usual type, so that most joins and unions are between equals.
 	types       map[string]columnType
-	brokenDates bool
+	// oddDates are stored beside the valid ones.
+	oddDates []string
 }
 
 // Relation is a table, a view or a CTE.
@@ -54,13 +55,17 @@ func skewed(row int) string { return strconv.Itoa(1 + when(row%3 == 0, row/3+1))
 func NewWorld(seed uint64, mariaDB bool) *World {
 	w := &World{MariaDB: mariaDB, types: map[string]columnType{}}
 	w.chooser = chooser{random: rand.New(rand.NewPCG(seed, 0)), at: cursor{Choices: &Choices{}}}
-	w.brokenDates = w.chance(20)
+	w.oddDates = [][]string{nil, brokenDates[:1], brokenDates}[w.weighted(7, 1, 2)]
 	for i := range tableCount {
 		w.Tables = append(w.Tables, w.table("t"+strconv.Itoa(i)))
 	}
 	w.maybe(func() {
 		w.Session = append(w.Session, "SET sql_mode = "+w.oneOf("''", "'ONLY_FULL_GROUP_BY'", "'TRADITIONAL'", "'NO_UNSIGNED_SUBTRACTION'"))
 	}, 30)
+	// Under a stricter mode, any temporary table of the server's own turns these into zero dates.
+	if len(w.oddDates) > 1 {
+		w.Session = []string{LoadMode}
+	}
 	w.maybe(func() {
 		w.Session = append(w.Session, "SET NAMES utf8mb4 COLLATE "+w.oneOf("utf8mb4_general_ci", "utf8mb4_bin", "utf8mb4_unicode_ci"))
 	}, 25)
@@ -147,8 +152,8 @@ func (w *World) table(name string) *Relation {
 func (w *World) column(name string, d *domain) plannedColumn {
 	column := plannedColumn{name: name, columnType: w.typeOf(name, d), nullable: w.chance(60)}
 	values := column.domain.values
-	if w.brokenDates && column.domain.class == date {
-		values = slices.Concat(values, brokenDates)
+	if column.domain.class == date {
+		values = slices.Concat(values, w.oddDates)
 	}
 	column.value = func(int) string { return pick(&w.chooser, values) }
 	return column
