@@ -7,7 +7,9 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/dbserver"
@@ -18,6 +20,8 @@ import (
 	"github.com/planwright/planwright/rewrite"
 	"github.com/planwright/planwright/stats"
 )
+
+const createSummary = "CREATE TABLE " + gen.SummaryTable + " AS " + gen.SummaryQuery
 
 // Round is one world, loaded into an empty database, with a relay before it.
 type Round struct {
@@ -70,7 +74,7 @@ func (r *Round) load(ctx context.Context, login dbserver.Login) error {
 	for _, table := range r.world.Tables {
 		statements = append(statements, table.Load()...)
 	}
-	if err := client.Exec(append(statements, "SET sql_mode = DEFAULT")...); err != nil {
+	if err := client.Exec(append(statements, createSummary, "SET sql_mode = DEFAULT")...); err != nil {
 		return err
 	}
 	for try := 0; try < attempts && len(r.world.Views) < views; try++ {
@@ -88,11 +92,16 @@ func (r *Round) startRelay(ctx context.Context, login dbserver.Login) (addr stri
 		return "", err
 	}
 	r.closers = append(r.closers, loader.Close)
-	r.catalog = newCatalog(loader.Snapshot(), login.Database, slices.Concat(r.world.Tables, r.world.Views))
+	r.catalog = newCatalog(loader.Snapshot(), login.Database, slices.Concat(r.world.Tables, r.world.Views, []*gen.Relation{{Name: gen.SummaryTable}}))
 	r.settings = optimizer.DefaultSettings()
 	r.settings.Force = true
 	r.settings.Limits.CacheBytes = 4 << 20
-	r.planner = &planner{optimizer: optimizer.New(r.catalog, r.settings, slog.Default())}
+	r.settings.Rules.SummaryTables = []rewrite.SummaryTable{
+		{Table: login.Database + "." + gen.SummaryTable, Query: gen.SummaryQuery, MaxStaleness: 24 * time.Hour, RefreshedAt: "SELECT NOW()"},
+	}
+	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	r.planner = &planner{optimizer: optimizer.New(r.catalog, r.settings, warnings)}
+	r.planner.optimizer.CheckSummaries(ctx, own)
 
 	config := proxy.DefaultConfig()
 	config.Backend, config.TLS.Mode = login.Addr, "off"

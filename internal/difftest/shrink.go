@@ -121,7 +121,11 @@ func (r *Round) fewestRows(f *Failure) (setup []string) {
 	}
 	_ = r.direct.Exec("BEGIN")
 	defer r.direct.Exec("ROLLBACK") //nolint:errcheck // The next command meets a lost connection itself.
-	shrinks := !f.prepared && f.plan != nil && differs()
+	summarised := strings.Contains(f.sent, gen.SummaryTable)
+	if summarised {
+		views = append(views, createSummary)
+	}
+	shrinks := !f.prepared && f.plan != nil && !summarised && differs()
 	for _, table := range slices.Backward(r.world.Tables) {
 		if !names(table) {
 			continue

@@ -10,7 +10,7 @@ import (
 // root is mostly any query, and else a shape that the grammar alone would seldom reach.
 func (g *generator) root() result {
 	defer g.enter()()
-	switch g.weighted(86, 4, 3, 3, 4) {
+	switch g.weighted(83, 4, 3, 3, 4, 3) {
 	case 1:
 		return g.pageOfJoin()
 	case 2:
@@ -19,6 +19,8 @@ func (g *generator) root() result {
 		return g.inUnion()
 	case 4:
 		return g.aggregatedUnion()
+	case 5:
+		return g.rollUp()
 	}
 	return g.query(request{})
 }
@@ -117,4 +119,30 @@ func (g *generator) inUnion() result {
 		return result{sql: "SELECT " + table.columns[0].sql + ", " + condition + " FROM " + table.sql}
 	}
 	return result{sql: "SELECT " + table.columns[0].sql + " FROM " + table.sql + " WHERE " + condition}
+}
+
+// rollUp aggregates the summarised table, mostly by what its summary holds.
+func (g *generator) rollUp() result {
+	table := g.tableSource(g.Tables[1])
+	keys := filter(table.columns, func(e expr) bool { return slices.Contains(list("p|a|s|d"), e.name) })
+	body := " FROM " + table.sql
+	g.maybe(func() {
+		other := g.tableSource(g.relative(table.table, g.Tables[0]))
+		body += g.oneOf(" JOIN ", " LEFT JOIN ", " RIGHT JOIN ") + other.sql + " ON " + other.columns[0].sql + " = " + keys[g.below(2)].sql
+		keys = append(keys, other.columns...)
+	}, 35)
+	body += g.where(keys, 50)
+	var columns []expr
+	g.maybe(func() {
+		if key := g.value(scope{columns: keys, depth: deepest - 1}); !key.constant {
+			columns, body = []expr{key}, body+" GROUP BY "+key.sql
+		}
+	}, 70)
+	blur(columns)
+	add := func() { columns = append(columns, g.aggregate(scope{columns: table.columns[2:5], depth: 1})) }
+	add()
+	g.maybe(add, 40)
+	q := result{sql: "SELECT " + joined(columns) + body, columns: columns, check: answer.Check{Ordered: g.MariaDB}}
+	g.ending(&q, request{}, ordering{byItem: true})
+	return q
 }

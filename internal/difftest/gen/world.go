@@ -82,6 +82,13 @@ func (r *Relation) Load() []string {
 	return []string{r.Create, "INSERT IGNORE INTO " + r.Name + " VALUES " + strings.Join(r.Rows, ", ")}
 }
 
+// SummaryTable holds the result of SummaryQuery in every world.
+const (
+	SummaryTable = "summary"
+	SummaryQuery = "SELECT p, a, s, d, COUNT(*) AS n, SUM(b) AS b_sum, COUNT(b) AS b_count, MIN(b) AS b_least, MAX(b) AS b_most, " +
+		"SUM(c) AS c_sum, COUNT(c) AS c_count, MAX(c) AS c_most FROM t1 GROUP BY p, a, s, d"
+)
+
 // LoadMode is the sql_mode under which tables are loaded.
 const LoadMode = "SET sql_mode = 'ALLOW_INVALID_DATES'"
 
