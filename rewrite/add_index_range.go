@@ -7,7 +7,6 @@ import (
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/sqltext"
-	"github.com/planwright/planwright/stats"
 )
 
 // addIndexRange puts beside a filter that no index can serve a range that it implies.
@@ -76,20 +75,10 @@ func impliedBy(c *query.Context, conjuncts []query.Expr) []query.Expr {
 	return implied
 }
 
-// indexedColumn returns e's column if an index holds it, in its table or under a derived one.
+// indexedColumn returns e's column if an index holds it.
 func indexedColumn(e query.Expr) *query.Column {
-	column := query.AsColumn(e)
-	switch {
-	case column == nil:
-	case column.Source.Query != nil:
-		if slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool { return indexedColumn(leaf.Items[column.Index()].Expr) != nil }) {
-			return column
-		}
-	case column.Source.IsBase():
-		holds := func(part stats.IndexPart) bool { return part.Column == column.Index() }
-		if slices.ContainsFunc(column.Source.Table.Indexes, func(index *stats.Index) bool { return slices.ContainsFunc(index.Parts, holds) }) {
-			return column
-		}
+	if column := query.AsColumn(e); column != nil && facts.IsIndexed(column) {
+		return column
 	}
 	return nil
 }

@@ -77,16 +77,10 @@ func pushTargets(c *query.Context, source *query.Source, e query.Expr) (targets 
 	}
 	visit(source.Query, false)
 	// EXCEPT would take rows away that its left side no longer has, and the reverse.
-	if !all && !onlyUnions(source.Query) {
+	if !all && !facts.OnlyUnions(source.Query) {
 		return nil, false
 	}
 	return targets, all
-}
-
-func onlyUnions(q query.Query) bool {
-	set, ok := q.(*query.SetOp)
-	return !ok || (set.Operator == query.UnionAll || set.Operator == query.Union) &&
-		!slices.ContainsFunc(set.Branches, func(branch query.Query) bool { return !onlyUnions(branch) })
 }
 
 // takesFilter reports whether a filter on these result columns can go to the

@@ -14,7 +14,7 @@ import (
 // The servers make no semijoin of a UNION: they run it again for every outer
 // row, which is the better plan only if those are few.
 func materializeInUnion(s *site) []change {
-	if s.set == nil || s.subquery == nil || s.subquery.Kind != query.InSubquery || s.set.Limit != nil || s.isCorrelated() || !onlyUnions(s.set) {
+	if s.set == nil || s.subquery == nil || s.subquery.Kind != query.InSubquery || s.set.Limit != nil || s.isCorrelated() {
 		return nil
 	}
 	tested := []query.Expr{s.subquery.Left}

@@ -128,6 +128,11 @@ func (p *planning) run() {
 	} else {
 		p.options.Deadline = time.Now().Add(p.Limits.PlanningTime)
 	}
+	if fault := facts.ServerFault(original); fault != "" {
+		d.Detail = "the server's own answer depends on its plan for " + fault
+		p.conclude(nil)
+		return
+	}
 	kept := p.vetCandidates(p.candidates())
 	// The client may have rights on a view and none on its tables.
 	if len(kept) == 0 && d.Reason == RewriteRejected && slices.ContainsFunc(original.Tables, isView) {

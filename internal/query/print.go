@@ -122,6 +122,12 @@ func (p *printer) query(q Query, names []string) {
 	}
 	for i, branch := range set.Branches {
 		p.separate(i, "", " "+string(set.Operator)+" ")
+		// The servers read a nested set operation as a derived table, whose names must differ.
+		if _, nested := branch.(*SetOp); nested && names == nil && !p.canonical {
+			for n := range branch.Width() {
+				names = append(names, "column_"+strconv.Itoa(n+1))
+			}
+		}
 		if needsParentheses(set, i) {
 			p.parenthesised(branch, names)
 		} else {

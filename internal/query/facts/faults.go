@@ -1,0 +1,102 @@
+package facts
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+// ServerFault names a construct of the statement that the servers answer
+// wrongly under some plans, or is empty. Any rewrite could change that answer.
+func ServerFault(statement *query.Statement) (fault string) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		block.EachExpr(func(place *query.Expr) {
+			query.Walk(*place, func(node query.Expr) bool {
+				if fault == "" {
+					fault = faultAt(statement.Context, node)
+				}
+				return fault == ""
+			})
+		})
+	})
+	return fault
+}
+
+const roundedLookup = "an equality with more digits than its column holds, which an index lookup rounds"
+
+func faultAt(c *query.Context, e query.Expr) string {
+	switch e := e.(type) {
+	case *query.Op:
+		isEquality := e.Operator == query.Eq || e.Operator == query.NullSafeEq || e.Operator == query.In
+		if isEquality && len(e.Args) == 2 && (lookupRounds(c, e.Args[0], e.Args[1]) || lookupRounds(c, e.Args[1], e.Args[0])) {
+			return roundedLookup
+		}
+	case *query.Subquery:
+		if e.Left == nil {
+			break
+		}
+		// The servers move the comparison into the subquery, and below these.
+		if !OnlyUnions(e.Query) || slices.ContainsFunc(query.Leaves(e.Query), (*query.Select).Windowed) {
+			return "IN, ANY or ALL over a window function, INTERSECT or EXCEPT"
+		}
+		if slices.ContainsFunc(query.Leaves(e.Query), func(leaf *query.Select) bool {
+			return lookupRounds(c, e.Left, leaf.Items[0].Expr) || lookupRounds(c, leaf.Items[0].Expr, e.Left)
+		}) {
+			return roundedLookup
+		}
+	}
+	return ""
+}
+
+// OnlyUnions reports whether a query has no INTERSECT or EXCEPT between its branches.
+func OnlyUnions(q query.Query) bool {
+	set, ok := q.(*query.SetOp)
+	return !ok || (set.Operator == query.UnionAll || set.Operator == query.Union) &&
+		!slices.ContainsFunc(set.Branches, func(branch query.Query) bool { return !OnlyUnions(branch) })
+}
+
+// lookupRounds reports whether value can have a fraction that the column
+// cannot. Through an index, MariaDB finds 2 for 1.5, and both servers may find
+// midnight for 23:59:59.9.
+func lookupRounds(c *query.Context, column, value query.Expr) bool {
+	if query.AsColumn(column) == nil || !IsIndexed(query.AsColumn(column)) {
+		return false
+	}
+	t := TypeOf(c, column)
+	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp {
+		return false
+	}
+	if negation, ok := query.AsOp(value, query.Negate); ok {
+		value = negation.Args[0]
+	}
+	literal, ok := value.(*query.Literal)
+	if !ok {
+		other := TypeOf(c, value)
+		return query.AsColumn(value) != nil && t.IsExact() == other.IsExact() && other.Scale > t.Scale
+	}
+	slot, scale := literal.Slot, t.Scale
+	if class := c.Literals.Class(slot); class == sqltext.Integer || class == sqltext.Null || class == sqltext.Decimal && c.Literals.Scale(slot) <= scale {
+		return false
+	}
+	return c.Literals.Test(query.SlotKey("finer than "+strconv.Itoa(scale), literal), func(values sqltext.Values) bool {
+		_, fraction, _ := bytes.Cut(values[slot].Raw, []byte("."))
+		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789")
+	})
+}
+
+// IsIndexed reports whether an index holds a column, in its table or under a derived one.
+func IsIndexed(column *query.Column) bool {
+	if body := column.Source.Query; body != nil {
+		return slices.ContainsFunc(query.Leaves(body), func(leaf *query.Select) bool {
+			inner := query.AsColumn(leaf.Items[column.Index()].Expr)
+			return inner != nil && IsIndexed(inner)
+		})
+	}
+	return column.Source.IsBase() && slices.ContainsFunc(column.Source.Table.Indexes, func(index *stats.Index) bool {
+		return slices.ContainsFunc(index.Parts, func(part stats.IndexPart) bool { return part.Column == column.Index() })
+	})
+}
