@@ -69,10 +69,16 @@ func (r *explainRow) looksUp() bool {
 
 // runsPerRow reports whether the block that starts with this row depends on
 // the rows of another.
-func (r *explainRow) runsPerRow() bool {
-	return strings.Contains(r.kind, "DEPENDENT") || strings.Contains(r.kind, "LATERAL") ||
-		r.kind != "MATERIALIZED" && (strings.Contains(r.ref, ".") || strings.Contains(r.ref, "func") ||
-			strings.Contains(r.extra, "FirstMatch") && !strings.Contains(r.extra, "join buffer"))
+func (r *explainRow) runsPerRow(asked role) bool {
+	switch {
+	case strings.Contains(r.kind, "DEPENDENT") || strings.Contains(r.kind, "LATERAL"):
+		return true
+	case asked == derivedTable || r.kind == "MATERIALIZED" || r.kind == "SUBQUERY":
+		return false
+	}
+	// A semijoin's tables are listed with those of the enclosing block.
+	return strings.Contains(r.ref, ".") || strings.Contains(r.ref, "func") ||
+		strings.Contains(r.extra, "FirstMatch") && !strings.Contains(r.extra, "join buffer")
 }
 
 func (r *explainRow) suits(asked role) bool {
@@ -140,7 +146,7 @@ func (g *graph) claimRows() {
 func (g *graph) see(n *node, row *explainRow) {
 	if n.seen = row; row != nil && (g.seen == nil || row.position < g.seen.position) {
 		g.seen = row
-		g.follows = !g.request.unseen && (g.request.variant == onlyWay || row.runsPerRow() == (g.request.variant == runPerRow))
+		g.follows = !g.request.unseen && (g.request.variant == onlyWay || row.runsPerRow(g.request.role) == (g.request.variant == runPerRow))
 	}
 }
 

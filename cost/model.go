@@ -242,10 +242,3 @@ func eachPair(left query.Expr, right []query.Expr, visit func(a, b query.Expr)) 
 		}
 	}
 }
-
-// graphs returns a graph of each of the statement's blocks.
-func (m *Model) graphs(st *query.Statement) []*graph {
-	p := m.newPlanner(st, pass{})
-	p.run()
-	return slices.DeleteFunc(p.graphs, func(g *graph) bool { return g.request.variant == runPerRow })
-}

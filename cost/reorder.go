@@ -78,16 +78,6 @@ func (g *graph) canReorder(block *query.Select, p *path) bool {
 	return parts != nil && parts.allows(parts.completed(sourcesOf(p)))
 }
 
-// reorder rewrites the graph's FROM in a path's order, and returns its joins
-// from first to last. It returns nil, and changes nothing, if it cannot.
-func (g *graph) reorder(p *path) []*query.Join {
-	owner := g.owner()
-	if owner == nil || !g.canReorder(owner, p) {
-		return nil
-	}
-	return reorder(owner, sourcesOf(p))
-}
-
 // reorder gives each inner join's conjunct to the first join that has its
 // tables, or to WHERE if that is an outer one.
 func reorder(block *query.Select, order []*query.Source) []*query.Join {

@@ -97,6 +97,21 @@ func TestLimitDoesNotCountOnAGuess(t *testing.T) {
 	}
 }
 
+func TestLimitDoubtsRowsThatComeInClumps(t *testing.T) {
+	const sql = "SELECT s.id FROM sale s JOIN product p ON p.id = s.product WHERE %s ORDER BY s.id LIMIT 5"
+	even, clumped := estimateOf(t, mysql84, fmt.Sprintf(sql, "amount <= 30")), estimateOf(t, mysql84, fmt.Sprintf(sql, "day > '2022-01-01'"))
+	if clumped.Most < 10*even.Most {
+		t.Errorf("at most %.0f for scattered rows, and %.0f for the latest", even.Most, clumped.Most)
+	}
+}
+
+func TestOnlyLateralMeansSplit(t *testing.T) {
+	row := explainRow{kind: "DERIVED", ref: "d.p.id"}
+	if row.runsPerRow(derivedTable) || !row.runsPerRow(inExpression) {
+		t.Error("a look-up by an earlier table shows a first match, and never a split derived table")
+	}
+}
+
 func TestTheMostTablesAServerJoins(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	if e := estimateOf(t, mysql84, randomJoin(random, mostNodes)); e.Missing != "" || !(e.Cost > 0) || math.IsInf(e.Cost, 0) {
