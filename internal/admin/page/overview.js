@@ -6,8 +6,8 @@ import { statements, trafficCards } from "./traffic.js";
 import { card, empty, note, shapeColumns, table, tile } from "./widgets.js";
 
 const limit = 6;
-const gainers = { saved: { sort: "saved", outcome: "rewritten" }, potential: { sort: "potential", outcome: "held" } };
-const leftAlone = { outcome: "left_alone,held,fallback" };
+const gainers = { saved: { sort: "saved" }, potential: { sort: "potential", outcome: "held" } };
+const leftAlone = { outcome: "left_alone,held,fallback", state: "untouched,proving,rejected,demoted,blocked" };
 
 export function overview(root) {
   let range = "recent";
@@ -79,13 +79,14 @@ function quarantineCard({ shapes, total }) {
   return h("section.card.bad", h("header", h("h2", title), aside), table([statement, calls, mismatch], shapes));
 }
 
-function bestCard({ shapes, total }, gain, status) {
+function bestCard(found, gain, status) {
+  const shapes = found.shapes.filter((shape) => gain === "potential" || shape.rewritten_calls > 0);
   const columns = shapeColumns(shapes, 24);
   const advice = status.mode === "passthrough" ? "In passthrough mode no statement is looked at." : "A query shows here once a rule or a join order improves it. To try one out, use Explain.";
   return card(
     gain === "saved" ? "Biggest savings" : "Biggest possible savings",
-    seeAll(gainers[gain], total),
-    total ? table([columns.statement, columns.state, columns.speedup, columns[gain]], shapes) : empty("No rewrites yet", advice),
+    seeAll(gainers[gain], shapes.length),
+    shapes.length ? table([columns.statement, columns.state, columns.speedup, columns[gain]], shapes) : empty("No rewrites yet", advice),
   );
 }
 

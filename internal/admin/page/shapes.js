@@ -35,7 +35,9 @@ function toolbar(query, change) {
   const search = h("input", { type: "search", value: query.search, "aria-label": "Search", placeholder: "Search by table, rule, reason or digest   ( / )" });
   search.addEventListener("input", () => change({ search: search.value }));
   const selects = Object.entries(filters).map(([key, options]) => {
-    const select = h("select", { "aria-label": key }, options.map(([value, label]) => h("option", { value, selected: value === query[key] }, label)));
+    const known = options.some(([value]) => value === query[key]);
+    const shown = known ? options : [...options, [query[key], "Several"]];
+    const select = h("select", { "aria-label": key }, shown.map(([value, label]) => h("option", { value, selected: value === query[key] }, label)));
     select.addEventListener("change", () => change({ [key]: select.value }));
     return select;
   });

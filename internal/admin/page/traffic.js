@@ -9,7 +9,8 @@ const [fewestBars, mostBars] = [15, 75];
 export const statements = (counts) => sum(outcomes.map(([key]) => counts[key]));
 
 /** Turns running counts into rates per bar. Bars are tied to the clock, so that they hold still. */
-function toBars(points, interval) {
+function toBars(all, interval) {
+  const points = all.slice(Math.max(all.findLastIndex((point) => statements(point) === 0), 0));
   const width = interval * Math.ceil(points.length / mostBars);
   const slotOf = (point) => Math.floor(Date.parse(point.time) / width);
   const spans = new Map();
