@@ -159,9 +159,12 @@ func TestAnUnboundedEstimateStillEncodes(t *testing.T) {
 
 func TestTrafficKeepsTenMinutesAndADay(t *testing.T) {
 	l := New(DefaultConfig())
-	start := time.Now()
-	for since := time.Duration(0); since <= 30*time.Hour; since += TrafficInterval {
-		l.Tick(start.Add(since), Counts{})
+	now := time.Now()
+	for _, step := range []time.Duration{coarseInterval, TrafficInterval} {
+		for range 2 * keptPoints {
+			now = now.Add(step)
+			l.Tick(now, Counts{})
+		}
 	}
 	span := func(points []Point) time.Duration { return points[len(points)-1].Time.Sub(points[0].Time) }
 	if got := l.Traffic(); span(got.Recent) != 10*time.Minute || span(got.Day) != 24*time.Hour {
