@@ -49,6 +49,10 @@ func Read(input io.Reader, use func(Statement) error) error {
 		return err
 	}
 	head, _ := text.Peek(headBytes) // An error comes up again when the lines are read.
+	split := bufio.ScanLines
+	if bytes.IndexByte(head, '\n') < 0 {
+		head, split = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), scanAnyLines
+	}
 	var failure error
 	visit := func(statement Statement) {
 		if failure == nil {
@@ -68,9 +72,7 @@ func Read(input io.Reader, use func(Statement) error) error {
 	}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxStatement)
-	if bytes.IndexByte(head, '\n') < 0 {
-		lines.Split(scanAnyLines)
-	}
+	lines.Split(split)
 	number := 1
 	for ; failure == nil && lines.Scan(); number++ {
 		// Files that were joined with cat have a mark at each seam.

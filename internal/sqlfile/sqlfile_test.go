@@ -81,6 +81,7 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"clean":          func(s string) string { return s },
 		"BOM":            func(s string) string { return "\uFEFF" + s },
 		"CRLF":           func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 		"UTF-16LE":       utf16(unicode.LittleEndian),
 		"UTF-16BE":       utf16(unicode.BigEndian),
 		"gzip":           zipped,
@@ -92,12 +93,6 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 				t.Errorf("%s, %s:\n got %q\nwant %q", name, saving, got, sample.want)
 			}
 		}
-	}
-}
-
-func TestLoneCarriageReturnsEndLines(t *testing.T) {
-	if got := read(t, "-- note\rSELECT 1;\r"); !slices.Equal(got, []string{"2||SELECT 1"}) {
-		t.Errorf("got %q", got)
 	}
 }
 
