@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"cmp"
 	"time"
 
@@ -26,14 +27,13 @@ const (
 // adviser follows one client connection.
 type adviser struct {
 	*Dispatcher
-	conn     session.Conn
-	recorder *telemetry.Conn
-	request  optimizer.Request
-	rewrite  proxy.Rewrite
-	report   telemetry.Statement
-	call     call
-	// lastLimited is the digest of the last SELECT, if its entry was limited.
-	lastLimited string
+	conn      session.Conn
+	recorder  *telemetry.Conn
+	request   optimizer.Request
+	rewrite   proxy.Rewrite
+	report    telemetry.Statement
+	call      call
+	lastLimit lastLimit
 }
 
 // call is what Advise leaves for Finish.
@@ -53,8 +53,8 @@ type call struct {
 func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 	a.call = call{}
 	a.report = telemetry.Statement{Reason: s.Ineligible}
-	if a.lastLimited != "" {
-		a.noteFoundRows(s.SQL, s.Dialect, s.Eligible)
+	if a.lastLimit.digest != "" {
+		a.noteFoundRows(s)
 	}
 	m := a.currentMode()
 	if !s.Eligible || m == passthroughMode {
@@ -94,7 +94,7 @@ func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision, e *ent
 			a.report.Reason = reasonFoundRows
 			return nil
 		}
-		a.lastLimited = e.shape.Digest()
+		a.lastLimit.digest = e.shape.Digest()
 	}
 	verdicts := a.book.Find(e.shape.Digest())
 	standing := verdicts.Standing(&e.candidates)
@@ -167,6 +167,9 @@ func (a *adviser) Finish(s *proxy.Statement, outcome *proxy.Outcome) {
 	switch {
 	case c.sent != nil:
 		a.noteRewrite(outcome)
+		if c.entry.limited && outcome.Rewritten && outcome.ErrorCode == 0 {
+			a.lastLimit.original, a.lastLimit.params = bytes.Clone(s.SQL), s.Params.Clone()
+		}
 	case c.state != nil && c.entry == nil:
 		r.Shape = a.shapeOf(c.state.Database, sqltext.Redact(s.SQL, c.state.Dialect()))
 	}

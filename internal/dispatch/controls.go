@@ -29,6 +29,9 @@ func (d *Dispatcher) SetMode(name string) error {
 	d.configuring.Lock()
 	defer d.configuring.Unlock()
 	d.mode.Store(int32(m))
+	if catalog := d.options.Catalog; catalog != nil {
+		catalog.PauseSampling(m == passthroughMode)
+	}
 	if m == passthroughMode {
 		d.running.stop()
 		return nil
@@ -45,7 +48,7 @@ func (d *Dispatcher) Rules() []admin.Rule {
 	disabled := d.optimizer.Settings().Rules.Disabled
 	var rules []admin.Rule
 	for _, name := range rewrite.Names() {
-		rules = append(rules, admin.Rule{Name: name, Enabled: !slices.Contains(disabled, name)})
+		rules = append(rules, admin.Rule{Name: name, Summary: rewrite.Describe(name), Enabled: !slices.Contains(disabled, name)})
 	}
 	return rules
 }

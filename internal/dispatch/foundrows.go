@@ -1,11 +1,13 @@
 package dispatch
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/proxy"
 )
 
 const reasonFoundRows = "found_rows_follows"
@@ -38,14 +40,42 @@ func mayChangeFoundRows(decision *optimizer.Decision) bool {
 	return false
 }
 
-// noteFoundRows looks at a statement that follows one whose LIMIT may move.
-func (a *adviser) noteFoundRows(sql []byte, dialect sqltext.Dialect, isSelect bool) {
-	if hasWord(sql, dialect, "FOUND_ROWS") {
-		a.counted.add(a.lastLimited, a.config.MaxShapes)
+// lastLimit is a connection's last SELECT, if a rewrite may move its LIMIT.
+type lastLimit struct {
+	digest string
+	// original is kept until the next statement, if the rewrite was sent.
+	original []byte
+	params   sqltext.Values
+}
+
+// noteFoundRows looks at a statement that follows a lastLimit. If it comes
+// right after a rewrite, the original is run to leave the count that it expects.
+func (a *adviser) noteFoundRows(s *proxy.Statement) {
+	last := a.lastLimit
+	if a.lastLimit = (lastLimit{}); !s.Eligible {
+		a.lastLimit.digest = last.digest
 	}
-	if isSelect {
-		a.lastLimited = ""
+	if !hasWord(s.SQL, s.Dialect, "FOUND_ROWS") {
+		return
 	}
+	a.counted.add(last.digest, a.config.MaxShapes)
+	if s.Eligible && last.original != nil {
+		// If this fails, the client's own statement still runs.
+		_, _ = a.conn.Query(withLiterals(last.original, s.Dialect, last.params))
+	}
+}
+
+func withLiterals(sql []byte, dialect sqltext.Dialect, params sqltext.Values) []byte {
+	var text []byte
+	literals, copied := params.AsLiterals(dialect), 0
+	scanner := sqltext.NewScanner(sql, dialect)
+	for token := scanner.Next(); token.Kind != sqltext.End && len(literals) > 0; token = scanner.Next() {
+		if token.Kind == sqltext.Marker {
+			text = fmt.Appendf(text, "%s %s ", sql[copied:token.Start], literals[0].Raw)
+			literals, copied = literals[1:], token.End
+		}
+	}
+	return append(text, sql[copied:]...)
 }
 
 func hasWord(sql []byte, dialect sqltext.Dialect, word string) bool {

@@ -176,3 +176,25 @@ func TestAShapeIsLeftAloneOnceFoundRowsFollowsIt(t *testing.T) {
 		}
 	})
 }
+
+func TestTheFirstFoundRowsAfterARewriteIsTheOriginals(t *testing.T) {
+	each(t, func(t *testing.T, db *testdb.DB) {
+		r := newRig(t, db, DefaultConfig())
+		db.SQL.SetMaxOpenConns(1)
+		const from = "SELECT a.id FROM t a WHERE " + filter
+		for _, c := range []struct {
+			query, count string
+			args         []any
+		}{{from + " ORDER BY id LIMIT 2 OFFSET 3", "2", nil}, {from + " ORDER BY a.id LIMIT ? OFFSET 3", "?", []any{2}}} {
+			r.rewriteTo("SELECT a.id FROM t a WHERE id > 2 ORDER BY id LIMIT " + c.count)
+			_, err := answerOf(db.SQL, c.query, c.args...)
+			must(t, err)
+			want, err := answerOf(db.SQL, "SELECT FOUND_ROWS()")
+			must(t, err)
+			r.ask(c.query, c.args...)
+			if r.ask("SELECT FOUND_ROWS()") != want || r.shape(c.query).RewrittenCalls != 1 {
+				t.Errorf("another count after %+v", r.shape(c.query))
+			}
+		}
+	})
+}
