@@ -16,3 +16,5 @@ INSERT INTO regional SELECT h.region, MONTH(s.day), SUM(s.amount) FROM sales s J
 CREATE TABLE web (shop INT, n BIGINT);
 INSERT INTO web SELECT shop, COUNT(*) FROM sales WHERE kind = 'web' GROUP BY shop;
 CREATE TABLE rounded (shop INT, kind VARCHAR(10), amount DECIMAL(20,1)) CHARSET utf8mb4 COLLATE utf8mb4_bin;
+CREATE TABLE parted (shop INT) PARTITION BY HASH (shop) PARTITIONS 2;
+INSERT INTO parted VALUES (1), (2);
