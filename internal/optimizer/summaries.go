@@ -59,7 +59,13 @@ func (p *planning) freshSummaries() []*facts.Summary {
 	return summaries
 }
 
-func bindSummary(declared rewrite.SummaryTable, state session.State, catalog bind.Catalog) (*facts.Summary, error) {
+func bindSummary(declared rewrite.SummaryTable, state session.State, catalog bind.Catalog) (_ *facts.Summary, err error) {
+	// The checks run in a goroutine of their own, where a panic would end the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("reading its query failed (%T)", cause)
+		}
+	}()
 	schema, name, _ := strings.Cut(declared.Table, ".")
 	table := catalog.Table(schema, name)
 	if table == nil || table.View != nil {
