@@ -142,7 +142,8 @@ func dumpAndRestore(t *testing.T, login dbserver.Login) string {
 
 func databaseSQL(t *testing.T, login dbserver.Login) string {
 	pool := testdb.Open(t, login)
-	printed := fmt.Sprintln(testdb.Rows(t, pool, "SELECT * FROM items WHERE shelf = 1 OR shelf = 2 OR shelf = 3 ORDER BY id"))
+	var printed strings.Builder
+	fmt.Fprintln(&printed, testdb.Rows(t, pool, "SELECT * FROM items WHERE shelf = 1 OR shelf = 2 OR shelf = 3 ORDER BY id"))
 	statement, err := pool.Prepare("SELECT MIN(name), COUNT(*) FROM items WHERE shelf = ? OR shelf = ? OR shelf = ?")
 	must(t, err)
 	defer statement.Close()
@@ -150,7 +151,7 @@ func databaseSQL(t *testing.T, login dbserver.Login) string {
 		var name string
 		var count int
 		must(t, statement.QueryRow(first, 2, 4).Scan(&name, &count))
-		printed += fmt.Sprintln(name, count)
+		fmt.Fprintln(&printed, name, count)
 	}
 	transaction, err := pool.Begin()
 	must(t, err)
@@ -160,5 +161,5 @@ func databaseSQL(t *testing.T, login dbserver.Login) string {
 	id, err := result.LastInsertId()
 	must(t, err)
 	_, duplicate := pool.Exec("INSERT INTO notes (id) VALUES (?)", id)
-	return printed + fmt.Sprintln(id, duplicate, testdb.Rows(t, pool, "SELECT LENGTH(body), CRC32(body) FROM notes"))
+	return printed.String() + fmt.Sprintln(id, duplicate, testdb.Rows(t, pool, "SELECT LENGTH(body), CRC32(body) FROM notes"))
 }

@@ -79,7 +79,7 @@ func startSuiteServer(t *testing.T, vardir string) dbserver.Login {
 	fresh.Stop()
 	must(t, os.CopyFS(data, os.DirFS(filepath.Join(fresh.Process.Dir, "data"))))
 	server := testdb.Private(t, testdb.MariaDB, "--datadir="+data, "--secure-file-priv="+vardir,
-		"--skip-innodb", "--default-storage-engine=MyISAM", "--character-set-server=latin1", "--key-buffer-size=1M",
+		"--default-storage-engine=MyISAM", "--character-set-server=latin1", "--key-buffer-size=1M",
 		"--sort-buffer-size=256K", "--max-heap-table-size=1M", "--use-stat-tables=preferably", "--histogram-type=json_hb",
 		"--slow-query-log", "--slow-query-log-file=slow.log", "--log-queries-not-using-indexes")
 	root := dbserver.Login{Addr: server.Addr, User: "root"}

@@ -124,12 +124,11 @@ func (l Login) TLSRequest() []byte { return l.Payload(true)[:loginHeadLength] }
 // EmptyLogin returns a well-formed login for user with no password.
 func EmptyLogin(user string, greeting Greeting) []byte {
 	flags := clientMySQL | protocol41 | secureConnection | pluginAuth&greeting.Capabilities
-	payload := make([]byte, loginHeadLength)
-	binary.LittleEndian.PutUint32(payload, uint32(flags))
-	binary.LittleEndian.PutUint32(payload[4:], MaxPayload)
-	payload[8] = greeting.language
-	payload = append(append(payload, user...), 0, 0)
-	return append(append(payload, mysql.AUTH_NATIVE_PASSWORD...), 0)
+	head := make([]byte, loginHeadLength)
+	binary.LittleEndian.PutUint32(head, uint32(flags))
+	binary.LittleEndian.PutUint32(head[4:], MaxPayload)
+	head[8] = greeting.language
+	return slices.Concat(head, []byte(user+"\x00\x00"+mysql.AUTH_NATIVE_PASSWORD+"\x00"))
 }
 
 // ParseChangeUser returns the database and the plugin that COM_CHANGE_USER names.

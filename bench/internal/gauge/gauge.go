@@ -21,9 +21,9 @@ func CPU(pid int) (time.Duration, error) {
 	}
 	// The command's name may hold spaces, so fields count from its end.
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	var user, kernel time.Duration
+	var user, kernel int64
 	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &kernel)
-	return (user + kernel) * tick, err
+	return time.Duration(user+kernel) * tick, err
 }
 
 // Resident returns the bytes of a process that are in memory.
