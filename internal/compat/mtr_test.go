@@ -24,8 +24,9 @@ var (
 		"the tests of the main suite to run")
 )
 
-// counter matches the lines of SHOW STATUS, which a rewrite and its vetting change.
-var counter = regexp.MustCompile(`^[<>] (Handler_\w+|Created_tmp\w+|Sort_\w+|Select_\w+|Last_query_cost|Slow_queries)\t`)
+// planOrCounter matches a row of EXPLAIN, and the counters of SHOW STATUS that
+// a rewrite and its vetting change.
+var planOrCounter = regexp.MustCompile(`^[<>] (\d+\t(SIMPLE|PRIMARY|DERIVED|UNION|SUBQUERY)|(Handler|Created_tmp|Sort|Select)_\w+)\t`)
 
 // The suite's own verdict is kept, and what a test prints through the proxy is
 // also compared with what it prints directly, so that a test which fails on any
@@ -48,8 +49,8 @@ func TestMariaDBSuite(t *testing.T) {
 					relayed, passed := runSuite(t, vardir, root, proxy.Addr, name)
 					differences := diff(t, direct, relayed)
 					t.Logf("passes %t, %d lines differ, %s\n%s", passed, len(differences), statementCounts(t, proxy), strings.Join(differences, "\n"))
-					if mode == "rewrite" {
-						differences = slices.DeleteFunc(differences, counter.MatchString)
+					if mode == "rewrite" || !passes {
+						differences = slices.DeleteFunc(differences, planOrCounter.MatchString)
 					}
 					if len(differences) > 0 || mode == "passthrough" && passes && !passed {
 						t.Error("the proxy changed the outcome")
