@@ -38,7 +38,11 @@ func TestManyTables(t *testing.T) {
 		if *manyTables == 0 {
 			config = quickConfig()
 		}
-		login, start := reader(t, db), time.Now()
+		login := reader(t, db)
+		if *manyTables == 0 {
+			assertOwnReadingIsNoChange(t, login, db.Database)
+		}
+		start := time.Now()
 		lap := func(what string) {
 			t.Logf("%d tables: %s in %v", count, what, time.Since(start).Round(time.Millisecond))
 			start = time.Now()
@@ -59,10 +63,37 @@ func TestManyTables(t *testing.T) {
 		catalog.await(last, "has e", hasColumn("e"))
 		lap("outside DDL on a table in use noticed")
 		assertFreshAfterWindow(t, catalog, "t0", "e")
-		if *manyTables == 0 {
-			awaitRest(t, catalog)
-		}
 	})
+}
+
+func assertOwnReadingIsNoChange(t *testing.T, login account.Config, schema string) {
+	t.Helper()
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	b, err := connect(t.Context(), login)
+	check(err)
+	defer b.conn.Quit()
+	var last, next counters
+	// The first round fills the server's cache.
+	for range 2 {
+		for i := 0; i < 500; i += batchSize {
+			var names []string
+			for j := range batchSize {
+				names = append(names, fmt.Sprint("t", i+j))
+			}
+			_, err = b.definitions(schema, names)
+			check(err)
+		}
+		last = next
+		next, err = b.readCounters(last, true)
+		check(err)
+	}
+	if next.movedSince(last) {
+		t.Errorf("reading the definitions looks like DDL: %v, then %v", last, next)
+	}
 }
 
 func awaitRest(t *testing.T, catalog live) {
