@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 )
@@ -30,6 +32,10 @@ func materializeInUnion(s *site) []change {
 		}
 	}
 	return []change{{stake: risky, detail: "read the UNION of an IN as a derived table", apply: func() {
+		// MySQL looks for no NULL in the key that removes a UNION's duplicates.
+		if s.subquery.Negated || !slices.Contains(facts.Conditions(s.parent.block), query.Expr(s.subquery)) {
+			s.set.Operator = query.UnionAll
+		}
 		members := s.NewDerived("members", s.set)
 		block := &query.Select{From: members}
 		for _, column := range members.Columns {

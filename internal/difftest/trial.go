@@ -3,11 +3,11 @@ package difftest
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/planwright/planwright/internal/difftest/answer"
 	"github.com/planwright/planwright/internal/difftest/gen"
 	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/session"
 )
 
 // trial is one shape, sent with several sets of literals.
@@ -103,12 +103,20 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 		return "a time-out"
 	case f.Aspect == answer.Warnings:
 		return "a warning that is raised for each row read"
-	case f.Aspect == answer.Widths, f.Aspect == answer.Origins, f.Aspect == answer.Labels && strings.Contains(f.query.Text, "ROLLUP"):
+	case f.Aspect == answer.Widths, f.Aspect == answer.Origins, f.Aspect == answer.Labels && onlyLosesLabels(want, f.got):
 		return "the " + string(f.Aspect) + " that the server changes between preparing and running"
 	case r.serverWavers(f):
 		return "the server gives the proxy's answer too, with its own optimizations off (" + string(f.Aspect) + ")"
 	}
 	return ""
+}
+
+// onlyLosesLabels reports whether each column has one table label, or none on
+// one side, as a computed column has after a temporary table.
+func onlyLosesLabels(want, got answer.Answer) bool {
+	return slices.EqualFunc(want.Columns, got.Columns, func(a, b session.Column) bool {
+		return a.Table == b.Table || a.Table == "" || b.Table == "" && a.OriginalTable == ""
+	})
 }
 
 var (

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/stats"
@@ -54,6 +55,9 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	var err error
 	if c.template, err = c.statement.Print(); err != nil {
 		return err.Error()
+	}
+	if fault := facts.ServerFault(c.statement); fault != "" {
+		return "the rewritten text would have " + fault
 	}
 	r := p.request
 	r.values = append(r.values[:0], p.original.Literals.Peek()...)

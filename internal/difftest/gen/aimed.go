@@ -10,7 +10,7 @@ import (
 // root is mostly any query, and else a shape that the grammar alone would seldom reach.
 func (g *generator) root() result {
 	defer g.enter()()
-	switch g.weighted(83, 4, 3, 3, 4, 3) {
+	switch g.weighted(79, 4, 3, 3, 4, 3, 4) {
 	case 1:
 		return g.pageOfJoin()
 	case 2:
@@ -21,6 +21,8 @@ func (g *generator) root() result {
 		return g.aggregatedUnion()
 	case 5:
 		return g.rollUp()
+	case 6:
+		return g.skewedJoin()
 	}
 	return g.query(request{})
 }
@@ -143,6 +145,17 @@ func (g *generator) rollUp() result {
 	add()
 	g.maybe(add, 40)
 	q := result{sql: "SELECT " + joined(columns) + body, columns: columns, check: answer.Check{Ordered: g.MariaDB}}
+	g.ending(&q, request{}, ordering{byItem: true})
+	return q
+}
+
+// skewedJoin joins on the column that has a hot value.
+func (g *generator) skewedJoin() result {
+	hot, other := g.tableSource(g.Tables[tableCount-1]), g.tableSource(pick(&g.chooser, g.Tables))
+	all := slices.Concat(hot.columns, other.columns)
+	columns := []expr{g.column(all), g.value(scope{columns: all, depth: 1})}
+	body := " FROM " + hot.sql + " JOIN " + other.sql + " ON " + hot.columns[2].sql + " = " + other.columns[g.below(4)].sql + g.where(all, 40)
+	q := result{sql: "SELECT " + joined(columns) + body, columns: columns}
 	g.ending(&q, request{}, ordering{byItem: true})
 	return q
 }

@@ -23,11 +23,14 @@ type block struct {
 	grouping string
 	by       ordering
 	// sorted says that the server returns the rows in a defined order by itself.
-	sorted bool
+	sorted, windowed bool
 }
 
 func (g *generator) block(r request) result {
 	defer g.enter()()
+	if g.weighted(40, when(r.like != nil, 1)) == 1 {
+		return g.constantRow(r)
+	}
 	b := g.newBlock(r)
 	const plain, grouped, distinct, total, windowed, star = 0, 1, 2, 3, 4, 5
 	keyword := "SELECT "
@@ -55,6 +58,11 @@ func (g *generator) block(r request) result {
 		}
 	case plain:
 		g.plainItems(b, 25)
+		if aliases := filter(b.items, func(e expr) bool { return e.aliased }); len(aliases) > 0 && g.chance(8) {
+			alias := pick(&g.chooser, aliases)
+			alias.sql = alias.name
+			b.grouping = " HAVING " + g.comparison(alias)
+		}
 	}
 	if kind == plain || kind == star {
 		b.by = ordering{keys: b.shown.columns, unique: b.from.key(), byItem: true}
@@ -67,6 +75,14 @@ func (g *generator) block(r request) result {
 	}
 	g.ending(&q, r, b.by)
 	return q
+}
+
+func (g *generator) constantRow(r request) result {
+	b := &block{request: r}
+	for _, want := range r.like {
+		g.addItem(b, g.itemLike(want, nil))
+	}
+	return result{sql: "SELECT " + strings.Join(b.list, ", "), columns: b.items}
 }
 
 func (b *block) body() string {
@@ -165,6 +181,9 @@ func (g *generator) addItem(b *block, item expr) {
 		return slices.ContainsFunc(b.items, func(e expr) bool { return e.name == name })
 	}
 	text := item.sql
+	if item.name != "" && g.chance(4) {
+		text = strings.TrimSuffix(text, item.name) + g.oneOf(strings.ToUpper(item.name), "`"+item.name+"`", item.name+" /* a comment */")
+	}
 	if item.aliased = g.chance(25) || b.named && item.name == "" || taken(item.name) && item.name != ""; item.aliased {
 		if item.name = g.oneOf("a", "b", "id", "s"); b.bare || taken(item.name) || !g.chance(15) || g.shadows(b, item.name) {
 			item.name = g.newName("k")
@@ -214,15 +233,24 @@ func (g *generator) groupedItems(b *block) {
 	if len(b.from.sources) > 1 && g.chance(70) {
 		aggregated.columns = pick(&g.chooser, b.from.sources).columns
 	}
+	dependent := g.dependents(b, keys)
 	keysOnly, skipped := g.chance(15), when(g.chance(10), 1)
 	g.fillItems(b, func() expr {
 		if next := len(b.items) + skipped; next < len(keys) || keysOnly {
 			return keys[next%len(keys)]
 		}
+		switch g.weighted(30, when(len(dependent) > 0, 20), 1) {
+		case 1:
+			return pick(&g.chooser, dependent)
+		case 2:
+			b.windowed = true
+			return expr{sql: g.oneOf("SUM(COUNT(*)) OVER ()", "RANK() OVER (ORDER BY COUNT(*))"), domain: integers}
+		}
 		return g.aggregate(aggregated)
 	}, keys)
-	b.by, b.sorted = ordering{keys: keys, unique: keys, byItem: true}, g.MariaDB
-	if g.chance(2) && !slices.ContainsFunc(keys, func(e expr) bool { return e.name == "" }) {
+	sortKeys := slices.Concat(keys, dependent, []expr{g.aggregate(aggregated)})
+	b.by, b.sorted = ordering{keys: sortKeys, unique: keys, byItem: true}, g.MariaDB && !b.windowed
+	if g.chance(2) && len(dependent) == 0 && !slices.ContainsFunc(keys, func(e expr) bool { return e.name == "" }) {
 		b.grouping, b.by, b.sorted = b.grouping+" WITH ROLLUP", ordering{}, false
 	}
 	var having []string
@@ -230,6 +258,16 @@ func (g *generator) groupedItems(b *block) {
 	if len(having) > 0 {
 		b.grouping += " HAVING " + strings.Join(having, " AND ")
 	}
+}
+
+// dependents returns the columns of the tables whose whole key is grouped by.
+func (*generator) dependents(b *block, keys []expr) (columns []expr) {
+	for _, s := range b.from.sources {
+		if len(s.key) == 1 && slices.ContainsFunc(keys, func(key expr) bool { return key.sql == s.key[0].sql }) {
+			columns = append(columns, s.columns...)
+		}
+	}
+	return columns
 }
 
 func (g *generator) having(b *block, keys []expr, aggregated scope) string {

@@ -78,6 +78,9 @@ func (g *generator) source(r request, f *from) source {
 		s.alias = g.newName("q")
 		s.sql += " " + s.alias
 	}
+	if slices.Contains(g.Tables, relation) && g.chance(1) {
+		s.sql += " USE INDEX ()"
+	}
 	s.columns, s.key = qualify(s.alias, relation.columns), qualify(s.alias, relation.key)
 	return s
 }

@@ -120,8 +120,8 @@ func (w *World) table(name string) *Relation {
 	id := plannedColumn{name: "id", columnType: w.typeOf("id", identifiers), value: func(row int) string { return strconv.Itoa(row + 1) }}
 	columns := []plannedColumn{id, w.column("p", identifiers), w.column("a", integers), w.column("b", integers), w.column("c", decimals),
 		w.column("s", texts), w.column("m", spellings), w.column("d", dates), w.column("e", moments), w.column("x", pick(&w.chooser, oddities))}
-	if w.chance(15) {
-		rows = skewedRows
+	if len(w.Tables) == tableCount-1 {
+		rows, columns[2].nullable = skewedRows, false
 		columns[2].value, columns[3].value = skewed, skewed
 	}
 	constraints, keyWidth := w.identify(t, columns)

@@ -13,6 +13,9 @@ import (
 // ServerFault names a construct of the statement that the servers answer
 // wrongly under some plans, or is empty. Any rewrite could change that answer.
 func ServerFault(statement *query.Statement) (fault string) {
+	if statement.Server.Flavor == stats.MySQL && sortsSharedCTEByKey(statement) {
+		return "a CTE that is joined on a column and also sorted or grouped by it"
+	}
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		block.EachExpr(func(place *query.Expr) {
 			query.Walk(*place, func(node query.Expr) bool {
@@ -24,6 +27,36 @@ func ServerFault(statement *query.Statement) (fault string) {
 		})
 	})
 	return fault
+}
+
+// sortsSharedCTEByKey finds where MySQL skips a sort: it takes the index that
+// it makes for one reference to a CTE to give the order of another, which it scans.
+func sortsSharedCTEByKey(statement *query.Statement) bool {
+	groups := statement.SharedCTEs()
+	if len(groups) == 0 {
+		return false
+	}
+	var sorted, equated []*query.Column
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		for _, key := range slices.Concat(block.GroupBy, keyExprs(block.OrderBy[:min(1, len(block.OrderBy))])) {
+			sorted = append(sorted, query.AsColumn(key))
+		}
+		block.EachInputExpr(func(place *query.Expr) {
+			if op, ok := (*place).(*query.Op); ok && (op.Operator == query.Eq || op.Operator == query.NullSafeEq) {
+				equated = append(equated, query.AsColumn(op.Args[0]), query.AsColumn(op.Args[1]))
+			} else if in, ok := (*place).(*query.Subquery); ok && in.Left != nil {
+				equated = append(equated, query.AsColumn(in.Left), query.AsColumn(query.FirstSelect(in.Query).Items[0].Expr))
+			}
+		})
+	})
+	return slices.ContainsFunc(groups, func(group []*query.Source) bool {
+		shared := func(column *query.Column) bool { return column != nil && slices.Contains(group, column.Source) }
+		return !Merges(statement.Server, group[0]) && slices.ContainsFunc(sorted, func(key *query.Column) bool {
+			return shared(key) && slices.ContainsFunc(equated, func(other *query.Column) bool {
+				return shared(other) && other.Source != key.Source && other.Index() == key.Index()
+			})
+		})
+	})
 }
 
 const roundedLookup = "an equality with more digits than its column holds, which an index lookup rounds"
