@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/shadow"
@@ -147,9 +146,7 @@ func TestADamagedStoreDoesNotStopTraffic(t *testing.T) {
 
 func TestDDLEndsAComparisonThatHoldsItsTable(t *testing.T) {
 	each(t, func(t *testing.T, db *testdb.DB) {
-		config := eager("shadow")
-		config.Shadow.StopFactor, config.Shadow.Timeout = 1e9, time.Hour
-		r := newRig(t, db, config)
+		r := newRig(t, db, eager("shadow"))
 		r.rewriteTo("SELECT id, g FROM t WHERE SLEEP(600 + g) = 0")
 		r.send(cheap)
 		testproxy.Eventually(t, "the comparison to start", func() bool {

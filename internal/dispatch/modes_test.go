@@ -60,7 +60,7 @@ func TestOnlyWhatSucceededAndHasNoSideEffectIsCompared(t *testing.T) {
 func TestAFullQueueDropsAndCounts(t *testing.T) {
 	each(t, func(t *testing.T, db *testdb.DB) {
 		config := eager("shadow")
-		config.Shadow.Queue, config.Shadow.StopFactor = 2, 1e9
+		config.Shadow.Queue = 2
 		r := newRig(t, db, config)
 		r.ask(cheap)
 		r.rewriteTo("SELECT SLEEP(600)")

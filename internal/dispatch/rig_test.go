@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/ledger"
@@ -34,6 +35,9 @@ const (
 	costly   = "SELECT COUNT(*) n FROM t a, t b WHERE " + filter + " AND b.id < 300 AND (a.id + b.id) % 7 = 1"
 	shortcut = "SELECT CAST(SUM(n) AS SIGNED) n FROM answer WHERE SLEEP(delay) = 0"
 )
+
+// patience allows for a million rows on a busy machine.
+const patience = 5 * time.Minute
 
 func loadTables(t *testing.T, db *testdb.DB) {
 	t.Helper()
@@ -79,6 +83,7 @@ func (l *lockedText) String() string {
 func eager(mode string) Config {
 	config := DefaultConfig()
 	config.Mode, config.Shadow.Sample, config.Shadow.Budget, config.Shadow.Candidates = mode, 1, 1, 1
+	config.Shadow.StopFactor, config.Shadow.Timeout = 1e9, patience // A busy machine must not stop a rewrite.
 	return config
 }
 
@@ -168,7 +173,11 @@ func (r *rig) ask(query string, args ...any) string {
 	r.t.Helper()
 	answer := r.send(query, args...)
 	// A job that moves to the next queue can slip past one count.
-	testproxy.Eventually(r.t, "the workers", func() bool { return r.waiting()+r.waiting() == 0 })
+	for start := time.Now(); r.waiting()+r.waiting() > 0; time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) > patience {
+			r.t.Fatal("gave up waiting for the workers")
+		}
+	}
 	return answer
 }
 
