@@ -91,16 +91,39 @@ func (o *Optimizer) WatchSummaries(ctx context.Context, login account.Config) {
 	}
 	for ctx.Err() == nil {
 		wait := o.Settings().Rules.SummaryCheckInterval
-		if o.provider.Snapshot() == nil {
+		if snapshot := o.provider.Snapshot(); snapshot == nil || o.awaitsCatalog(snapshot) {
 			const untilCatalog = 100 * time.Millisecond
 			wait = untilCatalog
+		} else {
+			o.CheckSummaries(ctx, login)
 		}
-		o.CheckSummaries(ctx, login)
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait):
 		}
 	}
+}
+
+// awaitsCatalog reports whether a summary or one of its tables is being read
+// into the catalog, so that a check would wrongly find it missing.
+func (o *Optimizer) awaitsCatalog(snapshot *stats.Snapshot) bool {
+	catalog := &loadingCatalog{Snapshot: snapshot}
+	state := session.State{ClientCharset: "utf8mb4", Collation: "utf8mb4_general_ci"}
+	for _, table := range o.Settings().Rules.SummaryTables {
+		_, _ = bindSummary(table, state, catalog) // Only its look-ups matter here.
+	}
+	return catalog.loading
+}
+
+type loadingCatalog struct {
+	*stats.Snapshot
+	loading bool
+}
+
+func (c *loadingCatalog) Table(schema, name string) *stats.Table {
+	table := c.Snapshot.Table(schema, name)
+	c.loading = c.loading || table == nil && c.Reloading(schema, name)
+	return table
 }
 
 // CheckSummaries finds out how old each summary table is. One that cannot be
