@@ -119,7 +119,8 @@ func (g *graph) fraction(ordered, servesOrderBy bool) float64 {
 	// A filter that is only guessed at may pass so few rows that the LIMIT is
 	// never reached, so the less sure the rows, the later the stop.
 	const guessedAt = 9
-	return math.Pow(max(s.wanted, 1)/max(s.resultRows(), 1), 1/(1+math.Pow(s.doubt.down/guessedAt, 2)))
+	unsure := s.doubt.down / guessedAt
+	return math.Pow(max(s.wanted, 1)/max(s.resultRows(), 1), 1/(1+unsure*unsure))
 }
 
 func (g *graph) newPlan(found *path, ordered, servesOrderBy bool, fraction float64) *plan {

@@ -81,11 +81,12 @@ func (g *graph) edgeShare(e *edge) stats.Estimate {
 }
 
 func (g *graph) bandTerms(f *filter) {
-	if f.column != nil {
+	switch {
+	case f.column != nil:
 		g.band(f, f.column.node)
-	} else if len(f.terms) > fewRows {
+	case len(f.terms) > fewRows && len(g.nodes) > 0:
 		g.band(f, g.nodes[0])
-	} else {
+	default:
 		for _, term := range f.terms {
 			g.bandTerms(term)
 		}

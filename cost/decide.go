@@ -127,7 +127,7 @@ func (g *graph) repeats() float64 {
 func (g *graph) estimateOf(p *plan) Estimate {
 	r, times := g.resultOf(p), g.repeats()
 	cost := p.cost() + g.unit.restart
-	return Estimate{Hinted: cost * times, Least: max(cost-r.under, cost/100) * times, Most: (cost + r.over) * times}
+	return Estimate{Hinted: cost * times, Least: max(cost-r.under-r.onceUnder, cost/100) * times, Most: (cost + r.over + r.onceOver) * times}
 }
 
 // mayGoWrong reports whether the server has a choice in which enough is at

@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -106,6 +107,40 @@ func TestWhatEachServerDoesItself(t *testing.T) {
 			cost := estimateOf(t, server, c.sql).Cost
 			if quick := strings.Contains(c.quick, name); quick && cost > scan/5 || !quick && cost < scan/3 {
 				t.Errorf("%s: %s costs %.0f beside a scan's %.0f; want quick = %v", name, c.sql, cost, scan, quick)
+			}
+		}
+	}
+}
+
+func TestOddStatementsGetFiniteEstimates(t *testing.T) {
+	for _, sql := range []string{
+		"SELECT 1 FROM DUAL WHERE EXISTS (SELECT 1 FROM sale)",
+		"SELECT * FROM (SELECT 1 AS a) t JOIN sale s ON s.id = t.a LEFT JOIN (SELECT 2 AS b) u ON TRUE",
+		"SELECT * FROM nothing n JOIN sale s ON s.customer = n.customer WHERE n.id > 5 ORDER BY n.id LIMIT 0",
+		"SELECT customer, COUNT(DISTINCT id) FROM nothing GROUP BY customer WITH ROLLUP",
+		"SELECT * FROM sale s JOIN product p ON p.id = s.product WHERE s.id = NULL OR p.id IN (NULL) OR s.day BETWEEN NULL AND 'x'",
+		"SELECT * FROM sale s JOIN product p ON p.id = s.product WHERE s.id > 1e308 * 10 AND s.id < 1 / 0 AND s.day > 'x' + INTERVAL 1e30 DAY",
+		"SELECT * FROM sale s JOIN product p ON p.id = s.product WHERE 1 = 0 LIMIT 18446744073709551615 OFFSET 18446744073709551615",
+		"SELECT * FROM sale s JOIN product p ON p.id = s.product WHERE s.id = 1 AND p.id = 2 AND s.product <> p.id",
+		"SELECT * FROM customer c LEFT JOIN (sale s JOIN product p ON p.id = s.product) ON p.brand = c.city AND s.customer = c.id",
+		"SELECT * FROM customer c LEFT JOIN (sale s LEFT JOIN product p ON p.id = s.product) ON s.customer = c.id WHERE p.id IS NULL",
+		"SELECT * FROM product p WHERE (id, brand) IN (SELECT product, amount FROM sale) AND id NOT IN (SELECT 1) AND id > ALL (SELECT id FROM nothing)",
+		"SELECT * FROM product p WHERE EXISTS (SELECT COUNT(*) FROM sale WHERE product = p.id) OR EXISTS (SELECT id FROM sale WHERE id = p.id UNION SELECT 1)",
+		"SELECT * FROM product p WHERE EXISTS (SELECT 1 FROM sale s WHERE s.product = p.id AND s.customer IN (SELECT id FROM customer WHERE city = p.brand)) AND id < 9",
+		"SELECT * FROM product p WHERE id IN (SELECT p.id FROM sale) AND id < 3",
+		"SELECT * FROM product p WHERE id IN (SELECT p.brand FROM sale) AND brand = 3",
+		"SELECT * FROM product p WHERE id IN (SELECT amount + p.id FROM sale WHERE product = p.id) AND id = 3",
+		"SELECT * FROM (SELECT id, RANK() OVER (PARTITION BY brand ORDER BY id) AS r, brand FROM product) t WHERE r = 1 AND brand = 2",
+		"SELECT id FROM product INTERSECT SELECT id FROM sale EXCEPT SELECT id FROM nothing ORDER BY 1 LIMIT 3",
+		"SELECT DISTINCT 1, name LIKE '' FROM customer WHERE name LIKE '' OR name LIKE '%' OR NOT name LIKE '_' ORDER BY 2",
+	} {
+		for _, server := range []stats.Server{mysql84, mariaDB} {
+			for _, explain := range []Explain{nil, explains(goodOrder), explains("1 SIMPLE")} {
+				report, err := New(server, DefaultConfig()).Thorough().Hint(bindTest(t, server, sql), explain, explain == nil)
+				e := report.Estimate
+				if sum := e.Rows + e.Cost + e.Hinted + e.Least + e.Most; err != nil || e.Missing != "" || math.IsInf(sum, 0) || !(sum > 0) {
+					t.Errorf("%v: %s: %+v, %v", server, sql, e, err)
+				}
 			}
 		}
 	}

@@ -81,6 +81,7 @@ var testTables = sync.OnceValue(func() []*stats.Table {
 			day := first.AddDate(0, 0, id/20).Format(time.DateOnly)
 			return []string{when(id%5 == 0, "1", number(1000)), number(1000), number(100), day, when(id%100 == 1, "open", "closed")}
 		}, "id int", "customer int key", "product int key", "amount int", "day date key", "status varchar key"),
+		newTable("nothing", 0, nil, "id int", "customer int key"),
 		unknown,
 	}
 	// Preparing the statistics is not safe for concurrent use.

@@ -78,9 +78,10 @@ type result struct {
 	doubt doubt
 	// cost is for each time that it runs, and once for the whole statement.
 	cost, once float64
-	// under and over are how much less or more the two may come to.
-	under, over float64
-	columns     []column
+	// under and over are how much less or more cost may come to, and onceUnder
+	// and onceOver the same for once.
+	under, over, onceUnder, onceOver float64
+	columns                          []column
 	// distinct is the number of distinct rows, and joined that before grouping.
 	distinct, joined float64
 	// seen is its first row of EXPLAIN, and followed says that this shows the
@@ -101,7 +102,14 @@ func (r *result) size() size {
 // include takes on the doubts and decisions of a part that runs so many times.
 func (r *result) include(part *result, times float64) {
 	r.under, r.over = r.under+part.under*times, r.over+part.over*times
+	r.onceUnder, r.onceOver = r.onceUnder+part.onceUnder, r.onceOver+part.onceOver
 	r.decisions = append(r.decisions, part.decisions...)
+}
+
+// includeOnce is include for a part that runs once, however often r does.
+func (r *result) includeOnce(part *result) {
+	r.include(part, 0)
+	r.onceUnder, r.onceOver = r.onceUnder+part.under, r.onceOver+part.over
 }
 
 func (m *Model) newPlanner(st *query.Statement, how pass) *planner {
@@ -132,6 +140,7 @@ func sharedCTEs(st *query.Statement) map[*query.Source]*query.Source {
 // run plans the statement, and adds the cost of sending its rows.
 func (p *planner) run() *result {
 	r := p.plan(p.st.Root, request{wanted: math.Inf(1), frozen: p.frozen || p.st.UserHinted})
+	r.under, r.over = r.under+r.onceUnder, r.over+r.onceOver
 	r.cost += r.once + r.rows*(p.unit.row+p.unit.call*float64(len(r.columns)))
 	return r
 }

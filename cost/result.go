@@ -27,13 +27,13 @@ func (g *graph) resultOf(p *plan) *result {
 	}
 	for _, sub := range g.subplans {
 		cost, used := sub.over(sub.calls)
-		times := 1.0
 		if used == sub.probe {
-			times = sub.runs(sub.calls)
-		} else if !sub.perRow {
+			r.include(used, sub.runs(sub.calls))
+			continue
+		}
+		if r.includeOnce(used); !sub.perRow {
 			r.once += cost
 		}
-		r.include(used, times)
 	}
 	r.cut(s.offset, s.wanted)
 	return r
@@ -62,7 +62,11 @@ func (g *graph) includeStep(r *result, step *path, p *plan) {
 	}
 	r.spread(w.run, d)
 	if w.inner != nil {
-		r.include(w.inner, w.times)
+		if w.method == perRow || w.method == firstMatch {
+			r.include(w.inner, w.times)
+		} else {
+			r.includeOnce(w.inner)
+		}
 		if g.request.variant == runPerRow || g.request.role == inExpression {
 			// A derived table is filled once, however often its block runs.
 			r.cost, r.once = r.cost-w.setup, r.once+w.setup

@@ -82,8 +82,8 @@ func TestTransitiveEqualityJoinsTablesDirectly(t *testing.T) {
 
 func TestLimitFavoursTheOrderedTable(t *testing.T) {
 	const sql = "SELECT s.id FROM product p JOIN sale s ON s.product = p.id WHERE p.brand < 20 ORDER BY s.day"
-	for limit, want := range map[string]string{"": "p", " LIMIT 5": "s"} {
-		if got := graphOf(t, DefaultConfig(), sql+limit).bestPlan(engine{}).path.steps()[0].node.name(); got != want {
+	for limit, want := range map[string]string{"": "p", "LIMIT 5": "s"} {
+		if got := graphOf(t, DefaultConfig(), sql+" "+limit).bestPlan(engine{}).path.steps()[0].node.name(); got != want {
 			t.Errorf("with %q the order starts at %s, want %s", limit, got, want)
 		}
 	}
@@ -128,10 +128,11 @@ func BenchmarkHint(b *testing.B) {
 	for _, tables := range []int{2, 7, 12, 20} {
 		b.Run(fmt.Sprintf("tables=%d", tables), func(b *testing.B) {
 			statement := bindTest(b, mysql84, randomJoin(rand.New(rand.NewPCG(7, 8)), tables))
-			plan := "1 SIMPLE t0 ALL -"
+			rows := []string{"1 SIMPLE t0 ALL -"}
 			for i := 1; i < tables; i++ {
-				plan += fmt.Sprintf("; 1 SIMPLE t%d eq_ref PRIMARY", i)
+				rows = append(rows, fmt.Sprintf("1 SIMPLE t%d eq_ref PRIMARY", i))
 			}
+			plan := strings.Join(rows, ";")
 			for b.Loop() {
 				if _, err := New(mysql84, DefaultConfig()).Hint(statement.Clone(), explains(plan), false); err != nil {
 					b.Fatal(err)

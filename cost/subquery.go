@@ -263,7 +263,8 @@ func (g *graph) planBothWays(s *semijoin, n *node) (whole, probe *result) {
 	}
 	once := req
 	once.skipped = s.correlated
-	if n != nil {
+	// An outer column cannot stand for an item that reads it.
+	if n != nil && !slices.ContainsFunc(s.inner, func(e query.Expr) bool { return g.reads(e) != 0 }) {
 		for _, c := range n.conditions {
 			once.pushed, once.aliases = append(once.pushed, c.expr), append(once.aliases, alias{c.from.source, c.to.position})
 		}
