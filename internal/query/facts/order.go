@@ -147,6 +147,10 @@ func Repeatable(c *query.Context, source *query.Source) bool {
 	if source.Query == nil {
 		return source.Table != nil
 	}
+	// MySQL would share a CTE between the copies, and can lose its rows when a prepared statement runs again.
+	if source.CTE != nil && c.Server.Flavor == stats.MySQL && !Merges(c.Server, source) {
+		return false
+	}
 	var repeatable func(q query.Query) bool
 	repeatable = func(q query.Query) bool {
 		same := true
