@@ -29,18 +29,25 @@ func installFromClone(t *testing.T) testproxy.Binary {
 	return binary
 }
 
-// misleadingJoin has a rare flag without an index, which the server takes for a common one.
-var misleadingJoin = []string{
-	"CREATE TABLE digit (n INT PRIMARY KEY)",
-	"INSERT INTO digit VALUES (0),(1),(2),(3),(4),(5),(6),(7),(8),(9)",
-	"CREATE TABLE shelf (id INT PRIMARY KEY, kind INT, KEY (kind))",
-	"INSERT INTO shelf SELECT a.n * 10 + b.n, a.n < 2 FROM digit a, digit b",
-	"CREATE TABLE item (id INT PRIMARY KEY, recalled INT)",
-	"INSERT INTO item SELECT shelf.id * 10 + n, shelf.id + n = 0 FROM shelf, digit",
-	// Nor does it know that the few shelves of that kind hold nearly everything.
-	"CREATE TABLE stock (id INT PRIMARY KEY, shelf_id INT, item_id INT, amount INT, KEY (shelf_id), KEY (item_id))",
-	"INSERT INTO stock SELECT item.id * 100 + shelf.id, shelf.id, item.id, 1 FROM item, shelf WHERE kind = 1 OR item.id < 5",
-	"ANALYZE TABLE shelf", "ANALYZE TABLE item", "ANALYZE TABLE stock",
+// misleadingJoin makes tables for which the server starts at the shelves, and
+// the one recalled item is the better start. MySQL takes a filter without an
+// index to be selective, and MariaDB takes the shelves to be evenly stocked.
+func misleadingJoin(flavor testdb.Flavor) []string {
+	index, kind, stocked := "", "1", "(item.id + shelf.id) % 5 < 2"
+	if flavor == testdb.MariaDB {
+		index, kind, stocked = ", KEY (kind)", "a.n < 2", "kind = 1 OR item.id < 5"
+	}
+	return []string{
+		"CREATE TABLE digit (n INT PRIMARY KEY)",
+		"INSERT INTO digit VALUES (0),(1),(2),(3),(4),(5),(6),(7),(8),(9)",
+		"CREATE TABLE shelf (id INT PRIMARY KEY, kind INT" + index + ")",
+		"INSERT INTO shelf SELECT a.n * 10 + b.n, " + kind + " FROM digit a, digit b",
+		"CREATE TABLE item (id INT PRIMARY KEY, recalled INT)",
+		"INSERT INTO item SELECT shelf.id * 10 + n, shelf.id + n = 0 FROM shelf, digit",
+		"CREATE TABLE stock (id INT PRIMARY KEY, shelf_id INT, item_id INT, amount INT, KEY (shelf_id), KEY (item_id))",
+		"INSERT INTO stock SELECT item.id * 100 + shelf.id, shelf.id, item.id, 1 FROM item, shelf WHERE " + stocked,
+		"ANALYZE TABLE shelf", "ANALYZE TABLE item", "ANALYZE TABLE stock",
+	}
 }
 
 func TestRewritesArriveAtTheServer(t *testing.T) {
@@ -58,7 +65,7 @@ func TestRewritesArriveAtTheServer(t *testing.T) {
 		log := filepath.Join(t.TempDir(), "general.log")
 		db := testdb.Private(t, flavor, "--general-log-file="+log).NewDB(t)
 		db.Exec(t, schema...)
-		db.Exec(t, misleadingJoin...)
+		db.Exec(t, misleadingJoin(flavor)...)
 		p := (&rig{DB: db, proxy: binary.Serve(t, db.Login, nil, nil)}).connect(t)
 		testdb.Exec(t, db.Root, "SET GLOBAL general_log = ON")
 		for sql, arrival := range arrivals {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
@@ -17,6 +18,9 @@ func ServerFault(statement *query.Statement) (fault string) {
 		return "a CTE that is joined on a column and also sorted or grouped by it"
 	}
 	query.EachSelect(statement.Root, func(block *query.Select) {
+		if fault == "" && statement.Server.Flavor == stats.MariaDB {
+			fault = mariaDBFaultIn(statement.Context, block)
+		}
 		block.EachExpr(func(place *query.Expr) {
 			query.Walk(*place, func(node query.Expr) bool {
 				if fault == "" {
@@ -59,13 +63,30 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 	})
 }
 
+func mariaDBFaultIn(c *query.Context, block *query.Select) string {
+	if block.Distinct && block.Offset != nil {
+		constants := Determine(c, block, nil)
+		if !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) }) {
+			return "an OFFSET after a DISTINCT of constants, which is not skipped"
+		}
+	}
+	isLong := func(key query.Expr) bool {
+		declared := TypeOf(c, key).Declared
+		return declared != nil && (strings.HasSuffix(declared.Type, "text") || strings.HasSuffix(declared.Type, "blob"))
+	}
+	if slices.ContainsFunc(block.GroupBy, isLong) && block.Windowed() {
+		return "a window function over groups of a TEXT or BLOB, which come out of order"
+	}
+	return ""
+}
+
 const roundedLookup = "an equality with more digits than its column holds, which an index lookup rounds"
 
 func faultAt(c *query.Context, e query.Expr) string {
 	switch e := e.(type) {
 	case *query.Op:
 		isEquality := e.Operator == query.Eq || e.Operator == query.NullSafeEq || e.Operator == query.In
-		if isEquality && len(e.Args) == 2 && (lookupRounds(c, e.Args[0], e.Args[1]) || lookupRounds(c, e.Args[1], e.Args[0])) {
+		if isEquality && slices.ContainsFunc(e.Args[1:], func(arg query.Expr) bool { return lookupRounds(c, e.Args[0], arg) || lookupRounds(c, arg, e.Args[0]) }) {
 			return roundedLookup
 		}
 	case *query.Subquery:
