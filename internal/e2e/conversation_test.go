@@ -44,19 +44,23 @@ func TestConversationsMatchTheDirectOne(t *testing.T) {
 
 func changingLiterals(p *pair) {
 	shapes := map[string][]string{
-		"SELECT id FROM t UNION ALL SELECT id FROM u ORDER BY 1 LIMIT %s":           {"1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "0", "18446744073709551615"},
-		"SELECT id FROM t UNION ALL SELECT id FROM u ORDER BY 1 LIMIT 2 OFFSET %s":  {"1", "7", "0", "12", "18446744073709551615"},
-		"SELECT -id, id FROM t UNION ALL SELECT -id, id FROM u ORDER BY %s LIMIT 3": {"1", "2", "3", "1", "0"},
-		"SELECT DISTINCT id, a+%s FROM t":                                           {"1", "2", "10", "1.5", "1e0", "'1'", "NULL", "007"},
-		"SELECT DISTINCT id, %s FROM t":                                             {"'x'", "'yy'", "' z'", `'it''s'`, "1", "22", "x'41'", "''"},
-		"SELECT a+1 FROM t WHERE a = 1 OR a = 2 OR a = 3 GROUP BY a+%s":             {"1", "2", "1"},
-		"SELECT id FROM t WHERE a = 1 OR a = 2 OR a = %s":                           {"3", "4", "-1", "3.0", "3.5", "'3'", "'3x'", "NULL", "3e0", "0x03", "99999999999999999999"},
+		"SELECT id FROM t UNION ALL SELECT id FROM u ORDER BY 1 LIMIT %s":                                                  {"1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "0", "18446744073709551615"},
+		"SELECT id FROM t UNION ALL SELECT id FROM u ORDER BY 1 LIMIT 2 OFFSET %s":                                         {"1", "7", "0", "12", "18446744073709551615"},
+		"SELECT -id, id FROM t UNION ALL SELECT -id, id FROM u ORDER BY %s LIMIT 3":                                        {"1", "2", "3", "1", "0"},
+		"SELECT DISTINCT id, a+%s FROM t":                                                                                  {"1", "2", "10", "1.5", "1e0", "'1'", "NULL", "007"},
+		"SELECT DISTINCT id, %s FROM t":                                                                                    {"'x'", "'yy'", "' z'", `'it''s'`, "1", "22", "x'41'", "''"},
+		"SELECT id, a, 'k' FROM t WHERE a = 1 OR a = 2 OR a = 3 UNION ALL SELECT id, SUM(id) OVER (ORDER BY a), %s FROM u": {"'x'", "'a'", "'y'"},
+		"SELECT a+1 FROM t WHERE a = 1 OR a = 2 OR a = 3 GROUP BY a+%s":                                                    {"1", "2", "1"},
+		"SELECT id FROM t WHERE a = 1 OR a = 2 OR a = %s":                                                                  {"3", "4", "-1", "3.0", "3.5", "'3'", "'3x'", "NULL", "3e0", "0x03", "99999999999999999999"},
 		"SELECT id FROM t WHERE s = 'q' OR s = 'r' OR s = %s": {
 			"'a'", `'it''s'`, `'it\'s'`, `'back\\slash'`, `'x\\'`, `"it's"`, "''", "'é'", "1", "NULL", `' OR 1=1 -- '`, "'?'", "_binary'a'", "N'a'",
 		},
 		"SELECT id FROM (SELECT 'x' AS k, id FROM t UNION ALL SELECT 'y', id FROM u) z WHERE k = %s": {"'x'", "'y'", "'z'", "'X'", "'x '", "0"},
 	}
 	for shape, literals := range shapes {
+		if strings.Contains(shape, " OVER ") && !p.rig.AtLeast(p.T, 8, 0) {
+			continue
+		}
 		p.rewritten(fmt.Sprintf(shape, literals[0]))
 		for _, literal := range literals {
 			p.same(fmt.Sprintf(shape, literal))

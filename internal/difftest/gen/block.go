@@ -184,7 +184,7 @@ func (g *generator) addItem(b *block, item expr) {
 	if item.name != "" && g.chance(4) {
 		text = strings.TrimSuffix(text, item.name) + g.oneOf(strings.ToUpper(item.name), "`"+item.name+"`", item.name+" /* a comment */")
 	}
-	if item.aliased = g.chance(25) || b.named && item.name == "" || taken(item.name) && item.name != ""; item.aliased {
+	if item.aliased = g.chance(25) || (b.named || b.bare && item.constant) && item.name == "" || taken(item.name) && item.name != ""; item.aliased {
 		if item.name = g.oneOf("a", "b", "id", "s"); b.bare || taken(item.name) || !g.chance(15) || g.shadows(b, item.name) {
 			item.name = g.newName("k")
 		}

@@ -19,7 +19,7 @@ type World struct {
 
 	chooser
 	// types holds each column's usual type, so that most joins and unions are between equals.
-	types       map[string]columnType
+	types map[string]columnType
 	// oddDates are stored beside the valid ones.
 	oddDates []string
 }

@@ -99,7 +99,7 @@ func (b *binder) column(name *ast.ColumnName, s *scope) query.Expr {
 			return e
 		}
 	}
-	if bare && s.clause == inWindow && !s.inAggregate && s.renames(name.Name.O) {
+	if bare && s.clause == inWindow && !s.inAggregate && (s.renames(name.Name.O) || b.stringIsNamed(s, name.Name.O)) {
 		decline(Ambiguous, "alias", name.Name.O, "in a window")
 	}
 	if column := b.findColumn(s, name); column != nil {
@@ -188,6 +188,18 @@ func (s *scope) findItem(name string) *query.Item {
 		}
 	}
 	return found
+}
+
+// stringIsNamed reports whether the block selects a string without an alias,
+// which names itself, of that name. MariaDB's windows prefer it to a column.
+func (b *binder) stringIsNamed(s *scope, name string) bool {
+	return s.node != nil && slices.ContainsFunc(s.node.Fields.Fields, func(field *ast.SelectField) bool {
+		if field.Expr == nil || field.AsName.O != "" || b.slotOf(unwrap(field.Expr)) < 0 {
+			return false
+		}
+		content := b.pinned(b.slotOf(unwrap(field.Expr))).Content()
+		return strings.EqualFold(strings.TrimLeft(string(content), " "), name)
+	})
 }
 
 // renames reports whether the block gives that name to anything but the

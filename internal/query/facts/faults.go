@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
@@ -70,12 +69,10 @@ func mariaDBFaultIn(c *query.Context, block *query.Select) string {
 			return "an OFFSET after a DISTINCT of constants, which is not skipped"
 		}
 	}
-	isLong := func(key query.Expr) bool {
-		declared := TypeOf(c, key).Declared
-		return declared != nil && (strings.HasSuffix(declared.Type, "text") || strings.HasSuffix(declared.Type, "blob"))
-	}
-	if slices.ContainsFunc(block.GroupBy, isLong) && block.Windowed() {
-		return "a window function over groups of a TEXT or BLOB, which come out of order"
+	if len(block.GroupBy) > 0 && len(block.OrderBy) > 0 && block.Windowed() {
+		if key := query.AsColumn(block.OrderBy[0].Expr); key != nil && IsIndexed(key) {
+			return "groups that are sorted by an indexed column beside a window function, which loses the order"
+		}
 	}
 	return ""
 }
