@@ -114,7 +114,9 @@ func OnlyUnions(q query.Query) bool {
 // cannot. Through an index, MariaDB finds 2 for 1.5, and both servers may find
 // midnight for 23:59:59.9.
 func lookupRounds(c *query.Context, column, value query.Expr) bool {
-	if query.AsColumn(column) == nil || !IsIndexed(query.AsColumn(column)) {
+	// The server may make an index on any column of a derived table.
+	key := query.AsColumn(column)
+	if key == nil || key.Source.IsBase() && !IsIndexed(key) {
 		return false
 	}
 	t := TypeOf(c, column)
@@ -127,7 +129,7 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 	literal, ok := value.(*query.Literal)
 	if !ok {
 		other := TypeOf(c, value)
-		return query.AsColumn(value) != nil && t.IsExact() == other.IsExact() && other.Scale > t.Scale
+		return query.AsColumn(value) != nil && IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale
 	}
 	slot, scale := literal.Slot, t.Scale
 	if class := c.Literals.Class(slot); class == sqltext.Integer || class == sqltext.Null || class == sqltext.Decimal && c.Literals.Scale(slot) <= scale {
