@@ -221,20 +221,30 @@ func (s *clientSession) Hidden(schema, table string) (bool, error) {
 			return false, errors.Join(errors.New("the table's name cannot be written in the session's character set"), err)
 		}
 	}
-	rows, err := s.Query(sql)
+	hidden, err := s.showsTemporary(sql)
 	if err != nil {
+		return false, err
+	}
+	if s.hidden == nil {
+		s.hidden = map[TableName]bool{}
+	}
+	s.hidden[name] = hidden
+	return hidden, nil
+}
+
+func (s *clientSession) showsTemporary(sql []byte) (bool, error) {
+	rows, err := s.Query(sql)
+	// A session needs no grant for its own temporary table, but SHOW VIEW for a view.
+	if refusal, refused := errors.AsType[*session.ServerError](err); refused && refusal.Code == mysql.ER_TABLEACCESS_DENIED_ERROR {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 	if len(rows.Values) != 1 || len(rows.Names) < 2 {
 		return false, errors.New("SHOW CREATE TABLE gave no definition")
 	}
 	// Dropping NULs makes the keywords readable in UTF-16 and UTF-32 too.
-	hidden := strings.HasPrefix(strings.ReplaceAll(rows.Values[0][1], "\x00", ""), "CREATE TEMPORARY")
-	if s.hidden == nil {
-		s.hidden = map[TableName]bool{}
-	}
-	s.hidden[name] = hidden
-	return hidden, nil
+	return strings.HasPrefix(strings.ReplaceAll(rows.Values[0][1], "\x00", ""), "CREATE TEMPORARY"), nil
 }
 
 func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -46,8 +46,10 @@ type known struct {
 	binding *binding
 	mayHide bool
 	hidden  map[TableName]bool
-	locked  bool
-	next    nextTransaction
+	// harmless holds the names of PREPARE whose text is not DDL.
+	harmless map[string]bool
+	locked   bool
+	next     nextTransaction
 }
 
 // binding stands for a stretch of the session in which statements are parsed
@@ -99,7 +101,8 @@ func (s *clientSession) apply(summary *sqltext.Summary, succeeded bool) {
 		s.stale, s.unreadable = true, nil
 	}
 	if effect.Has(sqltext.ChangesParsing) {
-		s.binding = new(binding)
+		// Until the mode is read again, "text" counts as a literal, and so is never shown.
+		s.binding, s.ansiQuotes = new(binding), false
 	}
 	if effect.Has(sqltext.ChangesDatabase) {
 		if s.knowsDatabase = succeeded && summary.Database != ""; s.knowsDatabase {

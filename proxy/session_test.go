@@ -170,7 +170,7 @@ func TestSchemaChangesAreAnnounced(t *testing.T) {
 		c := connect(t, db.Via(r.address), 0)
 		c.query("ALTER TABLE items ADD n INT", "DROP TABLE other.gone", "CREATE TEMPORARY TABLE t (n INT)", "INSERT INTO t VALUES (1)",
 			"USE "+db.Database+"; CREATE TABLE made (n INT)", "PREPARE s FROM 'DROP TABLE made'", "EXECUTE s",
-			"PREPARE s FROM 'SELECT 1'", "EXECUTE s", "USE "+db.Database)
+			"PREPARE s FROM 'SELECT 1'", "EXECUTE s", "PREPARE w FROM 'INSERT INTO t VALUES (2)'", "EXECUTE W", "USE "+db.Database)
 		c.prepare("CREATE INDEX i ON items (name)").execute()
 		r.outcomes(c, "")
 		expect(t, "announcements", fmt.Sprint(r.changes), fmt.Sprintf("[[{%[1]s items}] [{other gone}] [{ made}] [] [{%[1]s items}]]", db.Database))

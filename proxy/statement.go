@@ -198,7 +198,7 @@ func (c *connection) settle(t *text) {
 		c.session.apply(&sqltext.Summary{Effect: unseen}, false)
 	}
 	// Hidden text that gave just a result set was not DDL.
-	if surprised || t.Effect.Has(sqltext.RunsHiddenText) && (!c.sawColumns || t.Several) {
+	if harmless := c.session.followNamed(t); surprised || !harmless && t.Effect.Has(sqltext.RunsHiddenText) && (!c.sawColumns || t.Several) {
 		c.server.endSchemaChange(c.server.beginSchemaChange(nil))
 	}
 	c.session.followTransaction(t, c.outcome.ErrorCode == 0)

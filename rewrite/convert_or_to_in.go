@@ -211,7 +211,7 @@ func listSuits(c *query.Context, t facts.Type, values []query.Expr) bool {
 		})
 	case t.IsExact() && every(func(value facts.Type, _ *query.Literal) bool { return value.IsExact() && value.Kind <= t.Kind }):
 		return true
-	case t.Kind == facts.Integer && t.Bits <= 32 && t.Declared != nil:
+	case t.Kind == facts.Integer && t.Declared != nil:
 		return every(isString) && everyValue(c, "digits", values, isShortNumber)
 	case t.Kind == facts.Date:
 		return every(isString) && everyValue(c, "dates", values, isDate)

@@ -68,6 +68,8 @@ func (s *site) child(place *query.Query) *site {
 }
 
 func (s *site) appendAll(all []*site) []*site {
+	const stepsPerSite = 50 // Every rule will look at it.
+	s.Spend(stepsPerSite)
 	all = append(all, s)
 	tail := (*s.place).Ending()
 	handsOrderOn := len(tail.OrderBy) == 0 && (s.orderSeen || tail.Limit != nil)

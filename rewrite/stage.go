@@ -53,7 +53,7 @@ func canStage(s *site) bool {
 		}
 	}
 	return !slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return !portable(key) }) &&
-		!slices.ContainsFunc(block.Having, func(e query.Expr) bool { return facts.MayMatchZeroDate(s.Context, e) }) && averagesStandAlone(s)
+		!slices.ContainsFunc(block.Having, func(e query.Expr) bool { return facts.DependsOnPlace(s.Context, e) }) && averagesStandAlone(s)
 }
 
 // averagesStandAlone reports whether every AVG is a result or a sort key by

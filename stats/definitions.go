@@ -194,6 +194,8 @@ func parseView(statement, charset, collation string) *View {
 		case rest[0] == '`':
 			quoted = !quoted
 		case quoted:
+		case strings.HasPrefix(rest, " ALGORITHM=TEMPTABLE "):
+			view.Materialized = true
 		case strings.HasPrefix(rest, " SQL SECURITY INVOKER "):
 			view.Invoker = true
 		case strings.HasPrefix(rest, " AS "):

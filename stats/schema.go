@@ -105,6 +105,8 @@ type View struct {
 	SQL string `json:"sql,omitempty"`
 	// Collation is the collation_connection that its literals take.
 	Collation string `json:"collation,omitempty"`
+	// Materialized is true for ALGORITHM=TEMPTABLE.
+	Materialized bool `json:"materialized,omitempty"`
 	// Invoker is true for SQL SECURITY INVOKER.
 	Invoker bool `json:"invoker,omitempty"`
 }

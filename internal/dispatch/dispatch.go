@@ -48,10 +48,10 @@ type Dispatcher struct {
 
 	// Planning has a queue and a budget of its own, or a promoted shape would
 	// wait to be planned again for as long as the last comparison's rest.
-	plans, comparisons      *shadow.Queue[*job]
-	planBudget, totalBudget *shadow.Budget
-	backlog                 backlog
-	running                 running
+	plans, comparisons           *shadow.Queue[*job]
+	planBudget, comparisonBudget *shadow.Budget
+	backlog                      backlog
+	running                      running
 
 	// configuring orders changes of settings, and announcing those of state.
 	configuring, announcing sync.Mutex
@@ -72,12 +72,12 @@ func New(config Config, options Options) (*Dispatcher, error) {
 	d := &Dispatcher{
 		options: options, config: c, provider: stats.Fixed(nil),
 		book:       verdict.NewBook(verdict.Policy{Samples: c.Samples, MinSpeedup: c.MinSpeedup}, c.MaxShapes),
-		planBudget: shadow.NewBudget(c.Budget), totalBudget: shadow.NewBudget(c.Budget),
+		planBudget: budgetPart(c.Budget, planningPart), comparisonBudget: budgetPart(c.Budget, 1-planningPart),
 	}
 	if options.Catalog != nil {
 		d.provider = options.Catalog
 	}
-	d.plans, d.comparisons = shadow.NewQueue[*job](c.Queue, d.planBudget), shadow.NewQueue[*job](c.Queue, d.totalBudget)
+	d.plans, d.comparisons = shadow.NewQueue[*job](c.Queue, d.planBudget), shadow.NewQueue[*job](c.Queue, d.comparisonBudget)
 	d.optimizer = optimizer.New(d.provider, options.Optimizer, options.Logger)
 	if err := d.SetMode(config.Mode); err != nil {
 		return nil, err

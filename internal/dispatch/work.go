@@ -29,8 +29,10 @@ func (d *Dispatcher) work(ctx context.Context, queue *shadow.Queue[*job], login 
 		start := time.Now()
 		d.survive(ctx, worker, j, do)
 		d.backlog[j.slot].Add(-1)
-		if d.totalBudget.Spend(start, time.Now()); queue == d.plans {
+		if queue == d.plans {
 			d.planBudget.Spend(start, time.Now())
+		} else {
+			d.comparisonBudget.Spend(start, time.Now())
 		}
 	}
 }
@@ -172,4 +174,15 @@ func (d *Dispatcher) conclude(p *planned, positions []int, results []shadow.Resu
 		d.options.Telemetry.Compared(report)
 	}
 	d.announce(p.verdicts, changes)
+}
+
+// planningPart is planning's part of the budget. Comparisons have the rest to
+// themselves, or a flood of new shapes would keep any from being proved.
+const planningPart = 0.25
+
+func budgetPart(budget, part float64) *shadow.Budget {
+	if budget >= 1 {
+		return shadow.NewBudget(budget)
+	}
+	return shadow.NewBudget(budget * part)
 }

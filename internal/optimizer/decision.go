@@ -102,7 +102,8 @@ type Plan struct {
 
 	decision *Decision
 	template *sqltext.Template
-	// dropsReference says that the plan needs fewer grants than the original.
+	// dropsReference says that the plan needs fewer grants than the original,
+	// or lacks something else that the server could refuse.
 	dropsReference bool
 	columns        atomic.Pointer[vetted]
 	setAside       atomic.Bool

@@ -20,7 +20,7 @@ func (p *planning) describe(c *candidate) *Plan {
 	plan.Text = p.text(c.statement)
 	plan.ID = fmt.Sprintf("%016x", xxhash.Sum64String(plan.Text))
 	kept := references(c.statement)
-	plan.dropsReference = p.original.UnusedCTE ||
+	plan.dropsReference = p.original.UnusedCTE || p.dropsString(c.template) ||
 		slices.ContainsFunc(references(p.original), func(r reference) bool { return !slices.Contains(kept, r) })
 
 	before := p.decision.Text
@@ -43,6 +43,19 @@ func (p *planning) describe(c *candidate) *Plan {
 		plan.Speedup = originalCost / c.costs.Hinted
 	}
 	return plan
+}
+
+// dropsString reports whether a string is gone from the text. MySQL refuses a
+// statement for one that is no valid date, even where no row would meet it.
+func (p *planning) dropsString(template *sqltext.Template) bool {
+	used := make([]bool, len(p.original.Literals.Peek()))
+	template.MarkSlots(used)
+	for slot, value := range p.request.shape.Values {
+		if !used[slot] && value.Class == sqltext.String {
+			return true
+		}
+	}
+	return false
 }
 
 // text prints a statement for display. The servers name a column after a

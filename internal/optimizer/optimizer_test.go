@@ -120,6 +120,7 @@ func TestCachedPlanServesOnlyTheLiteralsThatItHoldsFor(t *testing.T) {
 func TestTheConnectionIsAskedOnlyWhatIsNeeded(t *testing.T) {
 	settings := optimizer.DefaultSettings()
 	settings.Force = true
+	const excluded = "SELECT id FROM (SELECT 1 k, id FROM t WHERE s > 'a' UNION ALL SELECT 2, id FROM t WHERE s > 'b') x WHERE k = 1"
 	eachRig(t, settings, func(t *testing.T, _ *testdb.DB, r *rig) {
 		for _, c := range []struct {
 			sql              string
@@ -131,6 +132,8 @@ func TestTheConnectionIsAskedOnlyWhatIsNeeded(t *testing.T) {
 			{"SELECT a FROM t WHERE id = 2", 0, 0},
 			{"SELECT DISTINCT id FROM t", 1, 2},
 			{"SELECT DISTINCT id FROM t", 1, 0},
+			{excluded, 1, 2},
+			{excluded, 1, 1}, // The server could refuse a string of the dropped branch.
 			{"SELECT t.id FROM t LEFT JOIN u ON u.id = t.a", 1, 2},
 			{"SELECT t.id FROM t LEFT JOIN u ON u.id = t.a", 1, 1}, // The rewrite no longer needs the grant on u.
 		} {
@@ -154,6 +157,13 @@ func TestLimits(t *testing.T) {
 		}
 		if got, _, _ := r.send("SELECT " + strings.Repeat("~", 100_000) + "1 FROM t"); got != "too_complex" {
 			t.Errorf("a deep statement gave %.60s", got)
+		}
+		doubling := "SELECT id, a FROM t"
+		for range 40 {
+			doubling = "SELECT id, a + a AS a FROM (" + doubling + ") x"
+		}
+		if got, _, _ := r.send(doubling + " LIMIT 10"); got != "too_complex" {
+			t.Errorf("an expression that doubles 40 times gave %.60s", got)
 		}
 		for i := range 3000 {
 			r.send(fmt.Sprintf("SELECT 1 AS c%d", i))

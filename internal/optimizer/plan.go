@@ -85,7 +85,11 @@ func (o *Optimizer) plan(p *planning) (decision *Decision, keep bool) {
 	p.decision.server = p.Server()
 	p.decision.generation.Store(p.snapshot.Generation())
 	defer func() {
-		if cause := recover(); cause != nil {
+		if cause := recover(); cause == (query.OverBudget{}) {
+			decision, keep = newDecision(p.request, p.state.Database), true
+			decision.decline(&bind.Declined{Reason: bind.TooComplex, Detail: "planning it would take too long"})
+			decision.server, decision.lookups = p.decision.server, p.decision.lookups
+		} else if cause != nil {
 			// A panic's own text could quote a literal.
 			o.log.Error("planning failed, so the statement is left alone", "statement", p.decision.Text,
 				"panic", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))

@@ -97,6 +97,7 @@ func (c *Cloner) Relation(r Relation) Relation {
 
 // Source copies a source.
 func (c *Cloner) Source(source *Source) *Source {
+	c.context.Spend(len(source.Columns))
 	clone := *source
 	if !c.keepIDs {
 		c.context.lastID++
@@ -138,6 +139,7 @@ func (c *Cloner) Orders(keys []Order) []Order {
 
 // Expr copies an expression. Leaves are never changed in place, so they are shared.
 func (c *Cloner) Expr(e Expr) Expr {
+	c.context.Spend(1)
 	switch e := e.(type) {
 	case *ColumnRef:
 		if source, ok := c.sources[e.Column.Source]; ok {

@@ -46,6 +46,7 @@ type Context struct {
 	UnusedCTE bool
 	// LiteralNames are the column names that were made from literals.
 	LiteralNames []string
+	steps        int
 	lastID       int
 }
 

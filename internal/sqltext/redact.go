@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Redact returns sql on one line, with ? for each literal and no comments:
@@ -21,6 +22,10 @@ func Redact(sql []byte, dialect Dialect) string {
 			out.WriteByte(' ')
 		}
 		previousEnd = token.End
+		if mayEndElsewhere(token.Of(sql)) {
+			out.WriteString("? ...")
+			break
+		}
 		switch token.Kind {
 		case Literal, Unclosed:
 			out.WriteByte('?')
@@ -34,6 +39,17 @@ func Redact(sql []byte, dialect Dialect) string {
 		}
 	}
 	return strings.ToValidUTF8(out.String(), "\uFFFD")
+}
+
+// mayEndElsewhere reports whether a token has a backslash or backquote that could be
+// the second byte of a GBK, Big5 or Shift JIS character. What follows may then be the inside of a string.
+func mayEndElsewhere(token []byte) bool {
+	for i := 1; i < len(token); i++ {
+		if token[i-1] >= utf8.RuneSelf && (token[i] == '\\' || token[i] == '`' && !utf8.Valid(token)) {
+			return true
+		}
+	}
+	return false
 }
 
 // RedactNames replaces the given identifiers in a text that Redact returned,

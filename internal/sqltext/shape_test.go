@@ -122,6 +122,12 @@ func TestRedactLeavesNoLiteral(t *testing.T) {
 	}
 }
 
+func TestRedactStopsWhereAWideCharacterMayHideAQuote(t *testing.T) {
+	if got := sqltext.Redact([]byte("UPDATE t SET a = '\x95\x5c', b = 'secret'"), sqltext.Dialect{}); got != "UPDATE t SET a = ? ..." {
+		t.Error(got)
+	}
+}
+
 func TestQuoteName(t *testing.T) {
 	for name, want := range map[string]string{"id": "id", "Order": "`Order`", "_utf8": "`_utf8`", "1e3": "`1e3`", "a`b": "`a``b`", "é": "`é`"} {
 		if got := sqltext.QuoteName(name); got != want {

@@ -25,6 +25,13 @@ func (t *Template) WriteSlot(slot int) {
 	t.holes = append(t.holes, hole{int32(len(t.text)), int32(slot)})
 }
 
+// MarkSlots sets used for each slot that has a hole.
+func (t *Template) MarkSlots(used []bool) {
+	for _, h := range t.holes {
+		used[h.slot] = true
+	}
+}
+
 // Size returns the bytes that the template holds.
 func (t *Template) Size() int { return cap(t.text) + 8*cap(t.holes) }
 

@@ -49,3 +49,4 @@ CREATE TABLE words (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf8mb4;
 INSERT INTO words VALUES (1,'ssa'), (2,'ßa'), (3,'SSAX'), (4,'ssb'), (5,'ssz'), (6,NULL);
 CREATE TABLE uca (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf8mb4 COLLATE utf8mb4_unicode_ci;
 INSERT INTO uca SELECT * FROM words;
+CREATE ALGORITHM = TEMPTABLE VIEW stored_thirds AS SELECT id, a / 3 q FROM t WHERE a = 1 OR a = 2 OR a = 3;

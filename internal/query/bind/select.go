@@ -111,6 +111,8 @@ func (b *binder) items(field *ast.SelectField, s *scope, named bool) []*query.It
 	case isColumn:
 		item.Name = column.Name.Name.O
 	case !named:
+	case query.Identical(item.Expr, &query.Constant{Text: "NULL"}):
+		item.Name = "NULL"
 	case isLiteral && b.slotOf(unwrap(field.Expr)) >= 0 && !b.statement.Literals.IsBound(literal.Slot):
 		item.Name, item.Unaliased = strings.TrimLeft(string(b.statement.Literals.Pin(literal.Slot).Content()), " "), true
 	default:

@@ -136,7 +136,7 @@ func (s *skeleton) appendSlot(text []byte, i int) []byte {
 	text = append(text, ' ')
 	t.at = len(text)
 	switch {
-	case t.Class != sqltext.String:
+	case t.Class != sqltext.String && t.Class != sqltext.National:
 		text = strconv.AppendInt(text, int64(slotBase+t.slot), 10)
 	case s.is(i-1, "ESCAPE") && len(s.escapes) < 26:
 		text = append(text, '\'', byte('A'+len(s.escapes)), '\'')

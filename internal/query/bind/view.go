@@ -37,7 +37,12 @@ func (b *binder) viewBody(view *stats.Table) (body query.Query, declined *Declin
 		return nil, declined
 	}
 	inner := &binder{statementState: b.statementState, skeleton: newSkeleton(sql, sqltext.Dialect{}), database: view.Schema, view: view.View}
-	return inner.bindText(), nil
+	body = inner.bindText()
+	// In the view's place the server might merge it, and then not round what it used to store.
+	if _, isSelect := body.(*query.Select); isSelect && view.View.Materialized {
+		decline(Unsupported, "view", view.Name, "with ALGORITHM=TEMPTABLE")
+	}
+	return body, nil
 }
 
 // viewLiteral returns one of a view's literals. Its strings have the collation

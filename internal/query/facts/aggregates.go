@@ -68,33 +68,13 @@ func IsEnum(column *query.Column) bool {
 	return column != nil && column.Source.IsBase() && column.Def.Type == "enum"
 }
 
-// MayMatchZeroDate is DependsOnPlace for an expression that keeps its columns.
-// It is false for the usual deleted_at IS NULL, on a column that allows NULL.
-func MayMatchZeroDate(c *query.Context, e query.Expr) bool {
-	found := false
-	query.Walk(e, func(node query.Expr) bool {
-		var tested []query.Expr
-		if op, ok := query.AsOp(node, query.IsNull); ok {
-			tested = op.Args
-		} else if call, ok := node.(*query.Call); ok && call.Name == "ISNULL" {
-			tested = call.Args
-		}
-		if len(tested) == 1 && DependsOnPlace(c, node) {
-			column := query.AsColumn(tested[0])
-			found = found || column == nil || !column.Source.IsBase() || !column.Def.Nullable
-		}
-		return !found
-	})
-	return found
-}
-
 // InputsArePortable reports whether a block's filters and derived tables mean
 // the same in another clause, and raise no error on rows that they would not
 // have met under the present plan.
 func InputsArePortable(c *query.Context, block *query.Select) bool {
 	portable := true
 	block.EachInputExpr(func(place *query.Expr) {
-		portable = portable && !MayFail(c, *place) && !MayMatchZeroDate(c, *place)
+		portable = portable && !MayFail(c, *place) && !DependsOnPlace(c, *place)
 	})
 	return portable && !slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		return source.Lateral || source.Query != nil && QueryMayFail(c, source.Query)

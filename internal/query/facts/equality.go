@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"slices"
+
 	"github.com/planwright/planwright/internal/query"
 )
 
@@ -113,16 +115,27 @@ func DependsOnPlace(c *query.Context, e query.Expr) bool {
 	depends := false
 	query.Walk(e, func(node query.Expr) bool {
 		var tested query.Expr
-		if op, ok := node.(*query.Op); ok && op.Operator == query.IsNull {
+		if op, ok := node.(*query.Op); ok && op.Operator == query.IsNull && !op.Negated {
 			tested = op.Args[0]
 		} else if call, ok := node.(*query.Call); ok && call.Name == "ISNULL" && len(call.Args) == 1 {
 			tested = call.Args[0]
 		}
-		if tested != nil {
+		if tested != nil && !allowsNullThroughout(tested) {
 			t := TypeOf(c, tested)
 			depends = depends || t.IsDated() || t.Kind == Unknown
 		}
 		return !depends
 	})
 	return depends
+}
+
+// allowsNullThroughout reports whether e is a column that is declared NULL, in every branch that it comes from.
+func allowsNullThroughout(e query.Expr) bool {
+	column := query.AsColumn(e)
+	if column == nil || column.Source.Query == nil {
+		return column != nil && column.Source.IsBase() && column.Def.Nullable
+	}
+	return !slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool {
+		return !allowsNullThroughout(leaf.Items[column.Index()].Expr)
+	})
 }

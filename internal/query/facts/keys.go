@@ -105,6 +105,7 @@ func (k *Closure) Knows(e query.Expr) bool {
 func (k *Closure) extend(r query.Relation, conditions []query.Expr) {
 	conditions = slices.Concat(conditions, InnerConditions(r))
 	sources := query.Sources(r)
+	k.context.Spend(len(sources) + len(conditions))
 	for before := -1; before != len(k.known)+len(k.determined); {
 		before = len(k.known) + len(k.determined)
 		for _, condition := range conditions {

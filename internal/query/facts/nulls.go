@@ -121,6 +121,7 @@ func columnNotNull(c *query.Context, r query.Relation, conditions []query.Expr, 
 }
 
 func neverNullInSource(c *query.Context, column *query.Column) bool {
+	c.Spend(1)
 	source := column.Source
 	if source.Query == nil {
 		return source.IsBase() && !column.Def.Nullable

@@ -4,6 +4,7 @@
 package facts
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,8 +96,21 @@ func OutputType(c *query.Context, q query.Query, index int) Type {
 	if !ok {
 		return TypeOf(c, query.FirstSelect(q).Items[index].Expr)
 	}
-	result := OutputType(c, set.Branches[0], index)
-	for _, branch := range set.Branches[1:] {
+	// A branch that selects NULL takes the type of the others.
+	typed := slices.DeleteFunc(slices.Clone(set.Branches), func(branch query.Query) bool {
+		block, ok := branch.(*query.Select)
+		return ok && query.Identical(block.Items[index].Expr, null)
+	})
+	if len(typed) == 0 {
+		return Type{}
+	}
+	result := OutputType(c, typed[0], index)
+	if len(typed) < len(set.Branches) {
+		if result.Declared = nil; !result.IsExact() && result.Kind != Text && !result.IsDated() {
+			return Type{}
+		}
+	}
+	for _, branch := range typed[1:] {
 		other := OutputType(c, branch, index)
 		if !SameValues(result, other) {
 			return Type{}
@@ -108,6 +122,8 @@ func OutputType(c *query.Context, q query.Query, index int) Type {
 	}
 	return result
 }
+
+var null = &query.Constant{Text: "NULL"}
 
 func sameDeclaration(a, b *stats.Column) bool {
 	return a != nil && b != nil && a.Type == b.Type && a.Length == b.Length && a.Scale == b.Scale
@@ -126,6 +142,7 @@ func SameValues(a, b Type) bool {
 
 // TypeOf returns an expression's type.
 func TypeOf(c *query.Context, e query.Expr) Type {
+	c.Spend(1)
 	switch e := e.(type) {
 	case *query.ColumnRef:
 		return ColumnType(c, e.Column)

@@ -61,6 +61,7 @@ func isWord(text []byte) bool {
 func MayFail(c *query.Context, e query.Expr) bool {
 	fails := false
 	query.Walk(e, func(node query.Expr) bool {
+		c.Spend(1)
 		switch node := node.(type) {
 		case *query.Subquery:
 			fails = fails || node.Kind == query.Scalar && !AtMostOneRow(c, node.Query) || QueryMayFail(c, node.Query)
