@@ -153,6 +153,20 @@ func TestTemporaryTablesAreFound(t *testing.T) {
 	})
 }
 
+func TestAViewIsNotHiddenForAnAccountWithoutShowView(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE VIEW items AS SELECT 1 AS id")
+		limited := *db
+		limited.Login = db.NewAccount(t, "SELECT, CREATE TEMPORARY TABLES")
+		testdb.Exec(t, testdb.Open(t, limited.Login), "DO 1") // The test client needs a cached password.
+		o := observe(t, &limited, 0)
+		o.after("CREATE TEMPORARY TABLE other (id INT)")
+		expect(t, "the view", o.hidden.Load(), false)
+		o.after("CREATE TEMPORARY TABLE items (id INT)")
+		expect(t, "a temporary table of its name", o.hidden.Load(), true)
+	})
+}
+
 func TestIneligibleQueriesSayWhy(t *testing.T) {
 	withItems(t, func(t *testing.T, db *testdb.DB) {
 		r := startRelay(t, db.Addr, nil)
@@ -172,8 +186,9 @@ func TestSchemaChangesAreAnnounced(t *testing.T) {
 			"USE "+db.Database+"; CREATE TABLE made (n INT)", "PREPARE s FROM 'DROP TABLE made'", "EXECUTE s",
 			"PREPARE s FROM 'SELECT 1'", "EXECUTE s", "PREPARE w FROM 'INSERT INTO t VALUES (2)'", "EXECUTE W", "USE "+db.Database)
 		c.prepare("CREATE INDEX i ON items (name)").execute()
+		c.query("OPTIMIZE TABLE items")
 		r.outcomes(c, "")
-		expect(t, "announcements", fmt.Sprint(r.changes), fmt.Sprintf("[[{%[1]s items}] [{other gone}] [{ made}] [] [{%[1]s items}]]", db.Database))
+		expect(t, "announcements", fmt.Sprint(r.changes), fmt.Sprintf("[[{%[1]s items}] [{other gone}] [{ made}] [] [{%[1]s items}] [{%[1]s items}]]", db.Database))
 		expect(t, "changes still open", r.changing, 0)
 	})
 }

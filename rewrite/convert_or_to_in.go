@@ -215,7 +215,7 @@ func listSuits(c *query.Context, t facts.Type, values []query.Expr) bool {
 		return every(isString) && everyValue(c, "digits", values, isShortNumber)
 	case t.Kind == facts.Date:
 		return every(isString) && everyValue(c, "dates", values, isDate)
-	case t.Kind == facts.DateTime:
+	case t.Kind == facts.DateTime, t.Kind == facts.Timestamp:
 		return every(isString) && everyValue(c, "times", values, isDateTime)
 	}
 	return false

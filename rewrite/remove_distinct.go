@@ -127,6 +127,10 @@ func replaceAggregates(s *site, place *query.Expr) {
 // ofOneRow returns an aggregate's value over a single row, in the aggregate's type, or nil.
 func ofOneRow(s *site, aggregate *query.Aggregate) query.Expr {
 	const sumHeadroom, widestDecimal = 22, 65
+	if aggregate.Name == "COUNT" && !slices.ContainsFunc(aggregate.Args, func(arg query.Expr) bool { return !facts.NotNull(s.Context, s.block, arg) }) {
+		// MariaDB makes a BIGINT only of an operand that is this long.
+		return query.Cast(&query.Constant{Text: "1.0000000000"}, "SIGNED")
+	}
 	if len(aggregate.Args) != 1 || query.AsColumn(aggregate.Args[0]) == nil {
 		return nil
 	}

@@ -64,7 +64,7 @@ func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 	a.report.Outcome, a.report.Cache = ledger.LeftAlone, telemetry.CacheHit
 	decision := a.optimizer.Lookup(&a.request, a.conn)
 	if decision == nil {
-		if a.report.Cache = telemetry.CacheMiss; m != rewriteMode {
+		if a.report.Cache = telemetry.CacheMiss; m != rewriteMode && !a.mayHide() {
 			a.report.Reason = reasonNotPlanned
 			a.call.state, _ = a.conn.State() // Lookup has read it.
 			return nil
@@ -85,6 +85,14 @@ func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 	rewrite := a.offer(s, decision, e, m)
 	a.report.Planning += time.Since(start)
 	return rewrite
+}
+
+// mayHide reports whether the connection may have a temporary table. It must
+// then plan by itself: a worker would read the table of the same name, on
+// which the client may have no rights.
+func (a *adviser) mayHide() bool {
+	conn, tells := a.conn.(interface{ MayHide() bool })
+	return tells && conn.MayHide()
 }
 
 // offer handles a statement that has rewrites.

@@ -81,15 +81,13 @@ type job struct {
 	// took is the client's time, and rewritten says that it was a rewrite's.
 	took      time.Duration
 	rewritten bool
-	// mayHide says that nobody has checked for the client's temporary tables.
-	mayHide bool
-	link    telemetry.Link
-	slot    uint64
+	link      telemetry.Link
+	slot      uint64
 }
 
 func (a *adviser) submit(s *proxy.Statement, outcome *proxy.Outcome, link telemetry.Link) {
 	var slot uint64
-	queue, mayHide := a.comparisons, false
+	queue := a.comparisons
 	if a.call.entry != nil {
 		slot = a.call.entry.slot
 	} else {
@@ -97,12 +95,10 @@ func (a *adviser) submit(s *proxy.Statement, outcome *proxy.Outcome, link teleme
 		if !a.hasRoom(slot, unproven) {
 			return
 		}
-		conn, tells := a.conn.(interface{ MayHide() bool })
-		mayHide = !tells || conn.MayHide()
 	}
 	a.enqueue(queue, a.call.urgency, &job{
 		statement: shadow.Statement{SQL: bytes.Clone(s.SQL), Params: s.Params.Clone(), Prepared: s.Prepared},
-		state:     a.call.state, took: outcome.Backend, rewritten: outcome.Rewritten, mayHide: mayHide, link: link, slot: slot,
+		state:     a.call.state, took: outcome.Backend, rewritten: outcome.Rewritten, link: link, slot: slot,
 	})
 }
 

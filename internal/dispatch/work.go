@@ -87,7 +87,7 @@ func (d *Dispatcher) decide(ctx context.Context, worker *shadow.Worker, j *job) 
 // plan handles a call that missed the cache.
 func (d *Dispatcher) plan(ctx context.Context, worker *shadow.Worker, j *job) {
 	p := d.decide(ctx, worker, j)
-	if p.urgency != unwanted && !j.mayHide && d.sampled(d.currentMode()) && d.hasRoom(p.entry.slot, p.urgency) {
+	if p.urgency != unwanted && d.sampled(d.currentMode()) && d.hasRoom(p.entry.slot, p.urgency) {
 		next := *j
 		next.slot = p.entry.slot
 		d.enqueue(d.comparisons, p.urgency, &next)

@@ -151,11 +151,7 @@ func (p *planning) beats(alternative *rewrite.Variant, estimate cost.Estimate, p
 
 func (p *planning) hinted(variant *rewrite.Variant) *candidate {
 	c := &candidate{variant: variant, statement: variant.Statement.Clone()}
-	var explain cost.Explain
-	if p.conn != nil {
-		explain = p.explain
-	}
-	report, err := p.model.Hint(c.statement, explain, p.Force)
+	report, err := p.model.Hint(c.statement, p.explainer(c.statement), p.Force)
 	// A rule may have hidden what made the original depend on its plan.
 	if err != nil || len(report.Hints) > 0 && facts.OrderSensitive(p.original) {
 		c.statement = variant.Statement

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -107,6 +108,9 @@ func TestCachedPlanServesOnlyTheLiteralsThatItHoldsFor(t *testing.T) {
 			{"SELECT id FROM t WHERE a+1 = 1 OR a+1 = 2 OR a+1 = 3", "t.a + 1 IN (1, 2, 3)", false},
 			{"SELECT id FROM t WHERE a+5 = 7 OR a+5 = 8 OR a+5 = 9", "t.a + 5 IN (7, 8, 9)", true},
 			{"SELECT id FROM t WHERE a+5 = 7 OR a+6 = 8 OR a+5 = 9", optimizer.NoRewrite, false},
+			{"SELECT DISTINCT id, ROUND(a / 3, 2) r FROM t", "ROUND(t.a / 3, 2)", false},
+			{"SELECT DISTINCT id, ROUND(a / 3, 1) r FROM t", "ROUND(t.a / 3, 1)", false},
+			{"SELECT DISTINCT id FROM t WHERE a = ?", optimizer.OriginalFails, false},
 			{"/* one */ SELECT DISTINCT id FROM t -- two\nWHERE s = 'x'", "/* one */ SELECT t.id FROM t WHERE t.s = 'x' -- two\n", false},
 			{"/* 1 */ SELECT DISTINCT id FROM t # 2\nWHERE s = '\\' OR ''1'", "/* 1 */ SELECT t.id FROM t WHERE t.s = '\\' OR ''1' # 2\n", true},
 		} {
@@ -141,6 +145,25 @@ func TestTheConnectionIsAskedOnlyWhatIsNeeded(t *testing.T) {
 			if r.send(c.sql); r.conn.states != c.states || r.conn.prepares != c.prepares {
 				t.Errorf("%s: %d states and %d prepares, want %d and %d", c.sql, r.conn.states, r.conn.prepares, c.states, c.prepares)
 			}
+		}
+	})
+}
+
+func TestPlanningRunsNoCostlyPartOfTheStatement(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.LoadShop(t)
+		r := newRig(t, db, optimizer.DefaultSettings(), "lineitem", "orders")
+		rowsRead := func() string {
+			rows, err := r.conn.Query([]byte("SHOW SESSION STATUS LIKE 'Handler_read_rnd_next'"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return rows.Values[0][1]
+		}
+		before, _ := strconv.Atoi(rowsRead())
+		r.send("SELECT o.total FROM orders o JOIN lineitem l ON l.order_id = o.id WHERE l.price > (SELECT AVG(price) FROM lineitem) AND o.priority = 'urgent'")
+		if after, _ := strconv.Atoi(rowsRead()); after-before > 2000 {
+			t.Errorf("planning read %d rows", after-before)
 		}
 	})
 }

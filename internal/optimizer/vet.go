@@ -64,6 +64,11 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	if p.conn == nil {
 		return ""
 	}
+	// The server prepares a marker that it would refuse in a text query.
+	if len(r.params) == 0 && !p.forPeople && slices.ContainsFunc(r.shape.Values, func(value sqltext.Value) bool { return value.Bound }) {
+		p.decision.Reason, p.decision.Detail = OriginalFails, "it has a marker and is not prepared"
+		return OriginalFails
+	}
 	if p.checkTables() != nil {
 		return TemporaryTable
 	}

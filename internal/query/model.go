@@ -32,8 +32,6 @@ type Context struct {
 	SQLMode string
 	// DivPrecision is div_precision_increment.
 	DivPrecision int
-	// SelectLimited says that sql_select_limit acts as an unseen LIMIT.
-	SelectLimited bool
 	// Tables are all tables and views that binding looked at.
 	Tables []*stats.Table
 	// UserHinted says that the client wrote a hint that names tables or

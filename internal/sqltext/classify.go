@@ -123,10 +123,10 @@ func (c *classifier) statement() {
 		c.summary.Effect |= Prepares
 	case first.is("GRANT", "REVOKE"):
 		c.summary.Effect |= ChangesSettings
-	case first.is("CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE", "ANALYZE", "IMPORT"):
+	case first.is("CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE", "ANALYZE", "OPTIMIZE", "REPAIR", "IMPORT"):
 		c.definition(first)
 	case first.is("SHOW", "EXPLAIN", "DESCRIBE", "DESC", "DO", "TABLE", "VALUES", "HANDLER", "HELP", "LOAD", "KILL",
-		"SAVEPOINT", "RELEASE", "XA", "DEALLOCATE", "GET", "SIGNAL", "CHECK", "CHECKSUM", "OPTIMIZE", "REPAIR",
+		"SAVEPOINT", "RELEASE", "XA", "DEALLOCATE", "GET", "SIGNAL", "CHECK", "CHECKSUM",
 		"START", "STOP", "RESET", "PURGE", "CHANGE", "BINLOG", "UNLOCK"):
 	default:
 		c.compound()

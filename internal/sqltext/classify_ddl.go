@@ -9,7 +9,7 @@ func (c *classifier) definition(verb lexeme) {
 	case verb.is("TRUNCATE"):
 		c.accept("TABLE")
 		c.table()
-	case verb.is("ANALYZE"):
+	case verb.is("ANALYZE", "OPTIMIZE", "REPAIR"):
 		if c.accept("LOCAL", "NO_WRITE_TO_BINLOG"); c.accept("TABLE", "TABLES") {
 			c.tableList()
 		}

@@ -50,3 +50,5 @@ INSERT INTO words VALUES (1,'ssa'), (2,'ßa'), (3,'SSAX'), (4,'ssb'), (5,'ssz'),
 CREATE TABLE uca (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf8mb4 COLLATE utf8mb4_unicode_ci;
 INSERT INTO uca SELECT * FROM words;
 CREATE ALGORITHM = TEMPTABLE VIEW stored_thirds AS SELECT id, a / 3 q FROM t WHERE a = 1 OR a = 2 OR a = 3;
+CREATE TABLE documents (id INT PRIMARY KEY, j JSON);
+INSERT INTO documents VALUES (7, '{"k": 1}'), (8, '{"k": "a"}'), (9, NULL);

@@ -81,12 +81,11 @@ func Bind(shape *sqltext.Shape, state *session.State, catalog Catalog) (statemen
 	defer catch(&declined)
 	checkSession(shape, state)
 	statement = &query.Statement{Context: &query.Context{
-		Server:        catalog.Server(),
-		Literals:      query.NewLiterals(shape.Values),
-		Collation:     state.Collation,
-		SQLMode:       state.SQLMode,
-		DivPrecision:  state.DivPrecision,
-		SelectLimited: state.SelectLimit != ^uint64(0),
+		Server:       catalog.Server(),
+		Literals:     query.NewLiterals(shape.Values),
+		Collation:    state.Collation,
+		SQLMode:      state.SQLMode,
+		DivPrecision: state.DivPrecision,
 	}}
 	b := &binder{
 		statementState: &statementState{statement: statement, catalog: catalog, state: state},

@@ -26,8 +26,17 @@ func (b *binder) call(node *ast.FuncCallExpr, s *scope) query.Expr {
 	b.checkSpelling(name, start)
 	b.checkViewFunction(name)
 	syntax, operands := b.specialSyntax(name, node.Args)
-	return &query.Call{Name: name, Syntax: syntax, Args: b.exprs(operands, s)}
+	call := &query.Call{Name: name, Syntax: syntax, Args: b.exprs(operands, s)}
+	// The vetted columns hold only for this number of decimals.
+	if position, ok := scaleArguments[name]; ok && position < len(call.Args) && s.clause == inItems {
+		if digits, ok := call.Args[position].(*query.Literal); ok {
+			b.statement.Literals.Pin(digits.Slot)
+		}
+	}
+	return call
 }
+
+var scaleArguments = map[string]int{"ROUND": 1, "TRUNCATE": 1, "NOW": 0, "CURRENT_TIMESTAMP": 0, "UTC_TIMESTAMP": 0, "CURTIME": 0}
 
 // checkSpelling declines the spellings that the parser reads differently from the servers.
 func (b *binder) checkSpelling(name string, start int) {

@@ -65,11 +65,16 @@ func FuzzBindAndPrint(f *testing.F) {
 		f.Add(seed, true)
 	}
 	f.Fuzz(func(t *testing.T, sql string, mariaDB bool) {
+		defer func() {
+			if cause := recover(); cause != nil && cause != (query.OverBudget{}) {
+				panic(cause)
+			}
+		}()
 		first := read(sql, mariaDB)
 		if first == nil {
 			return
 		}
-		rewritten := rewrite.Run(first, rewrite.Options{Config: rewrite.DefaultConfig(), Force: true, Table: catalogs[mariaDB].Table})
+		rewritten := rewrite.Run(first, rewrite.Options{Config: rewrite.DefaultConfig(), Force: true})
 		for _, variant := range append(rewritten.Alternatives, rewritten.Plain) {
 			_, _ = variant.Statement.Text() // The printer may refuse.
 		}

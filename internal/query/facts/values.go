@@ -2,6 +2,7 @@ package facts
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,13 +68,33 @@ func MayFail(c *query.Context, e query.Expr) bool {
 			fails = fails || node.Kind == query.Scalar && !AtMostOneRow(c, node.Query) || QueryMayFail(c, node.Query)
 		case *query.Call:
 			function, _ := query.LookUpFunction(node.Name)
-			fails = fails || function.Fallible || node.Name == "CAST" && strings.Contains(node.Syntax[1], "JSON")
+			fails = fails || function.Fallible && !readsValidJSON(c, node) || node.Name == "CAST" && strings.Contains(node.Syntax[1], "JSON")
 		case *query.Op:
 			fails = fails || operatorMayFail(c, node)
 		}
 		return !fails
 	})
 	return fails
+}
+
+var plainPath = regexp.MustCompile(`^\$(\.[A-Za-z_]\w*|\[\d{1,6}\])*$`)
+
+// readsValidJSON accepts -> and ->> with a plain path on a JSON column.
+func readsValidJSON(c *query.Context, call *query.Call) bool {
+	if call.Name == "JSON_UNQUOTE" && len(call.Args) == 1 {
+		inner, ok := call.Args[0].(*query.Call)
+		return ok && inner.Name == "JSON_EXTRACT"
+	}
+	if call.Name != "JSON_EXTRACT" || len(call.Args) != 2 {
+		return false
+	}
+	declared := TypeOf(c, call.Args[0]).Declared
+	path, ok := call.Args[1].(*query.Literal)
+	if !ok || declared == nil || declared.Type != "json" {
+		return false
+	}
+	slot := path.Slot
+	return c.Literals.Test(query.SlotKey("plain path", path), func(values sqltext.Values) bool { return plainPath.Match(values[slot].Content()) })
 }
 
 func operatorMayFail(c *query.Context, op *query.Op) bool {
