@@ -125,14 +125,17 @@ func runScript(t *testing.T, db *testdb.DB, s script, total *logicCounts) {
 	// Binding is counted apart, since the proxy also declines while it reads a table again.
 	binds := newBinder(t, db)
 	for _, query := range s.queries {
-		if p.sameUnder(query.check, query.sql).Err != nil {
+		want := ask(t, p.direct, query.sql)
+		// A temporary table narrows a computed BIGINT to an INT, and a rewrite may add or remove one.
+		if difference := query.check.Compare(want, ask(t, p.proxied, query.sql)); difference != nil && difference.Aspect != answer.Widths {
+			t.Errorf("%s\n%s", query.sql, difference)
+		}
+		if want.Err != nil {
 			continue
 		}
 		total.valid++
-		if declined := binds(query.sql); declined == nil {
+		if binds(query.sql) == nil {
 			total.bound++
-		} else if *stride == 1 {
-			t.Logf("%v: %.200s", declined, query.sql)
 		}
 	}
 	total.rewritten += int(r.rewrites(t))

@@ -52,3 +52,4 @@ INSERT INTO uca SELECT * FROM words;
 CREATE ALGORITHM = TEMPTABLE VIEW stored_thirds AS SELECT id, a / 3 q FROM t WHERE a = 1 OR a = 2 OR a = 3;
 CREATE TABLE documents (id INT PRIMARY KEY, j JSON);
 INSERT INTO documents VALUES (7, '{"k": 1}'), (8, '{"k": "a"}'), (9, NULL);
+CREATE VIEW falling AS SELECT b FROM t ORDER BY b DESC;

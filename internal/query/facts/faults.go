@@ -19,6 +19,8 @@ func ServerFault(statement *query.Statement) (fault string) {
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		if fault == "" && statement.Server.Flavor == stats.MariaDB {
 			fault = mariaDBFaultIn(statement.Context, block)
+		} else if fault == "" && slices.ContainsFunc(query.Joins(block.From), semijoinsInNest) {
+			fault = "a subquery in the ON of a nested outer join, whose duplicates may stay"
 		}
 		block.EachExpr(func(place *query.Expr) {
 			query.Walk(*place, func(node query.Expr) bool {
@@ -62,7 +64,20 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 	})
 }
 
+func semijoinsInNest(join *query.Join) bool {
+	_, nested := join.Right.(*query.Join)
+	return join.Outer && nested && slices.ContainsFunc(join.On, func(e query.Expr) bool {
+		subquery, ok := e.(*query.Subquery)
+		return ok && subquery.Kind != query.Scalar
+	})
+}
+
 func mariaDBFaultIn(c *query.Context, block *query.Select) string {
+	if view, ok := block.From.(*query.Source); ok && view.IsView() && view.Query != nil && len(block.OrderBy) == 0 && len(block.GroupBy) > 0 {
+		if tail := view.Query.Ending(); len(tail.OrderBy) > 0 && tail.Limit == nil {
+			return "groups of a sorted view, which take the view's order if it is merged"
+		}
+	}
 	if block.Distinct && block.Offset != nil {
 		constants := Determine(c, block, nil)
 		if !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) }) {
