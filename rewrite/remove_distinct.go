@@ -55,8 +55,15 @@ func mayMerge(s *site) bool {
 	}
 	return !slices.ContainsFunc(s.block.Items, func(item *query.Item) bool {
 		return !survivesStorage(s.Context, item.Expr) || facts.TypeOf(s.Context, item.Expr).Coercible ||
-			query.Has[*query.Subquery](item.Expr) || facts.MayFail(s.Context, item.Expr)
+			query.Has[*query.Subquery](item.Expr) || facts.MayFail(s.Context, item.Expr) ||
+			len(query.Columns(item.Expr)) == 0 && isNullExtended(s)
 	})
+}
+
+// isNullExtended reports whether an outer join can give NULL for the site's
+// columns. MySQL may cache a merged table's constant, and then miss that NULL.
+func isNullExtended(s *site) bool {
+	return s.source != nil && (facts.NullExtended(s.parent.block.From, s.source) || isNullExtended(s.parent))
 }
 
 // keepOrder returns a function that spells out the order that the server would
@@ -128,6 +135,9 @@ func replaceAggregates(s *site, place *query.Expr) {
 func ofOneRow(s *site, aggregate *query.Aggregate) query.Expr {
 	const sumHeadroom, widestDecimal = 22, 65
 	if aggregate.Name == "COUNT" && !slices.ContainsFunc(aggregate.Args, func(arg query.Expr) bool { return !facts.NotNull(s.Context, s.block, arg) }) {
+		if isNullExtended(s) {
+			return nil
+		}
 		// MariaDB makes a BIGINT only of an operand that is this long.
 		return query.Cast(&query.Constant{Text: "1.0000000000"}, "SIGNED")
 	}

@@ -49,7 +49,7 @@ func (g *generator) pageOfJoin() result {
 	if g.chance(65) {
 		last, body = g.aggregate(scope{columns: other.columns, depth: 1}), body+" GROUP BY "+keys[1].sql+", "+keys[0].sql
 	}
-	columns := append(keys, last)
+	columns := []expr{keys[0], keys[1], last}
 	blur(columns)
 	order := " ORDER BY " + keys[0].sql + g.oneOf("", " DESC") + ", " + keys[1].sql + ", 3"
 	return result{sql: "SELECT " + joined(columns) + body + order + g.limit(), columns: columns, check: answer.Check{Ordered: true}}

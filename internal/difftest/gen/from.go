@@ -173,7 +173,8 @@ func (g *generator) joinCondition(r request, f *from, next source) string {
 // equality mostly joins along a key.
 func (g *generator) equality(left, right source) string {
 	defer g.enter()()
-	a, b := g.column(left.columns), expr{}
+	a := g.column(left.columns)
+	var b expr
 	const parentKey, anyKey, sameDomain = 0, 1, 2
 	switch kind := g.weighted(6, 2, 3); {
 	case kind == parentKey && left.table != nil && left.table.parent != nil && left.table.parent == right.table:
