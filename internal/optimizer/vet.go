@@ -119,7 +119,8 @@ func compareColumns(original, rewritten []session.Column) (objection string) {
 		return "the rewritten text has another number of columns"
 	}
 	for i, a := range original {
-		b, differs := rewritten[i], ""
+		b := rewritten[i]
+		var differs string
 		switch {
 		case a.Name != b.Name:
 			differs = "name"
