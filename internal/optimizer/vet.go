@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
@@ -18,6 +19,34 @@ type vetted struct {
 	Original, Rewritten []session.Column
 	// byClient says that the client's own connection was asked.
 	byClient bool
+	// displaced lists the table columns that the rewrite reads from a derived
+	// table. MySQL 5.7 names their origin when it prepares and not when it runs.
+	displaced []int
+}
+
+func displacedColumns(original, rewritten *query.Statement) (displaced []int) {
+	before, isSelect := original.Root.(*query.Select)
+	if !isSelect || original.Server.Flavor != stats.MySQL || original.Server.Version >= 80000 {
+		return nil
+	}
+	isBase := func(item *query.Item) bool {
+		return query.AsColumn(item.Expr) != nil && query.AsColumn(item.Expr).Source.IsBase()
+	}
+	for i, item := range query.FirstSelect(rewritten.Root).Items {
+		if isBase(before.Items[i]) && !isBase(item) {
+			displaced = append(displaced, i)
+		}
+	}
+	return displaced
+}
+
+// forgetOrigins makes the relay show the original's for the displaced columns.
+func (v *vetted) forgetOrigins() {
+	for _, i := range v.displaced {
+		if i < len(v.Rewritten) {
+			v.Rewritten[i].Schema, v.Rewritten[i].OriginalTable, v.Rewritten[i].OriginalName = "", "", ""
+		}
+	}
 }
 
 // Rewrite is a plan made ready for one call.
@@ -85,7 +114,8 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 		p.noteFault(err)
 		return "the server refuses the rewritten text" + errorCode(err)
 	}
-	c.columns = &vetted{Original: p.originalColumns, Rewritten: columns, byClient: !r.Borrowed}
+	c.columns = &vetted{Original: p.originalColumns, Rewritten: columns, byClient: !r.Borrowed, displaced: displacedColumns(p.original, c.statement)}
+	c.columns.forgetOrigins()
 	return compareColumns(p.originalColumns, columns)
 }
 
@@ -195,7 +225,8 @@ func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vett
 		p.SetAside()
 		return nil, RewriteRejected
 	}
-	columns = &vetted{Original: original, Rewritten: rewritten, byClient: true}
+	columns = &vetted{Original: original, Rewritten: rewritten, byClient: true, displaced: columns.displaced}
+	columns.forgetOrigins()
 	p.columns.Store(columns)
 	return columns, ""
 }
