@@ -97,7 +97,8 @@ func TestTemplateMapsMarkers(t *testing.T) {
 	param := func(text string) sqltext.Value {
 		return sqltext.Value{Raw: []byte(text), Class: sqltext.Integer, Bound: true}
 	}
-	values := append(read("? 7 ?", sqltext.Dialect{}, param("1"), param("2")).Values, param("3"))
+	values := read("? 7 ?", sqltext.Dialect{}, param("1"), param("2")).Values
+	values = append(values, param("3"))
 	var template sqltext.Template
 	for _, slot := range []int{2, 1, 3, 0, 2} {
 		template.WriteString(",")
