@@ -117,10 +117,12 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 }
 
 // onlyLosesLabels reports whether each column has one table label, or none on
-// one side, as a computed column has after a temporary table.
+// one side, as a computed column has after a temporary table. MySQL also drops
+// a merged table's alias for its base table's name once a key makes it constant.
 func onlyLosesLabels(want, got answer.Answer) bool {
 	return slices.EqualFunc(want.Columns, got.Columns, func(a, b session.Column) bool {
-		return a.Table == b.Table || a.Table == "" || b.Table == "" && a.OriginalTable == ""
+		return a.Table == b.Table || a.Table == "" || b.Table == "" && a.OriginalTable == "" ||
+			a.OriginalTable != "" && (a.Table == b.OriginalTable || b.Table == a.OriginalTable)
 	})
 }
 

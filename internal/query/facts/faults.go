@@ -109,6 +109,9 @@ func faultAt(c *query.Context, e query.Expr) string {
 		if !OnlyUnions(e.Query) || slices.ContainsFunc(query.Leaves(e.Query), (*query.Select).Windowed) {
 			return "IN, ANY or ALL over a window function, INTERSECT or EXCEPT"
 		}
+		if constant, ok := query.FirstSelect(e.Query).Items[0].Expr.(*query.Constant); ok && constant.Text == "NULL" {
+			return "IN, ANY or ALL over a bare NULL"
+		}
 		if slices.ContainsFunc(query.Leaves(e.Query), func(leaf *query.Select) bool {
 			return lookupRounds(c, e.Left, leaf.Items[0].Expr) || lookupRounds(c, leaf.Items[0].Expr, e.Left)
 		}) {
