@@ -22,6 +22,11 @@ func ServerFault(statement *query.Statement) (fault string) {
 		} else if fault == "" && slices.ContainsFunc(query.Joins(block.From), semijoinsInNest) {
 			fault = "a subquery in the ON of a nested outer join, whose duplicates may stay"
 		}
+		if slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+			return NullExtended(block.From, source) && mergesConstantCall(statement.Server, source)
+		}) {
+			fault = "a function of constants on the null-extended side, whose value may stand in for NULL"
+		}
 		block.EachExpr(func(place *query.Expr) {
 			query.Walk(*place, func(node query.Expr) bool {
 				if fault == "" {
@@ -62,6 +67,15 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 			})
 		})
 	})
+}
+
+func mergesConstantCall(server stats.Server, source *query.Source) bool {
+	if !Merges(server, source) {
+		return false
+	}
+	body := query.FirstSelect(source.Query)
+	return slices.ContainsFunc(body.Items, func(item *query.Item) bool { return query.Has[*query.Call](item.Expr) && IsConstant(item.Expr) }) ||
+		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(server, inner) })
 }
 
 func semijoinsInNest(join *query.Join) bool {
