@@ -19,6 +19,10 @@ import (
 // query, as that of a lone derived table does on MySQL. The last group key
 // stays, since without it no rows would make one.
 func removeSort(s *site) []change {
+	// The type of a scalar subquery of a YEAR, say, depends on whether the server sorts it.
+	if s.subquery != nil && s.subquery.Kind == query.Scalar && facts.TypeOf(s.Context, s.subquery).Kind == facts.Unknown {
+		return nil
+	}
 	tail := (*s.place).Ending()
 	if len(tail.OrderBy) > 0 && tail.Limit == nil && !s.orderSeen && !s.isRoot() && sortIsIdle(s) {
 		return []change{{stake: neutral, detail: "removed an ORDER BY that nothing observes", apply: func() { tail.OrderBy = nil }}}

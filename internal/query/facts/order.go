@@ -158,6 +158,10 @@ func Repeatable(c *query.Context, source *query.Source) bool {
 			block, ok := q.(*query.Select)
 			same = ok && UniqueResult(c, block, keyExprs(block.OrderBy))
 		}
+		// MySQL can lose a row of a lateral table in a second copy.
+		if block, ok := q.(*query.Select); ok {
+			same = same && !slices.ContainsFunc(query.Sources(block.From), func(inner *query.Source) bool { return inner.Lateral })
+		}
 		query.EachChild(q, func(child *query.Query) { same = same && repeatable(*child) })
 		return same
 	}
