@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/stats"
 )
 
 // merge returns an aggregate's value over the first stage's groups, in the
@@ -49,7 +50,9 @@ func storesExactly(c *query.Context, aggregate *query.Aggregate) bool {
 	case "SUM":
 		return facts.SumsExactly(c, aggregate.Args[0])
 	case "AVG":
-		return facts.SumsExactly(c, aggregate.Args[0]) && facts.TypeOf(c, aggregate.Args[0]).IsExact()
+		// MySQL 9 rounds a quotient at once, and an average only when it is stored.
+		dividesAlike := c.Server.Flavor == stats.MariaDB || c.Server.Version/100 <= 804
+		return dividesAlike && facts.SumsExactly(c, aggregate.Args[0]) && facts.TypeOf(c, aggregate.Args[0]).IsExact()
 	}
 	return false
 }

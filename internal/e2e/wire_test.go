@@ -40,8 +40,8 @@ func misleadingJoin(flavor testdb.Flavor) []string {
 	return []string{
 		"CREATE TABLE digit (n INT PRIMARY KEY)",
 		"INSERT INTO digit VALUES (0),(1),(2),(3),(4),(5),(6),(7),(8),(9)",
-		"CREATE TABLE shelf (id INT PRIMARY KEY, kind INT" + index + ")",
-		"INSERT INTO shelf SELECT a.n * 10 + b.n, " + kind + " FROM digit a, digit b",
+		"CREATE TABLE shelf (id INT PRIMARY KEY, aisle INT, kind INT" + index + ")",
+		"INSERT INTO shelf SELECT a.n * 10 + b.n, 1, " + kind + " FROM digit a, digit b",
 		"CREATE TABLE item (id INT PRIMARY KEY, recalled INT)",
 		"INSERT INTO item SELECT shelf.id * 10 + n, shelf.id + n = 0 FROM shelf, digit",
 		"CREATE TABLE stock (id INT PRIMARY KEY, shelf_id INT, item_id INT, amount INT, KEY (shelf_id), KEY (item_id))",
@@ -58,8 +58,8 @@ func TestRewritesArriveAtTheServer(t *testing.T) {
 		orChain:       `t.a IN \(1, 2, 5\)`,
 		limitedUnion:  `FROM t ORDER BY t.id DESC LIMIT 7\) UNION ALL \(`,
 		filteredUnion: `FROM t WHERE t.a = 2 UNION ALL .* FROM u WHERE u.a = 2`,
-		"/* app='shop' */ SELECT DISTINCT id /* inner */, s FROM t -- last":                                                              `/\* app='shop' \*/ SELECT t.id, t.s FROM t /\* inner \*/ -- last`,
-		"SELECT SUM(amount) FROM shelf JOIN stock ON shelf_id = shelf.id JOIN item ON item.id = item_id WHERE kind = 1 AND recalled = 1": `(JOIN_ORDER|JOIN_PREFIX|STRAIGHT_JOIN).*recalled`,
+		"/* app='shop' */ SELECT DISTINCT id /* inner */, s FROM t -- last":                                                                            `/\* app='shop' \*/ SELECT t.id, t.s FROM t /\* inner \*/ -- last`,
+		"SELECT SUM(amount) FROM shelf JOIN stock ON shelf_id = shelf.id JOIN item ON item.id = item_id WHERE kind = 1 AND aisle = 1 AND recalled = 1": `(JOIN_ORDER|JOIN_PREFIX|STRAIGHT_JOIN).*recalled`,
 	}
 	testdb.EachFlavor(t, func(t *testing.T, flavor testdb.Flavor) {
 		log := filepath.Join(t.TempDir(), "general.log")
