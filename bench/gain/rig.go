@@ -82,7 +82,7 @@ func (r *rig) startProxy(ctx context.Context, mode string) error {
 }
 
 func (r *rig) connect(login dbserver.Login) (*sql.DB, error) {
-	pool, err := login.Open()
+	pool, err := login.OpenForShop()
 	if err != nil {
 		return nil, err
 	}

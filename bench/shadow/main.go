@@ -69,7 +69,7 @@ func run(ctx context.Context, opts options) error {
 		return err
 	}
 	defer l.proxy.Close()
-	if l.pool, err = login.Via(l.proxy.Addr).Open(); err != nil {
+	if l.pool, err = login.Via(l.proxy.Addr).OpenForShop(); err != nil {
 		return err
 	}
 	defer l.pool.Close()

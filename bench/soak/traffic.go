@@ -58,7 +58,7 @@ func newTraffic(ctx context.Context, direct *sql.DB) (*traffic, error) {
 }
 
 func (t *traffic) connect(login dbserver.Login) (err error) {
-	if t.proxied, err = login.Open(); err == nil {
+	if t.proxied, err = login.OpenForShop(); err == nil {
 		t.proxied.SetMaxIdleConns(8)
 		t.proxied.SetConnMaxLifetime(connectionLife)
 	}

@@ -26,8 +26,20 @@ func (l Login) DriverConfig() *mysql.Config {
 }
 
 // Open returns a pool, which connects when it is first used.
-func (l Login) Open() (*sql.DB, error) {
-	connector, err := mysql.NewConnector(l.DriverConfig())
+func (l Login) Open() (*sql.DB, error) { return open(l.DriverConfig()) }
+
+// OpenForShop is Open with the server's default collation for utf8mb4 in place
+// of the driver's. On MySQL 8, no other can be compared with the literals of the shop's views.
+func (l Login) OpenForShop() (*sql.DB, error) {
+	config := l.DriverConfig()
+	if err := config.Apply(mysql.Charset("utf8mb4", "")); err != nil {
+		return nil, err
+	}
+	return open(config)
+}
+
+func open(config *mysql.Config) (*sql.DB, error) {
+	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
 	}
