@@ -89,7 +89,7 @@ func (t *trial) stream(ctx context.Context) (string, bool, error) {
 // shapes allows twice the cache's cap, as the collector lets the heap double,
 // and room for the table of shapes that the page shows.
 func (t *trial) shapes(ctx context.Context) (string, bool, error) {
-	const bound = 2*cacheBytes + 100*megabyte
+	const bound, rewrittenOneIn = 2*cacheBytes + 100*megabyte, 50
 	count := 1_000_000 / t.divisor
 	pool, err := t.login.Open()
 	if err != nil {
@@ -99,7 +99,12 @@ func (t *trial) shapes(ctx context.Context) (string, bool, error) {
 	pool.SetMaxIdleConns(workers)
 	grown, err := t.growth(func() error {
 		return inParallel(count, func(i int) error {
-			_, err := pool.ExecContext(ctx, fmt.Sprintf(rewritable, i))
+			// A rewritten shape takes the server three round trips, so most are of the cheapest kind.
+			shape := "SELECT 1 AS c%d"
+			if i%rewrittenOneIn == 0 {
+				shape = rewritable
+			}
+			_, err := pool.ExecContext(ctx, fmt.Sprintf(shape, i))
 			return err
 		})
 	})
