@@ -50,6 +50,7 @@ func (n *node) findIndexes() {
 	if n.table.Engine != "" && n.table.Engine != "InnoDB" {
 		clustered = nil
 	}
+	n.descent, n.indexes = n.graph.seek(n.total), make([]*index, 0, len(n.table.Indexes))
 	for _, def := range n.table.Indexes {
 		if !def.Invisible && def.Parts[0].Column >= 0 && def.Kind != "FULLTEXT" && def.Kind != "SPATIAL" {
 			n.indexes = append(n.indexes, n.newIndex(def, clustered))
@@ -72,11 +73,13 @@ func (n *node) findIndexes() {
 
 func (n *node) newIndex(def, clustered *stats.Index) *index {
 	x := &index{def: def, passing: 1, ordered: -1}
-	parts := def.Parts
+	const usualParts = 8
+	parts := append(make([]stats.IndexPart, 0, usualParts), def.Parts...)
 	if clustered != nil && def != clustered {
-		parts = slices.Concat(parts, clustered.Parts)
+		parts = append(parts, clustered.Parts...)
 	}
-	var whole []*column
+	x.parts = make([]*column, 0, len(parts))
+	unread := n.usedColumns
 	for _, part := range parts {
 		if part.Column < 0 {
 			break
@@ -85,22 +88,18 @@ func (n *node) newIndex(def, clustered *stats.Index) *index {
 		if slices.Contains(x.parts, c) {
 			continue
 		}
-		if part.Prefix == 0 {
-			whole = append(whole, c)
-		} else if x.ordered < 0 {
+		if part.Prefix > 0 && x.ordered < 0 {
 			x.ordered = len(x.parts)
+		} else if part.Prefix == 0 && c.used {
+			unread--
 		}
 		x.parts, x.passing = append(x.parts, c), x.passing*c.keyShare
 	}
 	if x.ordered < 0 {
 		x.ordered = len(x.parts)
 	}
-	x.covering = true
-	for i := range n.columns {
-		x.covering = x.covering && (def == clustered || !n.columns[i].used || slices.Contains(whole, &n.columns[i]))
-	}
-	if !x.covering {
-		x.fetch = n.graph.seek(n.total) * scatter(x.parts[0])
+	if x.covering = def == clustered || unread == 0; !x.covering {
+		x.fetch = n.descent * scatter(x.parts[0])
 	}
 	x.reach = reachOf(n.filters, x.parts)
 	return x
@@ -188,7 +187,7 @@ func (n *node) readIndex(x *index, r reach) way {
 	if r.narrows() {
 		w.method, fetched = rangeScan, min(entries, n.total*x.passing)
 	}
-	w.setup = n.graph.seek(n.total)
+	w.setup = n.descent
 	w.run = max(r.ranges-1, 0)*w.setup + entries*(n.entryCost(x)+n.test) + fetched*x.fetch
 	return w
 }
@@ -205,7 +204,7 @@ func (n *node) mergeIndexes() way {
 			least := math.Inf(1)
 			for _, x := range n.indexes {
 				if r := reachOf(term.conjuncts(), x.parts); r.narrows() {
-					seek, entries := n.graph.seek(n.total), n.total*r.share
+					seek, entries := n.descent, n.total*r.share
 					least = min(least, r.ranges*seek+entries*(2*n.rowCost()+n.test+seek*scatter(x.parts[0])))
 				}
 			}
@@ -242,7 +241,7 @@ func (n *node) lookUp(x *index, left *path) way {
 			lookups = left.changes(from)
 		}
 	}
-	each := g.seek(n.total) + entries*(n.entryCost(x)+n.test+x.fetch*x.passing/known)
+	each := n.descent + entries*(n.entryCost(x)+n.test+x.fetch*x.passing/known)
 	return way{method: lookup, index: x, joined: joined > 0, run: lookups*each + (left.rows-lookups)*g.unit.compare}
 }
 

@@ -160,8 +160,11 @@ func (g *graph) bestPlan(e engine) *plan {
 
 // lead returns the step of the first table that has several rows.
 func (g *graph) lead(p *plan) *path {
-	steps := p.path.steps()
-	return steps[min(g.constants.count(), len(steps)-1)]
+	step := p.path
+	for step.before.joined().count() > g.constants.count() {
+		step = step.before
+	}
+	return step
 }
 
 // prefersGroupIndex is true where a server would rather read a whole index in

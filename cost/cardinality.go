@@ -141,6 +141,12 @@ func (g *graph) pairShare(c *class, i, j int) float64 {
 	return *share
 }
 
+// pairing is two columns that are joined, the first behind the filters that left rows, if any.
+type pairing struct {
+	rows *sampled
+	a, b *stats.ColumnStats
+}
+
 // matchShare returns the share of pairs of filtered rows in which a equals b.
 func (p *planner) matchShare(a, b *column) float64 {
 	if a.constant && b.constant {
@@ -155,7 +161,7 @@ func (p *planner) matchShare(a, b *column) float64 {
 	}
 	even := 1 / max(a.domain, b.domain)
 	if a.hasDistribution() && b.hasDistribution() {
-		even = remember(p.joins, a.name+"="+b.name, func() float64 { return a.stats.Join(b.stats) })
+		even = remember(p.joins, pairing{a: a.stats, b: b.stats}, func() float64 { return a.stats.Join(b.stats) })
 	}
 	if a.keyShare == 1 || b.keyShare == 1 {
 		share := even
@@ -196,11 +202,11 @@ func (p *planner) sampledMatchShare(a, b *column) (float64, bool) {
 	if n.sampled == nil || !b.hasDistribution() || b.unique {
 		return 0, false
 	}
-	share := remember(p.joins, n.sampleKey+a.name+"="+b.name, func() float64 {
-		if n.table.Stats.Coverage != stats.Whole && n.sampled.Count() < enough {
+	share := remember(p.joins, pairing{n.sampled, a.stats, b.stats}, func() float64 {
+		if n.table.Stats.Coverage != stats.Whole && n.sampled.count < enough {
 			return 0
 		}
-		share, _ := n.sample().Join(n.sampled, a.position, b.stats)
+		share, _ := n.sample().Join(n.sampled.rows, a.position, b.stats)
 		return share
 	})
 	return share, share > 0

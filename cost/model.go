@@ -31,9 +31,10 @@ type Model struct {
 	// The rest remembers what the statistics said of context's literals.
 	context *query.Context
 	rowSets map[string]stats.RowSet
-	shares  map[string]stats.Estimate
-	joins   map[string]float64
+	joins   map[pairing]float64
 	banded  map[string]bool
+	names   map[*stats.Column]string
+	samples map[string]*sampled
 }
 
 // New returns a model of a server.
@@ -50,8 +51,9 @@ func (m *Model) Thorough() *Model {
 
 func (m *Model) attach(context *query.Context) {
 	if m.context != context {
-		m.context, m.rowSets, m.shares = context, map[string]stats.RowSet{}, map[string]stats.Estimate{}
-		m.joins, m.banded = map[string]float64{}, map[string]bool{}
+		m.context, m.rowSets, m.samples = context, map[string]stats.RowSet{}, map[string]*sampled{}
+		m.joins, m.banded = map[pairing]float64{}, map[string]bool{}
+		m.names = map[*stats.Column]string{}
 	}
 }
 

@@ -45,9 +45,11 @@ type node struct {
 	// width is the bytes that the query reads of a row, and test the cost of
 	// its filters for a row.
 	width, test float64
-	// sampled is the sample's rows that pass the filters that sampleKey names.
-	sampled   stats.RowSet
-	sampleKey string
+	usedColumns int
+	// descent is the cost of finding an entry in one of its indexes.
+	descent float64
+	// sampled is nil unless the table's sample can judge some of the filters.
+	sampled *sampled
 
 	// whole is the plan of a derived table or semijoin, and probe its plan for
 	// one key. Either may be nil.
@@ -210,7 +212,7 @@ func (n *node) applyFilters() {
 	}
 	for i := range n.columns {
 		if c := &n.columns[i]; c.used {
-			n.width += c.size.actual
+			n.width, n.usedColumns = n.width+c.size.actual, n.usedColumns+1
 		}
 	}
 }
@@ -254,70 +256,6 @@ func (f *filter) narrowColumn() {
 	} else {
 		c.distinct = max(c.distinct*f.share.Share, 1)
 	}
-}
-
-// jointShare asks the sample how the filters overlap, where one column's
-// statistics cannot tell.
-func (n *node) jointShare() stats.Estimate {
-	independent := certain(1)
-	for _, f := range n.filters {
-		independent = both(independent, f.share)
-	}
-	simple := len(n.filters) == 1 && (n.filters[0].kind == oneOf || n.filters[0].kind == between || n.filters[0].kind == null)
-	if n.sample() == nil || len(n.filters) == 0 || simple && len(n.graph.nodes) == 1 && !n.graph.nested {
-		return independent
-	}
-	judged, rest := certain(1), certain(1)
-	for _, f := range n.filters {
-		rows := n.graph.matches(f, n.sample())
-		if rows == nil {
-			rest = both(rest, f.share)
-			continue
-		}
-		if n.sampled == nil {
-			n.sampled = slices.Clone(rows)
-		}
-		n.sampled.And(rows)
-		judged, n.sampleKey = both(judged, f.share), n.sampleKey+f.key+";"
-	}
-	if n.sampled == nil || simple && n.table.Stats.Coverage != stats.Whole {
-		return independent
-	}
-	return both(n.sampleShare(judged), rest)
-}
-
-func (n *node) sampleShare(independent stats.Estimate) stats.Estimate {
-	const enough = 4
-	seen := remember(n.graph.shares, n.sampleKey, func() stats.Estimate { return n.sample().Share(n.sampled) })
-	switch {
-	case n.table.Stats.Coverage == stats.Whole && len(n.filters) == 1 && n.filters[0].kind != like && n.filters[0].kind != compared:
-		// Other calls in the band have other values.
-		seen.Share = max(seen.Share, min(independent.Share, 1/n.total))
-		return seen
-	case n.table.Stats.Coverage == stats.Whole || n.sampled.Count() >= enough:
-		return seen
-	}
-	share := min(independent.Share, seen.High)
-	if n.sampled.Count() > 0 {
-		share = math.Sqrt(max(share, seen.Low) * seen.Share)
-	}
-	return stats.Estimate{Share: share, Low: min(independent.Low, share), High: max(min(seen.High, independent.High*enough), share)}
-}
-
-func remember[T float64 | stats.Estimate | stats.RowSet](memo map[string]T, key string, compute func() T) T {
-	value, ok := memo[key]
-	if !ok {
-		value = compute()
-		memo[key] = value
-	}
-	return value
-}
-
-func (p *planner) matches(f *filter, sample *stats.Sample) stats.RowSet {
-	if f.kind == guessed {
-		return nil
-	}
-	return remember(p.rowSets, f.key, func() stats.RowSet { return f.matches(sample, p.values) })
 }
 
 func (c *column) nullShare() float64 {

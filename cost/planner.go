@@ -273,13 +273,9 @@ func (p *planner) resolve(e query.Expr) query.Expr {
 
 // walk visits e and its operands, resolved, for as long as visit returns true.
 func (p *planner) walk(e query.Expr, visit func(query.Expr) bool) {
-	var step func(*query.Expr)
-	step = func(place *query.Expr) {
-		if node := p.resolve(*place); visit(node) {
-			query.EachOperand(node, step)
-		}
+	if node := p.resolve(e); visit(node) {
+		query.EachOperand(node, func(operand *query.Expr) { p.walk(*operand, visit) })
 	}
-	step(&e)
 }
 
 // anyColumn returns the column that e is, of this block or an enclosing one.
@@ -294,7 +290,7 @@ func (p *planner) anyColumn(e query.Expr) *column {
 	}
 	c := &n.columns[ref.Index()]
 	if c.name == "" && n.table != nil {
-		c.name = n.table.Schema + "." + n.table.Name + "." + ref.Name
+		c.name = remember(p.names, c.def, func() string { return n.table.Schema + "." + n.table.Name + "." + ref.Name })
 	}
 	return c
 }

@@ -79,20 +79,6 @@ func (g *graph) includeStep(r *result, step *path, p *plan) {
 	})
 }
 
-// passesInClumps reports whether the rows that pass the filters leave a long
-// stretch of the table empty, as open orders do, which a LIMIT may have to cross.
-func (n *node) passesInClumps() bool {
-	const enough = 30
-	if n.sampled == nil || n.sampled.Count() < enough {
-		return false
-	}
-	longest, last := 0, 0
-	for row := range n.sampled.Rows() {
-		longest, last = max(longest, row-last), row
-	}
-	return max(longest, n.sample().Len()-last) > n.sample().Len()/3
-}
-
 // leadShare is the share of the first table that its way reads.
 func leadShare(lead *path) float64 {
 	switch {

@@ -51,10 +51,11 @@ func (p *path) cost() float64 { return p.setup + p.run }
 
 // steps lists the path's steps from first to last.
 func (p *path) steps() []*path {
-	if p == nil {
-		return nil
+	steps := make([]*path, p.joined().count())
+	for i := len(steps) - 1; i >= 0; i-- {
+		steps[i], p = p, p.before
 	}
-	return append(p.before.steps(), p)
+	return steps
 }
 
 func (p *path) joined() set {
@@ -105,12 +106,13 @@ func (g *graph) complete(p profile, start *path) *path {
 // greedy takes at each step the table that costs least, counting each row that
 // it leaves as a look-up to come.
 func (g *graph) greedy(p profile, current *path) *path {
+	lookUp := g.seek(unknownRows)
 	for current.joined() != g.all {
 		var best path
 		least := math.Inf(1)
 		for _, n := range g.candidates(current) {
 			next := g.extend(current, n, p.cheapest(g, current, n))
-			if score := next.cost() + next.rows*g.seek(unknownRows); score < least {
+			if score := next.cost() + next.rows*lookUp; score < least {
 				best, least = next, score
 			}
 		}

@@ -57,6 +57,7 @@ const (
 
 type driver struct {
 	Options
+	original *query.Statement
 	// keepPlan restricts the rules to those that leave the order of reading alone.
 	keepPlan bool
 	// pending has a bit for each stake that was offered above the level being applied.
@@ -65,7 +66,7 @@ type driver struct {
 
 // Run applies the rules to copies of a statement.
 func Run(statement *query.Statement, options Options) Result {
-	d := &driver{Options: options, keepPlan: facts.OrderSensitive(statement)}
+	d := &driver{Options: options, original: statement, keepPlan: facts.OrderSensitive(statement)}
 	d.KeepViews = d.KeepViews || slices.Contains(d.Disabled, expandView)
 	result := Result{Plain: d.settle(&Variant{Statement: statement.Clone()}, likely)}
 	switch {
@@ -82,7 +83,12 @@ func Run(statement *query.Statement, options Options) Result {
 
 func (d *driver) cost(v *Variant) float64 {
 	if v.Cost == 0 && d.Judge != nil {
-		v.Cost = d.Judge.Cost(v.Statement)
+		// The Judge is shown the original itself, which it may be asked about again.
+		statement := d.original
+		if v.Changed() {
+			statement = v.Statement
+		}
+		v.Cost = d.Judge.Cost(statement)
 	}
 	return v.Cost
 }

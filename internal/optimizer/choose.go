@@ -29,13 +29,27 @@ type candidate struct {
 type judge struct {
 	model  *cost.Model
 	config cost.Config
+	// latest holds the last estimate of each statement, which a rule may have changed since.
+	latest map[*query.Statement]cost.Estimate
 }
 
 func (j judge) Cost(statement *query.Statement) float64 {
-	if estimate := j.model.Estimate(statement); estimate.Missing == "" {
+	delete(j.latest, statement)
+	if estimate := j.estimate(statement); estimate.Missing == "" {
 		return estimate.Hinted
 	}
 	return 0
+}
+
+// estimate is for a statement that has not changed since it was last priced:
+// the original, or an alternative.
+func (j judge) estimate(statement *query.Statement) cost.Estimate {
+	estimate, known := j.latest[statement]
+	if !known {
+		estimate = j.model.Estimate(statement)
+		j.latest[statement] = estimate
+	}
+	return estimate
 }
 
 func (j judge) Negligible(cost float64) bool { return cost < float64(j.config.MinGain.Microseconds()) }
@@ -93,7 +107,7 @@ func (p *planning) candidates() []*candidate {
 // to a clearly worse plan than the original does.
 func (p *planning) baseline(variant *rewrite.Variant) *candidate {
 	plain := p.hinted(variant)
-	suspect := variant.Changed() && plain.costs.Explained && !p.Force && p.model.Beats(p.model.Estimate(p.original), plain.costs.Estimate)
+	suspect := variant.Changed() && plain.costs.Explained && !p.Force && p.model.Beats(p.judge.estimate(p.original), plain.costs.Estimate)
 	if !suspect {
 		return plain
 	}
@@ -112,7 +126,7 @@ func (p *planning) weigh(alternatives []*rewrite.Variant, plain *candidate) (cho
 	for _, alternative := range alternatives {
 		var c *candidate
 		mightWin := explained < maxExplained && penalised(alternative, alternative.Cost)*riskPenalty < least
-		if p.Force || mightWin && p.beats(alternative, p.model.Estimate(alternative.Statement), plain) {
+		if p.Force || mightWin && p.beats(alternative, p.judge.estimate(alternative.Statement), plain) {
 			c, explained = p.hinted(alternative), explained+1
 			if p.Force || p.beats(alternative, c.costs.Estimate, plain) {
 				chosen, least = append(chosen, c), min(least, penalised(alternative, c.costs.Hinted))

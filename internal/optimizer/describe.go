@@ -38,7 +38,7 @@ func (p *planning) describe(c *candidate) *Plan {
 	if c.costs.Missing == "" && c.costs.Hinted > 0 {
 		originalCost := c.costs.Cost
 		if c.variant.Changed() {
-			originalCost = p.model.Estimate(p.original).Cost
+			originalCost = p.judge.estimate(p.original).Cost
 		}
 		plan.Speedup = originalCost / c.costs.Hinted
 	}

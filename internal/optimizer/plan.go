@@ -33,6 +33,7 @@ type planning struct {
 	decision *Decision
 	original *query.Statement
 	model    *cost.Model
+	judge    judge
 	options  rewrite.Options
 	// originalColumns is the original's result, once it has been prepared.
 	originalColumns []session.Column
@@ -126,7 +127,8 @@ func (p *planning) run() {
 		return
 	}
 	p.original, p.model = original, cost.New(p.Server(), p.Cost)
-	p.options = rewrite.Options{Config: p.Rules, Judge: judge{p.model, p.Cost}, Summaries: sync.OnceValue(p.freshSummaries), Force: p.Force}
+	p.judge = judge{p.model, p.Cost, map[*query.Statement]cost.Estimate{}}
+	p.options = rewrite.Options{Config: p.Rules, Judge: p.judge, Summaries: sync.OnceValue(p.freshSummaries), Force: p.Force}
 	if p.forPeople {
 		p.model.Thorough()
 	} else {

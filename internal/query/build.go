@@ -143,13 +143,17 @@ func FirstSelect(q Query) *Select {
 
 // Leaves returns the Selects that q's set operations combine, or q itself.
 func Leaves(q Query) []*Select {
+	const usual = 4
+	return appendLeaves(make([]*Select, 0, usual), q)
+}
+
+func appendLeaves(leaves []*Select, q Query) []*Select {
 	set, ok := q.(*SetOp)
 	if !ok {
-		return []*Select{FirstSelect(q)}
+		return append(leaves, FirstSelect(q))
 	}
-	var leaves []*Select
 	for _, branch := range set.Branches {
-		leaves = append(leaves, Leaves(branch)...)
+		leaves = appendLeaves(leaves, branch)
 	}
 	return leaves
 }

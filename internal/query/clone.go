@@ -52,15 +52,16 @@ func (c *Cloner) Select(block *Select) *Select {
 	clone := *block
 	clone.From = c.Relation(block.From)
 	clone.Items = make([]*Item, len(block.Items))
+	items := make([]Item, len(block.Items))
 	for i, item := range block.Items {
-		itemClone := *item
-		itemClone.Expr = c.Expr(item.Expr)
-		clone.Items[i] = &itemClone
+		items[i] = *item
+		items[i].Expr = c.Expr(item.Expr)
+		clone.Items[i] = &items[i]
 		if len(block.Having) > 0 {
 			if c.items == nil {
 				c.items = map[*Item]*Item{}
 			}
-			c.items[item] = &itemClone
+			c.items[item] = &items[i]
 		}
 	}
 	clone.Where, clone.GroupBy, clone.Having = c.Exprs(block.Where), c.Exprs(block.GroupBy), c.Exprs(block.Having)

@@ -38,9 +38,7 @@ func eachKey(keys []Order, visit func(*Expr)) {
 
 // EachInputExpr visits the conjuncts of every ON and of WHERE.
 func (s *Select) EachInputExpr(visit func(*Expr)) {
-	for _, join := range Joins(s.From) {
-		eachExpr(join.On, visit)
-	}
+	eachJoin(s.From, func(join *Join) { eachExpr(join.On, visit) })
 	eachExpr(s.Where, visit)
 }
 
@@ -63,34 +61,42 @@ func (s *Select) EachExpr(visit func(*Expr)) {
 
 // Sources lists a relation's sources from left to right.
 func Sources(r Relation) []*Source {
+	// Once this is inlined, a list of the usual size stays on the caller's stack.
+	const usual = 8
+	return appendSources(make([]*Source, 0, usual), r)
+}
+
+func appendSources(sources []*Source, r Relation) []*Source {
 	switch r := r.(type) {
 	case *Source:
-		return []*Source{r}
+		return append(sources, r)
 	case *Join:
-		return append(Sources(r.Left), Sources(r.Right)...)
+		return appendSources(appendSources(sources, r.Left), r.Right)
 	}
-	return nil
+	return sources
 }
 
 // Joins lists a relation's joins, inner ones before those that hold them.
 func Joins(r Relation) []*Join {
-	join, ok := r.(*Join)
-	if !ok {
-		return nil
+	var joins []*Join
+	eachJoin(r, func(join *Join) { joins = append(joins, join) })
+	return joins
+}
+
+func eachJoin(r Relation, visit func(*Join)) {
+	if join, ok := r.(*Join); ok {
+		eachJoin(join.Left, visit)
+		eachJoin(join.Right, visit)
+		visit(join)
 	}
-	return append(append(Joins(join.Left), Joins(join.Right)...), join)
 }
 
 // Walk visits e and its operands at any depth within the same block, skipping
 // the operands of a node for which visit returns false.
 func Walk(e Expr, visit func(Expr) bool) {
-	var step func(*Expr)
-	step = func(place *Expr) {
-		if visit(*place) {
-			EachOperand(*place, step)
-		}
+	if visit(e) {
+		EachOperand(e, func(operand *Expr) { Walk(*operand, visit) })
 	}
-	step(&e)
 }
 
 // Has reports whether e holds a node of type T within the same block.
@@ -121,11 +127,17 @@ func Collect[T Expr](s *Select) []T {
 	return found
 }
 
+func outputHas[T Expr](s *Select) bool {
+	found := false
+	s.EachOutputExpr(func(place *Expr) { found = found || Has[T](*place) })
+	return found
+}
+
 // Grouped reports whether the block has GROUP BY or an aggregate.
-func (s *Select) Grouped() bool { return len(s.GroupBy) > 0 || len(Collect[*Aggregate](s)) > 0 }
+func (s *Select) Grouped() bool { return len(s.GroupBy) > 0 || outputHas[*Aggregate](s) }
 
 // Windowed reports whether the block has a window function.
-func (s *Select) Windowed() bool { return len(Collect[*Window](s)) > 0 }
+func (s *Select) Windowed() bool { return outputHas[*Window](s) }
 
 // EachChild visits the place of each query directly inside q: branches,
 // derived tables, the bodies of views, and subqueries.
@@ -194,37 +206,44 @@ func ReplaceIn(q Query, replacement func(Expr) Expr) {
 // Columns returns, once each, the columns that e reads from outside itself:
 // a subquery's own are left out, and its correlations are in.
 func Columns(e Expr) []*Column {
-	var columns []*Column
-	add := func(column *Column) {
+	const usual = 4
+	return appendColumns(make([]*Column, 0, usual), e)
+}
+
+func appendColumns(columns []*Column, e Expr) []*Column {
+	eachColumn(e, func(column *Column) {
 		if !slices.Contains(columns, column) {
 			columns = append(columns, column)
 		}
-	}
-	var visit func(Expr) bool
-	visit = func(node Expr) bool {
-		switch node := node.(type) {
-		case *ColumnRef:
-			add(node.Column)
-		case *ItemRef:
-			Walk(node.Item.Expr, visit)
-		case *Subquery:
-			for _, column := range OuterColumns(node.Query) {
-				add(column)
-			}
-		}
-		return true
-	}
-	Walk(e, visit)
+	})
 	return columns
+}
+
+func eachColumn(e Expr, visit func(*Column)) {
+	switch e := e.(type) {
+	case *ColumnRef:
+		visit(e.Column)
+	case *ItemRef:
+		eachColumn(e.Item.Expr, visit)
+	case *Subquery:
+		for _, column := range OuterColumns(e.Query) {
+			visit(column)
+		}
+	}
+	EachOperand(e, func(operand *Expr) { eachColumn(*operand, visit) })
 }
 
 // OuterColumns returns the columns of enclosing blocks that q reads.
 func OuterColumns(q Query) []*Column {
-	var inside []*Source
-	EachSelect(q, func(block *Select) { inside = append(inside, Sources(block.From)...) })
+	inside := map[*Source]bool{}
+	EachSelect(q, func(block *Select) {
+		for _, source := range Sources(block.From) {
+			inside[source] = true
+		}
+	})
 	var outer []*Column
 	ReplaceIn(q, func(node Expr) Expr {
-		if column := AsColumn(node); column != nil && !slices.Contains(inside, column.Source) && !slices.Contains(outer, column) {
+		if column := AsColumn(node); column != nil && !inside[column.Source] && !slices.Contains(outer, column) {
 			outer = append(outer, column)
 		}
 		return nil
