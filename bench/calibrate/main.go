@@ -8,13 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
-	"github.com/planwright/planwright/bench/internal/gauge"
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/dbserver"
 )
 
@@ -22,25 +20,20 @@ func main() {
 	servers := flag.String("servers", "mysql-8.4,mariadb", "the servers to start, one after the other")
 	addr := flag.String("addr", "", "use this running server (root, no password), in a database that is removed afterwards")
 	rounds := flag.Int("rounds", 7, "how often each statement is timed; the least time counts")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
-	for release := range strings.SplitSeq(*servers, ",") {
-		if err = calibrate(ctx, *addr, dbserver.Release(release), *rounds); err != nil || *addr != "" {
-			break
+	harness.Main("calibrate", func(ctx context.Context) error {
+		for release := range strings.SplitSeq(*servers, ",") {
+			if err := calibrate(ctx, *addr, dbserver.Release(release), *rounds); err != nil || *addr != "" {
+				return err
+			}
 		}
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "calibrate:", err)
-		os.Exit(1)
-	}
+		return nil
+	})
 }
 
 func calibrate(ctx context.Context, addr string, release dbserver.Release, rounds int) error {
-	var site gauge.Site
+	var site harness.Site
 	defer site.Close()
-	if err := site.Open(ctx, addr, release, "--innodb-buffer-pool-size=1G"); err != nil {
+	if err := site.Open(ctx, addr, release, harness.LargeBufferPool); err != nil {
 		return err
 	}
 	conn, err := site.Root.Conn(ctx)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/planwright/planwright/bench/internal/answers"
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/ledger"
@@ -105,8 +106,7 @@ func medianOfThree(ctx context.Context, pool *sql.DB, query string) (answer dbse
 		}
 		times[i] = time.Since(start)
 	}
-	slices.Sort(times)
-	return answer, times[1], nil
+	return answer, harness.Median(times), nil
 }
 
 // printField wraps text beside its label, and cuts it after a few lines.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/internal/account"
@@ -30,20 +31,20 @@ func (j join) qError() float64 {
 	return max(estimated/counted, counted/estimated)
 }
 
-func (s suite) judge(ctx context.Context, addr string) error {
+func judge(ctx context.Context, addr string, suite harness.Suite) error {
 	login := account.Config{Address: addr, User: "root", Timeout: time.Minute}
 	loader, err := stats.NewLoader(ctx, stats.DefaultConfig(), login)
 	if err != nil {
 		return err
 	}
 	defer loader.Close()
-	conn, err := account.Dial(ctx, login, s.name)
+	conn, err := account.Dial(ctx, login, suite.Name)
 	if err != nil {
 		return err
 	}
 	defer conn.Quit()
 	var joins []join
-	for _, q := range s.queries {
+	for _, q := range suite.Queries {
 		found, err := joinsOf(q, conn, loader.Snapshot())
 		if err != nil {
 			return fmt.Errorf("%s: %w", q.Name, err)
@@ -61,7 +62,7 @@ func (s suite) judge(ctx context.Context, addr string) error {
 	if len(joins) == 0 {
 		return errors.Join(errors.New("no join has an estimate"), loader.Err())
 	}
-	report(s.name+" on "+loader.Product(), joins)
+	report(suite.Name+" on "+loader.Product(), joins)
 	return loader.Err()
 }
 

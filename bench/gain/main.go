@@ -9,12 +9,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/planwright/planwright/bench/internal/harness"
+	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/dbserver"
 )
 
@@ -29,19 +30,6 @@ type options struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	opts, err := parseOptions()
-	if err == nil {
-		err = run(ctx, opts)
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "gain:", err)
-		os.Exit(1)
-	}
-}
-
-func parseOptions() (options, error) {
 	var opts options
 	servers := flag.String("servers", "mysql-8.4,mariadb", "the servers to start, one after the other")
 	suites := flag.String("suites", "shop,tpch", "the workloads to run")
@@ -54,18 +42,14 @@ func parseOptions() (options, error) {
 	flag.DurationVar(&opts.budget, "budget", 600*time.Millisecond, "about how long to go on repeating each query")
 	flag.BoolVar(&opts.optIns, "opt-ins", false, "trust foreign keys, declare the summary table, and count the queries that need them")
 	flag.BoolVar(&opts.histograms, "histograms", false, "also time the queries directly once the server has histograms on every column")
-	flag.Parse()
-	opts.servers, opts.suites, opts.modes = commaList(*servers), commaList(*suites), commaList(*modes)
-	opts.proxyFlags = flag.Args()
-
-	var err error
-	if opts.only, err = regexp.Compile("^(" + *only + ")$"); err != nil {
-		return opts, fmt.Errorf("-only: %w", err)
-	}
-	if opts.addr != "" && opts.histograms {
-		return opts, errors.New("-histograms changes the server's statistics, so it cannot be used with -addr")
-	}
-	return opts, nil
+	harness.Main("gain", func(ctx context.Context) (err error) {
+		opts.servers, opts.suites, opts.modes = commaList(*servers), commaList(*suites), commaList(*modes)
+		opts.proxyFlags = flag.Args()
+		if opts.only, err = regexp.Compile("^(" + *only + ")$"); err != nil {
+			return fmt.Errorf("-only: %w", err)
+		}
+		return run(ctx, opts)
+	})
 }
 
 func commaList(text string) []string {
@@ -73,6 +57,9 @@ func commaList(text string) []string {
 }
 
 func run(ctx context.Context, opts options) error {
+	if opts.addr != "" && opts.histograms {
+		return errors.New("-histograms changes the server's statistics, so it cannot be used with -addr")
+	}
 	suites, err := chooseSuites(opts)
 	if err != nil {
 		return err
@@ -89,27 +76,38 @@ func run(ctx context.Context, opts options) error {
 	return errors.Join(failures...)
 }
 
-func runOnPrivateServer(ctx context.Context, opts options, release dbserver.Release, suites []suite) error {
-	install, err := dbserver.Find(ctx, release)
-	if err != nil {
-		return err
-	}
-	server, err := install.Start(ctx, "--innodb-buffer-pool-size=1G")
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	for _, suite := range suites {
-		fmt.Printf("Loading %s into %s:", suite.name, release)
-		if err := suite.loadInto(ctx, server.Addr); err != nil {
-			return err
+// chooseSuites leaves out the queries that the filter rejects, and then the empty suites.
+func chooseSuites(opts options) ([]harness.Suite, error) {
+	var suites []harness.Suite
+	for _, name := range opts.suites {
+		chosen, err := harness.NewSuite(name, opts.scale, opts.tpchDir)
+		if err != nil {
+			return nil, err
 		}
-		fmt.Println()
+		chosen.Queries = slices.DeleteFunc(chosen.Queries, func(query workload.Query) bool {
+			return !opts.only.MatchString(query.Name) && !opts.only.MatchString(query.Family)
+		})
+		if len(chosen.Queries) > 0 {
+			suites = append(suites, chosen)
+		}
 	}
-	return runSuites(ctx, opts, server.Addr, suites)
+	if suites == nil {
+		return nil, fmt.Errorf("no query's name or family matches %s", opts.only)
+	}
+	return suites, nil
 }
 
-func runSuites(ctx context.Context, opts options, addr string, suites []suite) error {
+func runOnPrivateServer(ctx context.Context, opts options, release dbserver.Release, suites []harness.Suite) error {
+	var scope harness.Scope
+	defer scope.Close()
+	addr, err := scope.StartLoaded(ctx, release, suites)
+	if err != nil {
+		return err
+	}
+	return runSuites(ctx, opts, addr, suites)
+}
+
+func runSuites(ctx context.Context, opts options, addr string, suites []harness.Suite) error {
 	var failures []error
 	for _, suite := range suites {
 		if ctx.Err() == nil {
@@ -119,15 +117,15 @@ func runSuites(ctx context.Context, opts options, addr string, suites []suite) e
 	return errors.Join(failures...)
 }
 
-func runSuite(ctx context.Context, opts options, addr string, suite suite) error {
+func runSuite(ctx context.Context, opts options, addr string, suite harness.Suite) error {
 	rig := &rig{options: opts}
-	defer rig.close()
+	defer rig.Close()
 	if err := rig.open(ctx, addr, suite); err != nil {
 		return err
 	}
 	report := &report{out: os.Stdout, modes: opts.modes, optIns: opts.optIns}
-	report.begin(suite.name + " on " + rig.version)
-	for _, query := range suite.queries {
+	report.begin(suite.Name + " on " + rig.version)
+	for _, query := range suite.Queries {
 		result, err := rig.measure(ctx, query)
 		if err != nil {
 			return fmt.Errorf("%s: %w", query.Name, err)

@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"database/sql"
-	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/proxyproc"
 )
@@ -18,12 +16,12 @@ const optInSettings = "bench/workload/opt-ins.yaml"
 // rig is a server, a proxy for each mode, and one client connection to each.
 type rig struct {
 	options
+	harness.Scope
 	version, flavor string
 	root, direct    *sql.DB
 	// client is the application's account, and own the proxies'.
 	client, own *dbserver.Account
 	proxies     []*proxyUnderTest
-	closers     []func() error
 }
 
 type proxyUnderTest struct {
@@ -32,9 +30,9 @@ type proxyUnderTest struct {
 	pool *sql.DB
 }
 
-func (r *rig) open(ctx context.Context, addr string, suite suite) (err error) {
-	place := dbserver.Login{Addr: addr, User: "root", Database: suite.name}
-	if r.root, err = r.connect(place); err != nil {
+func (r *rig) open(ctx context.Context, addr string, suite harness.Suite) (err error) {
+	place := dbserver.Login{Addr: addr, User: "root", Database: suite.Name}
+	if r.root, err = r.Connect(place, 1); err != nil {
 		return err
 	}
 	if err := r.root.QueryRowContext(ctx, "SELECT VERSION()").Scan(&r.version); err != nil {
@@ -45,12 +43,11 @@ func (r *rig) open(ctx context.Context, addr string, suite suite) (err error) {
 		r.flavor = "mariadb"
 	}
 	for _, account := range []**dbserver.Account{&r.client, &r.own} {
-		if *account, err = dbserver.CreateAccount(ctx, r.root, place, "SELECT, SHOW VIEW"); err != nil {
+		if *account, err = r.CreateAccount(ctx, r.root, place, "SELECT, SHOW VIEW"); err != nil {
 			return err
 		}
-		r.closers = append(r.closers, (*account).Drop)
 	}
-	if r.direct, err = r.connect(r.client.Login); err != nil {
+	if r.direct, err = r.Connect(r.client.Login, 1); err != nil {
 		return err
 	}
 	for _, mode := range r.modes {
@@ -71,32 +68,13 @@ func (r *rig) startProxy(ctx context.Context, mode string) error {
 	if r.optIns {
 		flags = append(flags, "--config", optInSettings)
 	}
-	process, err := proxyproc.Start(ctx, r.proxy, r.own.Login, append(flags, r.proxyFlags...), env)
+	process, err := r.StartProxy(ctx, r.proxy, r.own.Login, append(flags, r.proxyFlags...), env)
 	if err != nil {
 		return err
 	}
-	r.closers = append(r.closers, process.Close)
-	pool, err := r.connect(r.client.Via(process.Addr))
+	pool, err := r.Connect(r.client.Via(process.Addr), 1)
 	r.proxies = append(r.proxies, &proxyUnderTest{Process: process, mode: mode, pool: pool})
 	return err
-}
-
-func (r *rig) connect(login dbserver.Login) (*sql.DB, error) {
-	pool, err := login.OpenForShop()
-	if err != nil {
-		return nil, err
-	}
-	pool.SetMaxOpenConns(1)
-	r.closers = append(r.closers, pool.Close)
-	return pool, nil
-}
-
-func (r *rig) close() {
-	for _, closer := range slices.Backward(r.closers) {
-		if err := closer(); err != nil {
-			fmt.Fprintln(os.Stderr, "gain: cleaning up:", err)
-		}
-	}
 }
 
 // awaitQuiet waits until the proxies' own connections have been idle for a few

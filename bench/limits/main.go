@@ -1,6 +1,7 @@
 // Command limits measures the memory, goroutines and descriptors of the
 // proxy's binary under many connections, a huge result, many shapes and abrupt
 // disconnects. It needs Linux, and fails if a figure is over its bound.
+// Arguments after -- go to the proxy's serve command.
 package main
 
 import (
@@ -8,19 +9,17 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"os/signal"
 	"regexp"
-	"syscall"
 
-	"github.com/planwright/planwright/bench/internal/gauge"
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/proxyproc"
 )
 
 type options struct {
-	server, addr, proxy, only string
-	short                     bool
+	harness.Programs
+	addr, only string
+	short      bool
 }
 
 // trial is one measurement, on a proxy that has done nothing else.
@@ -45,19 +44,11 @@ var trials = []struct {
 
 func main() {
 	var opts options
-	flag.StringVar(&opts.server, "server", "mysql-8.4", "the server to start")
+	opts.AddFlags()
 	flag.StringVar(&opts.addr, "addr", "", "use this running server (root, no password) instead")
-	flag.StringVar(&opts.proxy, "proxy", "bin/proxy", "the proxy's binary; arguments after -- go to its serve command")
 	flag.StringVar(&opts.only, "only", "", "run the trials whose name matches this `regexp`")
 	flag.BoolVar(&opts.short, "short", false, "use a tenth of each count and size")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "limits:", err)
-		os.Exit(1)
-	}
+	harness.Main("limits", func(ctx context.Context) error { return run(ctx, opts) })
 }
 
 func run(ctx context.Context, opts options) error {
@@ -65,9 +56,9 @@ func run(ctx context.Context, opts options) error {
 	if err != nil {
 		return fmt.Errorf("-only: %w", err)
 	}
-	var site gauge.Site
+	var site harness.Site
 	defer site.Close()
-	if err := site.Open(ctx, opts.addr, dbserver.Release(opts.server), "--max-connections=2500"); err != nil {
+	if err := site.Open(ctx, opts.addr, opts.Release, "--max-connections=2500"); err != nil {
 		return err
 	}
 	for _, sql := range []string{"CREATE TABLE items (id INT PRIMARY KEY, n INT)", "INSERT INTO items VALUES (1,1), (2,2), (3,3)"} {
@@ -81,7 +72,7 @@ func run(ctx context.Context, opts options) error {
 		if !only.MatchString(planned.name) {
 			continue
 		}
-		process, err := proxyproc.Start(ctx, opts.proxy, site.Login, flag.Args(), planned.env)
+		process, err := proxyproc.Start(ctx, opts.Binary, site.Login, flag.Args(), planned.env)
 		if err != nil {
 			return err
 		}

@@ -9,29 +9,28 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"time"
+
+	"github.com/planwright/planwright/bench/internal/harness"
 )
 
 type options struct {
-	server, addr, proxy string
-	only                string
-	rounds, seconds     int
-	streamMegabytes     int64
+	harness.Programs
+	addr, only      string
+	rounds, seconds int
+	streamMegabytes int64
 	// variants are the proxies to measure, each as flags and NAME=value words.
 	variants []string
 }
 
 func main() {
 	var opts options
-	flag.StringVar(&opts.server, "server", "mysql-8.4", "the server to start")
+	opts.AddFlags()
 	flag.StringVar(&opts.addr, "addr", "", "use this running server (root, no password) instead")
-	flag.StringVar(&opts.proxy, "proxy", "bin/proxy", "the proxy's binary")
 	flag.StringVar(&opts.only, "only", "", "run the loads whose name matches this `regexp`")
 	flag.IntVar(&opts.rounds, "rounds", 5, "how often each route takes each load")
 	flag.IntVar(&opts.seconds, "seconds", 4, "how long each sysbench run lasts")
@@ -42,20 +41,13 @@ func main() {
 			opts.variants = append(opts.variants, words)
 			return nil
 		})
-	flag.Parse()
-	if len(opts.variants) == 0 {
-		opts.variants = []string{"--mode rewrite"}
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "overhead:", err)
-		os.Exit(1)
-	}
+	harness.Main("overhead", func(ctx context.Context) error { return run(ctx, opts) })
 }
 
 func run(ctx context.Context, opts options) error {
+	if len(opts.variants) == 0 {
+		opts.variants = []string{"--mode rewrite"}
+	}
 	only, err := regexp.Compile(opts.only)
 	if err != nil {
 		return fmt.Errorf("-only: %w", err)
@@ -84,21 +76,15 @@ func run(ctx context.Context, opts options) error {
 	return nil
 }
 
-// takeTurns returns each route's samples. Each round starts with another
-// route, so that none always runs on a machine that the same one has warmed.
+// takeTurns returns each route's samples.
 func (r *rig) takeTurns(ctx context.Context, l load) ([][]sample, error) {
-	samples := make([][]sample, len(r.routes))
-	for round := range r.rounds {
-		for turn := range r.routes {
-			i := (round + turn) % len(r.routes)
-			s, err := r.routes[i].measure(ctx, l)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", r.routes[i].name, err)
-			}
-			samples[i] = append(samples[i], s)
+	return harness.TakeTurns(r.rounds, r.routes, func(way route) (sample, error) {
+		s, err := way.measure(ctx, l)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", way.name, err)
 		}
-	}
-	return samples, nil
+		return s, err
+	})
 }
 
 func (r *rig) print(l load, samples [][]sample) error {
@@ -109,10 +95,10 @@ func (r *rig) print(l load, samples [][]sample) error {
 	fmt.Fprintf(table, "  route\t%[1]ss/s\tlowest..highest\tof HAProxy\tp99\tCPU per %[1]s\n", l.unit)
 	for i, route := range r.routes {
 		rates := sorted(samples[i], rate)
-		fmt.Fprintf(table, "  %s\t%.0f\t%.0f..%.0f\t%.2f\t%s\t%s\n", route.name, median(rates), rates[0], rates[len(rates)-1],
-			median(rates)/median(sorted(samples[haproxy], rate)),
-			microseconds(median(sorted(samples[i], func(s sample) float64 { return float64(s.p99) }))),
-			microseconds(median(sorted(samples[i], func(s sample) float64 { return float64(s.cpu) / s.units }))))
+		fmt.Fprintf(table, "  %s\t%.0f\t%.0f..%.0f\t%.2f\t%s\t%s\n", route.name, harness.Median(rates), rates[0], rates[len(rates)-1],
+			harness.Median(rates)/harness.Median(sorted(samples[haproxy], rate)),
+			microseconds(harness.Median(sorted(samples[i], func(s sample) float64 { return float64(s.p99) }))),
+			microseconds(harness.Median(sorted(samples[i], func(s sample) float64 { return float64(s.cpu) / s.units }))))
 	}
 	return table.Flush()
 }
@@ -125,8 +111,6 @@ func sorted(samples []sample, figure func(sample) float64) []float64 {
 	slices.Sort(figures)
 	return figures
 }
-
-func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }
 
 func microseconds(nanoseconds float64) string {
 	if nanoseconds == 0 {

@@ -14,10 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwright/planwright/bench/internal/gauge"
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/janitor"
-	"github.com/planwright/planwright/internal/proxyproc"
 )
 
 const haproxyConfig = `
@@ -35,12 +34,12 @@ listen mysql
 // HAProxy, and then each variant of the proxy.
 type rig struct {
 	options
-	site   gauge.Site
+	site   harness.Site
 	routes []route
 }
 
 func (r *rig) open(ctx context.Context) error {
-	if err := r.site.Open(ctx, r.addr, dbserver.Release(r.server)); err != nil {
+	if err := r.site.Open(ctx, r.addr, r.Release); err != nil {
 		return err
 	}
 	if _, err := sysbench(ctx, r.site.Login, "oltp_read_only", "prepare"); err != nil {
@@ -115,11 +114,10 @@ func (r *rig) startProxy(ctx context.Context, variant string) error {
 			flags = append(flags, word)
 		}
 	}
-	process, err := proxyproc.Start(ctx, r.proxy, r.site.Login, flags, env)
+	process, err := r.site.StartProxy(ctx, r.Binary, r.site.Login, flags, env)
 	if err != nil {
 		return err
 	}
-	r.site.OnClose(process.Close)
 	r.routes = append(r.routes, route{name: "proxy " + variant, login: r.site.Via(process.Addr), pid: process.Pid})
 	return nil
 }

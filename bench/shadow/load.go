@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/proxyproc"
 )
@@ -22,7 +21,8 @@ const (
 
 // load is the proxy and its clients.
 type load struct {
-	options
+	harness.Contest
+	programs    harness.Programs
 	proxy       *proxyproc.Process
 	pool        *sql.DB
 	reports     []string
@@ -68,20 +68,11 @@ func (l *load) takeTurn(ctx context.Context, mode string) (float64, error) {
 	if _, err := l.proxy.Call(ctx, http.MethodPut, "/api/mode", `{"mode": "`+mode+`"}`); err != nil {
 		return 0, err
 	}
-	var (
-		sent    atomic.Int64
-		clients sync.WaitGroup
-	)
-	errs, start := make([]error, l.clients), time.Now()
-	for i := range errs {
-		clients.Go(func() {
-			for errs[i] == nil && time.Since(start) < l.turn {
-				_, errs[i] = l.pool.Exec(l.statement(int(sent.Add(1))))
-			}
-		})
-	}
-	clients.Wait()
-	return float64(sent.Load()) / time.Since(start).Seconds(), errors.Join(errors.Join(errs...), ctx.Err())
+	_, rate, err := l.Send(ctx, func(number int) error {
+		_, err := l.pool.Exec(l.statement(number))
+		return err
+	})
+	return rate, err
 }
 
 func (l *load) statement(n int) string {

@@ -8,16 +8,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/proxyproc"
@@ -30,25 +28,17 @@ const (
 )
 
 type options struct {
-	binary, release string
-	duration        time.Duration
-	restarts        int
+	harness.Programs
+	duration time.Duration
+	restarts int
 }
 
 func main() {
 	var opts options
-	flag.StringVar(&opts.binary, "proxy", "bin/proxy", "the proxy's binary")
-	flag.StringVar(&opts.release, "server", "mysql-8.4", "the server to start")
+	opts.AddFlags()
 	flag.DurationVar(&opts.duration, "duration", 30*time.Minute, "how long to run")
 	flag.IntVar(&opts.restarts, "restarts", 6, "how many times the server is restarted, every second time after kill -9")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "soak:", err)
-		os.Exit(1)
-	}
+	harness.Main("soak", func(ctx context.Context) error { return run(ctx, opts) })
 	fmt.Println("Passed.")
 }
 
@@ -56,39 +46,26 @@ func run(ctx context.Context, opts options) error {
 	if opts.duration < time.Second || opts.restarts < 0 {
 		return errors.New("-duration must be at least 1s, and -restarts at least 0")
 	}
-	install, err := dbserver.Find(ctx, dbserver.Release(opts.release))
+	var site harness.Site
+	defer site.Close()
+	if err := site.Open(ctx, "", opts.Release); err != nil {
+		return err
+	}
+	if err := workload.LoadShop(ctx, site.Root, workload.SmallScale, nil); err != nil {
+		return err
+	}
+	load, err := newTraffic(ctx, site.Root)
 	if err != nil {
 		return err
 	}
-	server, err := install.Start(ctx)
+	proxy, err := site.StartProxy(ctx, opts.Binary, site.Login, []string{"--mode", "auto"}, []string{"PLANWRIGHT_SHADOW_BUDGET=1"})
 	if err != nil {
 		return err
 	}
-	defer server.Close()
-	direct, err := dbserver.CreateDatabase(ctx, server.Addr, "shop")
-	if err != nil {
+	if err := load.connect(site.Via(proxy.Addr)); err != nil {
 		return err
 	}
-	if err := workload.LoadShop(ctx, direct, workload.SmallScale, nil); err != nil {
-		return err
-	}
-	load, err := newTraffic(ctx, direct)
-	if err != nil {
-		return err
-	}
-	account, err := dbserver.CreateAccount(ctx, direct, dbserver.Login{Addr: server.Addr, Database: "shop"}, "ALL")
-	if err != nil {
-		return err
-	}
-	proxy, err := proxyproc.Start(ctx, opts.binary, account.Login, []string{"--mode", "auto"}, []string{"PLANWRIGHT_SHADOW_BUDGET=1"})
-	if err != nil {
-		return err
-	}
-	defer proxy.Close()
-	if err := load.connect(account.Via(proxy.Addr)); err != nil {
-		return err
-	}
-	return soak(ctx, opts, server, proxy, load)
+	return soak(ctx, opts, site.Server, proxy, load)
 }
 
 func soak(ctx context.Context, opts options, server *dbserver.Server, proxy *proxyproc.Process, load *traffic) error {

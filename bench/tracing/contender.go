@@ -3,78 +3,50 @@ package main
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	traceservice "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/planwright/planwright/internal/dbserver"
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/proxyproc"
 )
 
 // contender is one proxy and its clients.
 type contender struct {
-	name  string
+	*options
 	env   []string
 	proxy *proxyproc.Process
 	pool  *sql.DB
 	sent  int64
-	// rates holds the statements per second of each turn.
-	rates []float64
 }
 
-func (c *contender) start(ctx context.Context, opts options, login dbserver.Login) (err error) {
+func (c *contender) start(ctx context.Context, site *harness.Site) (err error) {
 	env := append([]string{"PLANWRIGHT_TELEMETRY_TRACES=none", "PLANWRIGHT_TELEMETRY_METRICS=none"}, c.env...)
-	if c.proxy, err = proxyproc.Start(ctx, opts.binary, login, nil, env); err != nil {
+	if c.proxy, err = site.StartProxy(ctx, c.programs.Binary, site.Login, nil, env); err != nil {
 		return err
 	}
-	if c.pool, err = login.Via(c.proxy.Addr).Open(); err != nil {
+	if c.pool, err = site.Connect(site.Via(c.proxy.Addr), c.Clients); err != nil {
 		return err
 	}
-	c.pool.SetMaxIdleConns(opts.clients)
-	err = c.takeTurn(ctx, opts) // connects, and fills the cache
-	c.rates = nil
+	_, err = c.takeTurn(ctx) // connects, and fills the cache
 	return err
 }
 
-func (c *contender) close() {
-	if c.pool != nil {
-		_ = c.pool.Close()
-	}
-	if c.proxy != nil {
-		_ = c.proxy.Close()
-	}
-}
-
-func (c *contender) takeTurn(ctx context.Context, opts options) error {
-	var (
-		sent    atomic.Int64
-		clients sync.WaitGroup
-	)
-	errs, start := make([]error, opts.clients), time.Now()
-	for i := range errs {
-		clients.Go(func() {
-			var name string
-			for errs[i] == nil && time.Since(start) < opts.turn {
-				id := strconv.FormatInt(sent.Add(1)%tableRows, 10)
-				// Without a context, since the driver's watching of one would dilute what is measured.
-				errs[i] = c.pool.QueryRow("SELECT name FROM items WHERE id = " + id).Scan(&name)
-			}
-		})
-	}
-	clients.Wait()
-	c.sent += sent.Load()
-	c.rates = append(c.rates, float64(sent.Load())/time.Since(start).Seconds())
-	return errors.Join(errors.Join(errs...), ctx.Err())
+// takeTurn returns the statements per second.
+func (c *contender) takeTurn(ctx context.Context) (float64, error) {
+	sent, rate, err := c.Send(ctx, func(number int) error {
+		var name string
+		return c.pool.QueryRow("SELECT name FROM items WHERE id = " + strconv.Itoa(number%tableRows)).Scan(&name)
+	})
+	c.sent += sent
+	return rate, err
 }
 
 // collector receives OTLP over HTTP, and counts the statements' spans.
