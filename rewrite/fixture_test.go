@@ -17,8 +17,9 @@ import (
 //
 // The options are "on" (mysql or mariadb, if the verdict holds for one only),
 // "with" (other rules to run beside it), "session" (a statement to run first),
-// "ordered" (compare the rows in order although the text has no ORDER BY) and
-// those that configure knows. Lines that start with # are comments.
+// "ordered" (compare the rows in order although the text has no ORDER BY),
+// "fault" (words from the name of the server's fault that must stop the rewrite)
+// and those that configure knows. Lines that start with # are comments.
 type fixture struct {
 	title   string
 	fires   bool

@@ -50,6 +50,10 @@ func TestRules(t *testing.T) {
 				}
 			})
 		}
+		_, faults := readFixtures(t, "server_faults")
+		for _, f := range faults {
+			t.Run("server_faults/"+f.title, func(t *testing.T) { runFixture(t, db, login, loader, "", f) })
+		}
 	})
 }
 
@@ -115,6 +119,12 @@ func runFixture(t *testing.T, db *testdb.DB, login account.Config, provider stat
 			t.Fatalf("the answer differs for\n%s\ngot (error %v):\n%s\nwant:\n%s", explanation.SQL, err, got, want)
 		}
 	}
+	if fault := f.all("fault"); len(fault) > 0 {
+		if judged && (plan != nil || !strings.Contains(explanation.Detail, fault[0])) {
+			t.Fatalf("the fault was not seen (%s %s)\n%s", explanation.Reason, explanation.Detail, explanation.SQL)
+		}
+		return
+	}
 	fired := plan != nil && slices.Contains(plan.Rules, rule)
 	if judged && (fired != f.fires || plan == nil && explanation.Reason != optimizer.NoRewrite) {
 		t.Fatalf("fired = %v (%s %s)\n%s", fired, explanation.Reason, explanation.Detail, explanation.SQL)
@@ -136,7 +146,7 @@ func settingsFor(t *testing.T, rule string, f *fixture, database string) optimiz
 	enabled := append(strings.Fields(strings.Join(f.all("with"), " ")), rule)
 	settings.Rules.Disabled = slices.DeleteFunc(rewrite.Names(), func(name string) bool { return slices.Contains(enabled, name) })
 	for _, option := range f.options {
-		if !slices.Contains([]string{"on", "with", "session", "ordered"}, option[0]) {
+		if !slices.Contains([]string{"on", "with", "session", "ordered", "fault"}, option[0]) {
 			configure(t, &settings.Rules, option[0], option[1], database)
 		}
 	}

@@ -40,7 +40,7 @@ func (c *Cloner) Query(q Query) Query {
 	if !ok {
 		return c.Select(FirstSelect(q))
 	}
-	clone := &SetOp{Operator: set.Operator, Branches: make([]Query, len(set.Branches)), Tail: c.tail(set.Tail)}
+	clone := &SetOp{Operator: set.Operator, Enclosed: set.Enclosed, Branches: make([]Query, len(set.Branches)), Tail: c.tail(set.Tail)}
 	for i, branch := range set.Branches {
 		clone.Branches[i] = c.Query(branch)
 	}

@@ -131,6 +131,9 @@ const (
 type SetOp struct {
 	Operator SetOperator
 	Branches []Query
+	// Enclosed marks a branch that the client put in parentheses. MariaDB
+	// settles its types, and so how its values print, before it adds the rest.
+	Enclosed bool
 	Tail
 }
 

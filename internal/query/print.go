@@ -151,7 +151,7 @@ func needsParentheses(set *SetOp, i int) bool {
 		return false
 	}
 	isUnion := func(o SetOperator) bool { return o == Union || o == UnionAll }
-	return i > 0 || !isUnion(set.Operator) || !isUnion(nested.Operator)
+	return i > 0 || nested.Enclosed || !isUnion(set.Operator) || !isUnion(nested.Operator)
 }
 
 func (p *printer) parenthesised(q Query, names []string) {

@@ -42,6 +42,9 @@ func (b *binder) setOperation(nodes []ast.Node, orderBy *ast.OrderByClause, limi
 	var operators []query.SetOperator
 	for i, node := range nodes {
 		branch := b.query(node, s, i == 0 && (named || orderBy != nil))
+		if nested, ok := branch.(*query.SetOp); ok {
+			nested.Enclosed = true
+		}
 		if i == 0 {
 			terms = append(terms, chain{Query: branch})
 			continue

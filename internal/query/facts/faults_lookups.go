@@ -1,0 +1,148 @@
+package facts
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/stats"
+)
+
+// comparedSubquery returns e if it is an IN, ANY or ALL, and else nil.
+func comparedSubquery(e query.Expr) *query.Subquery {
+	if subquery, ok := e.(*query.Subquery); ok && subquery.Left != nil {
+		return subquery
+	}
+	return nil
+}
+
+// comparesBelowLastStep finds where the servers move the comparison into the
+// subquery, to a place before its rows are final.
+func comparesBelowLastStep(_ *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	return subquery != nil && (!OnlyUnions(subquery.Query) ||
+		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return leaf.Rollup || leaf.Windowed() }))
+}
+
+func comparesWithBareNull(_ *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+		return slices.ContainsFunc(leaf.Items, func(item *query.Item) bool { return query.Identical(item.Expr, null) })
+	})
+}
+
+// matchesMergedExpression finds where a materialised semijoin loses its
+// equality: on MySQL at once, and on MariaDB when a prepared statement runs again.
+func matchesMergedExpression(c *query.Context, e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	if !ok || subquery.Kind == query.Scalar {
+		return false
+	}
+	block, ok := subquery.Query.(*query.Select)
+	if !ok {
+		return false
+	}
+	isComputed := func(key query.Expr) bool {
+		column := query.AsColumn(key)
+		return column != nil && Contains(block.From, column.Source) && isMergedExpression(c.Server, column)
+	}
+	if subquery.Left != nil && slices.ContainsFunc(ItemExprs(block), isComputed) {
+		return true
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		equality, ok := query.AsOp(condition, query.Eq)
+		return ok && slices.ContainsFunc(equality.Args, isComputed) &&
+			slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return !Contains(block.From, column.Source) })
+	})
+}
+
+func isMergedExpression(server stats.Server, column *query.Column) bool {
+	if !Merges(server, column.Source) {
+		return false
+	}
+	inner := query.AsColumn(query.FirstSelect(column.Source.Query).Items[column.Index()].Expr)
+	return inner == nil || isMergedExpression(server, inner)
+}
+
+// looksUpRowInDerived finds where MySQL searches the index that it makes on a
+// derived table for one column or NULL, and forgets to compare the others.
+func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
+	found := false
+	block.EachExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			if in := comparedSubquery(node); in != nil && in.Query.Width() > 1 && (in.Negated || !slices.Contains(Conditions(block), node)) {
+				query.EachSelect(in.Query, func(inner *query.Select) {
+					found = found || slices.ContainsFunc(query.Sources(inner.From), func(source *query.Source) bool {
+						return source.Query != nil && !Merges(c.Server, source)
+					})
+				})
+			}
+			return !found
+		})
+	})
+	return found
+}
+
+func roundsInLookup(c *query.Context, e query.Expr) bool {
+	eitherRounds := func(a, b query.Expr) bool { return lookupRounds(c, a, b) || lookupRounds(c, b, a) }
+	if op, ok := e.(*query.Op); ok {
+		isEquality := op.Operator == query.Eq || op.Operator == query.NullSafeEq || op.Operator == query.In
+		return isEquality && slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return eitherRounds(op.Args[0], arg) })
+	}
+	subquery := comparedSubquery(e)
+	return subquery != nil &&
+		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return eitherRounds(subquery.Left, leaf.Items[0].Expr) })
+}
+
+// lookupRounds reports whether value can have a fraction that the column
+// cannot. Through an index, MariaDB finds 2 for 1.5, and both servers may find
+// midnight for 23:59:59.9.
+func lookupRounds(c *query.Context, column, value query.Expr) bool {
+	// The server may make an index on any column of a derived table.
+	key := query.AsColumn(column)
+	if key == nil || key.Source.IsBase() && !IsIndexed(key) {
+		return false
+	}
+	t := TypeOf(c, column)
+	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp {
+		return false
+	}
+	if negation, ok := query.AsOp(value, query.Negate); ok {
+		value = negation.Args[0]
+	}
+	literal, ok := value.(*query.Literal)
+	if !ok {
+		other := TypeOf(c, value)
+		return query.AsColumn(value) != nil && IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale
+	}
+	slot, scale := literal.Slot, t.Scale
+	if class := c.Literals.Class(slot); class == sqltext.Integer || class == sqltext.Null || class == sqltext.Decimal && c.Literals.Scale(slot) <= scale {
+		return false
+	}
+	return c.Literals.Test(query.SlotKey("finer than "+strconv.Itoa(scale), literal), func(values sqltext.Values) bool {
+		_, fraction, _ := bytes.Cut(values[slot].Raw, []byte("."))
+		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789")
+	})
+}
+
+// OnlyUnions reports whether a query has no INTERSECT or EXCEPT between its branches.
+func OnlyUnions(q query.Query) bool {
+	set, ok := q.(*query.SetOp)
+	return !ok || (set.Operator == query.UnionAll || set.Operator == query.Union) &&
+		!slices.ContainsFunc(set.Branches, func(branch query.Query) bool { return !OnlyUnions(branch) })
+}
+
+// IsIndexed reports whether an index holds a column, in its table or under a derived one.
+func IsIndexed(column *query.Column) bool {
+	if body := column.Source.Query; body != nil {
+		return slices.ContainsFunc(query.Leaves(body), func(leaf *query.Select) bool {
+			inner := query.AsColumn(leaf.Items[column.Index()].Expr)
+			return inner != nil && IsIndexed(inner)
+		})
+	}
+	return column.Source.IsBase() && slices.ContainsFunc(column.Source.Table.Indexes, func(index *stats.Index) bool {
+		return slices.ContainsFunc(index.Parts, func(part stats.IndexPart) bool { return part.Column == column.Index() })
+	})
+}
