@@ -9,7 +9,12 @@ var (
 	// banner is the three lines that a server writes whenever it opens a log.
 	banner = regexp.MustCompile(`^(?:\S.*, Version: .* started with:|(?i:Tcp port): \d+.*|Time\s+Id Command\s+Argument)\s*$`)
 
-	slowLogMark   = regexp.MustCompile(`(?m)^# (?:User@Host|Query_time): `)
+	// blockComment is where a script may quote any line of a log.
+	blockComment = regexp.MustCompile(`(?s)/\*.*?\*/`)
+
+	// slowLogOpening is a whole heading, or the start of one after the banner.
+	slowLogOpening = regexp.MustCompile(
+		`(?m)^# (?:User@Host|Query_time): .*\n(?:(?:#|use ).*\n)*SET (?:\w+=\d+,)*timestamp=|Argument\s*\n# (?:Time|User@Host): `)
 	slowLogEntry  = regexp.MustCompile(`^# (?:Time|User@Host|Query_time): `)
 	slowLogSchema = regexp.MustCompile(`^# .*\bSchema: (\S*)(?:\s|$)`)
 	slowLogClock  = regexp.MustCompile(`^SET (?:\w+=\d+,)*timestamp=[\d.]+;\s*$`)
@@ -20,26 +25,27 @@ var (
 	generalLogDatabase = regexp.MustCompile(`^\S*@\S* (?:as \S+ )?on (.*?) ?(?:using \S+( \S+)?)?\s*$`)
 )
 
-// slowLog reads entries of comment lines, an optional USE, the time, and one
-// statement. The statement runs to the next entry, whatever it holds.
+// isSlowLog asks for more than a "# Query_time:" line, which people paste into scripts.
+func isSlowLog(head []byte) bool { return slowLogOpening.Match(head) }
+
+// slowLog reads entries of comment lines, an optional USE, the time, and a text,
+// which ends at the next entry even if a string is open. Text outside the
+// entries is read too, since the file may be a script with an entry pasted in.
 type slowLog struct {
 	visit     func(Statement)
 	database  string
 	statement pending
-	inEntry   bool
 }
 
 func (l *slowLog) line(number int, text []byte) {
-	switch {
-	case banner.Match(text):
+	if banner.Match(text) {
 		l.end()
-		l.inEntry = false
 		return
-	case slowLogEntry.Match(text):
-		l.end()
-		l.inEntry = true
 	}
-	if !l.inEntry || l.statement.start == 0 && l.readPreamble(text) {
+	if slowLogEntry.Match(text) {
+		l.end()
+	}
+	if l.statement.start == 0 && l.readPreamble(text) {
 		return
 	}
 	l.statement.addLine(number, text)

@@ -9,12 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/planwright/planwright/internal/sqltext"
 )
 
 const (
@@ -60,10 +57,10 @@ func Read(input io.Reader, use func(Statement) error) error {
 		}
 	}
 	var parser format
-	switch {
-	case slowLogMark.Match(head):
+	switch code := blockComment.ReplaceAll(head, nil); {
+	case isSlowLog(code):
 		parser = &slowLog{visit: visit}
-	case isGeneralLog(head):
+	case isGeneralLog(code):
 		parser = &generalLog{visit: visit, databases: map[string]string{}}
 	case bytes.IndexByte(head[:min(len(head), 16)], 0) >= 0:
 		return errors.New("this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
@@ -109,59 +106,4 @@ func scanAnyLines(data []byte, atEOF bool) (int, []byte, error) {
 		return i + 1, data[:i], nil
 	}
 	return bufio.ScanLines(data, atEOF)
-}
-
-// pending is a statement that is being put together.
-type pending struct {
-	start   int
-	text    []byte
-	tooLong bool
-}
-
-func (p *pending) add(number int, text []byte) {
-	if p.start == 0 {
-		p.start = number
-	}
-	if p.tooLong = p.tooLong || len(p.text)+len(text) > maxStatement; !p.tooLong {
-		p.text = append(p.text, text...)
-	}
-}
-
-func (p *pending) addLine(number int, text []byte) {
-	p.add(number, text)
-	p.add(number, []byte("\n"))
-}
-
-// flush passes the statement on, or follows it if it is a USE.
-func (p *pending) flush(database *string, visit func(Statement)) {
-	statement := Statement{Line: p.start, Database: *database, SQL: bytes.Trim(p.text, " \t\r\n;")}
-	if p.tooLong {
-		statement.SQL, statement.Problem = nil, fmt.Sprintf("the statement is longer than %d MiB", maxStatement>>20)
-	}
-	*p = pending{}
-	if name, ok := usedDatabase(statement.SQL); ok {
-		*database = name
-	} else if len(statement.SQL) > 0 || statement.Problem != "" {
-		visit(statement)
-	}
-}
-
-func usedDatabase(sql []byte) (string, bool) {
-	scanner := sqltext.NewScanner(sql, sqltext.Dialect{})
-	if !scanner.NextCode().Is(sql, "USE") {
-		return "", false
-	}
-	name := scanner.NextCode()
-	if name.Kind == sqltext.QuotedName {
-		return name.Name(sql), scanner.NextCode().Kind == sqltext.End
-	}
-	// The stock client and the slow log leave a name such as my-shop unquoted.
-	end := name.End
-	for next := scanner.NextCode(); next.Kind != sqltext.End; next = scanner.NextCode() {
-		if next.Start != end || next.IsSymbol(sql, ';') {
-			return "", false
-		}
-		end = next.End
-	}
-	return strings.Trim(string(sql[name.Start:end]), `'"`), name.Kind != sqltext.End
 }

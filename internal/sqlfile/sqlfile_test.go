@@ -45,6 +45,30 @@ var samples = map[string]struct {
 			"9|a b|SELECT /*+ BKA(t) */ 'it''s\n'", "11|a b|/*!40101 SET NAMES utf8 */", "12|a b|SELECT 3",
 		},
 	},
+	"script with pasted timings": {
+		"SELECT 1;\n# Query_time: 4.2  Lock_time: 0.0\nSELECT 2;\nDELIMITER //\n# User@Host: a[a] @ localhost []\nSELECT 3//\n",
+		[]string{"1||SELECT 1", "3||SELECT 2", "6||SELECT 3"},
+	},
+	"script with a pasted entry": {
+		"-- slow\nSELECT 1;\n# Query_time: 4.2\nuse shop;\nSET timestamp=1767261600;\nSELECT 2;\n\n-- next\nSELECT 3; -- last\n",
+		[]string{"2||SELECT 1", "6|shop|SELECT 2", "9|shop|SELECT 3"},
+	},
+	"script that quotes a general log": {
+		"/*\nTime  Id Command  Argument\n2026-01-01T10:00:00.000000Z\t    8 Query\tSELECT 0\n*/\nSELECT 1;\n",
+		[]string{"5||SELECT 1"},
+	},
+	"several statements before a delimiter": {
+		"DELIMITER //\nSELECT ';'; USE shop;\nBEGIN; CREATE TABLE t (event INT); SELECT 2; //\n" +
+			"SELECT 3; CREATE DEFINER=CURRENT_USER() EVENT e DO BEGIN DO 1; SELECT 4; END//\nBEGIN NOT ATOMIC DO 1; SELECT 5; END//",
+		[]string{
+			"2||SELECT ';'", "3|shop|BEGIN", "3|shop|CREATE TABLE t (event INT)", "3|shop|SELECT 2", "4|shop|SELECT 3",
+			"4|shop|CREATE DEFINER=CURRENT_USER() EVENT e DO BEGIN DO 1; SELECT 4; END", "5|shop|BEGIN NOT ATOMIC DO 1; SELECT 5; END",
+		},
+	},
+	"several statements in an entry": {
+		"260101  9:00:00\t     5 Query\tSELECT 1;\nSELECT 2\n",
+		[]string{"1||SELECT 1", "2||SELECT 2"},
+	},
 	"unclosed": {
 		"SELECT 1;\n\nSELECT\n'a;\nSELECT 2;\n",
 		[]string{"1||SELECT 1", "3||the file ends while a closing ' is missing, so nothing from here on was read"},
@@ -93,6 +117,14 @@ func TestEveryFormatReadsTheSameHoweverItWasSaved(t *testing.T) {
 				t.Errorf("%s, %s:\n got %q\nwant %q", name, saving, got, sample.want)
 			}
 		}
+	}
+}
+
+func TestOnlyCommentsMayBeInACodePage(t *testing.T) {
+	got := read(t, "-- \xe9\nSELECT /* caf\xe9 */ 1 # \x96\n, 2 -- \x92s\n, 3;SELECT '\xe9' /* \xe9 */")
+	want := []string{"2||SELECT /* caf\uFFFD */ 1 # \uFFFD\n, 2 -- \uFFFDs\n, 3", "4||SELECT '\xe9' /* \uFFFD */"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 
