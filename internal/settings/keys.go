@@ -21,9 +21,6 @@ func (k key) variable() string {
 	return envPrefix + strings.ToUpper(strings.ReplaceAll(k.name, ".", "_"))
 }
 
-// section returns the name of the section that holds the key, or "".
-func (k key) section() string { return k.name[:max(strings.LastIndexByte(k.name, '.'), 0)] }
-
 // text spells the value as a flag or a variable would.
 func (k key) text() string {
 	if list, ok := reflect.TypeAssert[[]string](k.value); ok {

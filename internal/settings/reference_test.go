@@ -20,7 +20,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	introduction, _, _ := strings.Cut(string(content), tablesMark)
-	for path, want := range map[string]string{page: introduction + tablesMark + Tables(), example: Example()} {
+	for path, want := range map[string]string{page: introduction + tablesMark + referenceTables(), example: exampleFile()} {
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 				t.Fatal(err)
@@ -33,8 +33,8 @@ func TestReferenceIsCurrent(t *testing.T) {
 }
 
 func TestExampleHoldsTheDefaults(t *testing.T) {
-	uncommented := regexp.MustCompile(`(?m)^( *)#(\w)`).ReplaceAllString(Example(), "$1$2")
-	for _, content := range []string{Example(), uncommented} {
+	uncommented := regexp.MustCompile(`(?m)^( *)#(\w)`).ReplaceAllString(exampleFile(), "$1$2")
+	for _, content := range []string{exampleFile(), uncommented} {
 		if changed := Changed(Default(), mustLoad(t, content)); changed != nil {
 			t.Errorf("the example changes %v", changed)
 		}

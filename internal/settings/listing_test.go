@@ -32,8 +32,8 @@ func listings() []*listing {
 	return all
 }
 
-// Example returns a settings file that has every setting, commented out at its default.
-func Example() string {
+// exampleFile returns a settings file that has every setting, commented out at its default.
+func exampleFile() string {
 	var out strings.Builder
 	out.WriteString("# Every setting at its default. To change one, remove the # before its name.\n" +
 		"# The account's password comes from " + passwordVariable + " or password_file.\n" +
@@ -51,8 +51,8 @@ func Example() string {
 	return out.String()
 }
 
-// Tables returns the reference of every setting, in Markdown.
-func Tables() string {
+// referenceTables returns the reference of every setting, in Markdown.
+func referenceTables() string {
 	var out strings.Builder
 	for _, section := range listings() {
 		if section.name == "" {
@@ -120,3 +120,6 @@ func comment(indent, text string) string {
 	}
 	return out
 }
+
+// section returns the name of the section that holds the key, or "".
+func (k key) section() string { return k.name[:max(strings.LastIndexByte(k.name, '.'), 0)] }
