@@ -52,7 +52,7 @@ func (b *backend) identify() error {
 		b.server.FoldsTableNames = r.number(2) != 0
 		b.product = r.text(0) + " (" + r.text(1) + ")"
 	})
-	if refused(err) {
+	if notUnderstood(err) {
 		return nil
 	}
 	if err != nil || b.server.Flavor == Unknown {
@@ -63,7 +63,7 @@ func (b *backend) identify() error {
 	if code(err) == errUnknownVariable && b.server.Flavor == MariaDB {
 		return nil
 	}
-	if refused(err) {
+	if notUnderstood(err) {
 		b.server.Flavor = Unknown
 		return nil
 	}
@@ -139,6 +139,7 @@ const (
 	errNoSuchTable     = 1146
 	errUnknownVariable = 1193
 	errLockWait        = 1205
+	errUserLimit       = 1226
 	errInterrupted     = 1317
 	errMariaDBTimeout  = 1969
 	errMySQLTimeout    = 3024
@@ -161,6 +162,10 @@ func busy(err error) bool {
 	c := code(err)
 	return c == errLockWait || c == errInterrupted || c == errMariaDBTimeout || c == errMySQLTimeout
 }
+
+// notUnderstood reports whether a refusal says something of the server's kind,
+// and not of its load.
+func notUnderstood(err error) bool { return refused(err) && !busy(err) && code(err) != errUserLimit }
 
 // overtaken reports whether DDL explains the error.
 func overtaken(err error) bool {

@@ -22,6 +22,8 @@ type Loader struct {
 	backend, sampled *backend
 	tables           map[Name]*Table
 	failures         []error
+	// unread holds the failures to read a definition, by schema.table.
+	unread map[string]error
 }
 
 // NewLoader connects and identifies the server. Its connections end with ctx.
@@ -30,7 +32,7 @@ func NewLoader(ctx context.Context, config Config, login account.Config) (*Loade
 	if err != nil {
 		return nil, err
 	}
-	l := &Loader{config: config, backend: b, sampled: b, tables: map[Name]*Table{}}
+	l := &Loader{config: config, backend: b, sampled: b, tables: map[Name]*Table{}, unread: map[string]error{}}
 	if config.Replica != "" {
 		if l.sampled, err = connect(ctx, config.source(login)); err != nil {
 			b.conn.Quit()
@@ -55,6 +57,14 @@ func (l *Loader) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return errors.Join(l.failures...)
+}
+
+// Unread returns the failure that kept a table, given as schema.table, out of
+// the snapshot. It is nil for a table that does not exist.
+func (l *Loader) Unread(table string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unread[table]
 }
 
 // Close ends the connections.
@@ -92,7 +102,8 @@ func (l *Loader) fetch(name Name) *Table {
 	}
 	tables, err := l.backend.definitions(key.Schema, []string{key.Table})
 	if err != nil {
-		l.failures = append(l.failures, fmt.Errorf("read the definition of %s: %w", name, err))
+		l.unread[name.String()] = fmt.Errorf("read the definition of %s: %w", name, err)
+		l.failures = append(l.failures, l.unread[name.String()])
 	}
 	if table = tables[key]; table != nil && table.View == nil {
 		if table.Stats, _, err = l.sampled.statistics(table, l.config); err != nil {

@@ -86,7 +86,7 @@ func (c *compareCommand) run(files []string) error {
 	planner.CheckSummaries(ctx, config.Login())
 	run := offline.New(offline.Options{
 		Login: config.Login(), Database: config.Database, Server: loader.Snapshot().Server(),
-		Optimizer: planner, Runs: c.runs, Examples: c.examples,
+		Optimizer: planner, Unread: loader.Unread, Runs: c.runs, Examples: c.examples,
 		Timeout: config.Dispatch.Shadow.Timeout, StopFactor: config.Dispatch.Shadow.StopFactor,
 	})
 	defer run.Close()

@@ -131,7 +131,9 @@ func (o *explainOptions) fromServer(command *cobra.Command, s settings.Settings,
 	}
 	defer loader.Close()
 	explanation := explainStatement(command, s, loader, sql, state, conn)
-	if err := loader.Err(); err != nil {
+	if loader.Unread(explanation.Detail) != nil {
+		return nil, loader.Err() // An earlier failure may be the cause.
+	} else if err := loader.Err(); err != nil {
 		_, _ = fmt.Fprintln(command.ErrOrStderr(), "warning:", err)
 	}
 	report := newExplainReport(sql, explanation)

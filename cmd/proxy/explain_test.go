@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,6 +71,32 @@ func TestExplainCommand(t *testing.T) {
 		}
 		if _, err := runWithInput(t, " \n", append([]string{"explain"}, server...)...); err == nil || !strings.Contains(err.Error(), "no query") {
 			t.Errorf("no query gave %v", err)
+		}
+	})
+}
+
+// The server's limit on queries fails each step in turn, as a time-out would fail one.
+func TestAnUnreadTableIsNotCalledUnknown(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY)")
+		const sql = "SELECT DISTINCT id FROM t"
+		named := 0
+		for allowed := 1; ; allowed++ {
+			own := db.NewAccount(t, "SELECT")
+			testdb.Exec(t, db.Root, fmt.Sprintf("ALTER USER %s WITH MAX_QUERIES_PER_HOUR %d", own.User, allowed))
+			t.Setenv("PLANWRIGHT_PASSWORD", own.Password)
+			out, err := runWithInput(t, sql, "explain", "--backend", db.Addr, "--user", own.User, "--database", db.Database)
+			if strings.Contains(out, "unknown_") || allowed > 50 {
+				t.Fatalf("with %d queries: %v\n%s", allowed, err, out)
+			} else if err == nil {
+				break
+			}
+			if strings.Contains(err.Error(), "definition of "+db.Database+".t") && strings.Contains(err.Error(), "exceeded") {
+				named++
+			}
+		}
+		if named == 0 {
+			t.Error("no failure named the table and the cause")
 		}
 	})
 }

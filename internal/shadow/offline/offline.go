@@ -31,6 +31,8 @@ type Options struct {
 	Database  string
 	Optimizer *optimizer.Optimizer
 	Server    stats.Server
+	// Unread is that of the optimizer's stats.Loader.
+	Unread func(table string) error
 	// Runs is the least number of comparisons of a shape, and Examples the most
 	// sets of literals that it is tried with.
 	Runs, Examples int
@@ -111,6 +113,10 @@ func (r *Run) Add(ctx context.Context, source string, statement sqlfile.Statemen
 	conn := r.worker.StandIn(ctx, state)
 	r.request.Reset(statement.SQL, state.Dialect(), nil)
 	decision, _ := r.options.Optimizer.Decide(&r.request, conn)
+	if err := r.options.Unread(decision.Detail); err != nil {
+		r.report.addProblem(place, err.Error())
+		return nil
+	}
 	g := r.groupOf(place, statement.SQL, decision, conn)
 	if conn.Err() != nil {
 		return conn.Err()

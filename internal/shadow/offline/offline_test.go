@@ -30,7 +30,7 @@ func compareScript(t *testing.T, db *testdb.DB, script string) *Report {
 	settings.Force = true
 	run := New(Options{
 		Login: login, Database: db.Database, Server: loader.Snapshot().Server(), Optimizer: optimizer.New(loader, settings, slog.New(slog.DiscardHandler)),
-		Runs: 1, Examples: 5, Timeout: time.Minute, StopFactor: 1e6,
+		Unread: loader.Unread, Runs: 1, Examples: 5, Timeout: time.Minute, StopFactor: 1e6,
 		tamper: func(sql []byte) []byte { return bytes.ReplaceAll(sql, []byte("13"), []byte("14")) },
 	})
 	defer run.Close()
