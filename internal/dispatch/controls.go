@@ -5,12 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/admin"
 	"github.com/planwright/planwright/internal/ledger"
+	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/query/bind"
 	"github.com/planwright/planwright/internal/shadow/verdict"
 	"github.com/planwright/planwright/rewrite"
+	"github.com/planwright/planwright/stats"
 )
 
 var _ admin.Controls = (*Dispatcher)(nil)
@@ -120,6 +125,9 @@ func (d *Dispatcher) verdictsOf(digest string) (*verdict.Shape, error) {
 		return nil, fmt.Errorf("shape %q: %w", digest, admin.ErrNotFound)
 	}
 	if shape := d.book.Open(digest, seen.Database(), seen.Text()); shape != nil {
+		if plan := seen.Detail().Plan; plan != nil && plan.Rewritten != "" {
+			shape.SetRewrite(plan)
+		}
 		return shape, nil
 	}
 	return nil, errors.New("as many shapes as shadow.max_shapes are pinned, blocked or quarantined; reset one or raise it")
@@ -136,6 +144,23 @@ func (d *Dispatcher) Explain(ctx context.Context, database, sql string) (*ledger
 	if err != nil {
 		return nil, err
 	}
-	explanation := d.optimizer.Explain([]byte(sql), state, conn)
-	return describe(explanation.Decision, explanation.Chosen()), nil
+	for start := time.Now(); ; time.Sleep(reloadWait / 20) {
+		// A table may come back, or be withdrawn, while the statement is planned.
+		before := d.provider.Snapshot()
+		explanation := d.optimizer.Explain([]byte(sql), state, conn)
+		if !awaitsTable(before, explanation.Decision) && !awaitsTable(d.provider.Snapshot(), explanation.Decision) {
+			return describe(explanation.Decision, explanation.Chosen()), nil
+		}
+		if time.Since(start) > reloadWait || ctx.Err() != nil {
+			return nil, fmt.Errorf("the definition of %s is being read again, after DDL or because the server is slow; try again", explanation.Detail)
+		}
+	}
+}
+
+// reloadWait is how long Explain waits for a table that the catalog has withdrawn.
+const reloadWait = time.Second
+
+func awaitsTable(snapshot *stats.Snapshot, decision *optimizer.Decision) bool {
+	schema, table, _ := strings.Cut(decision.Detail, ".")
+	return decision.Reason == string(bind.UnknownTable) && snapshot != nil && snapshot.Reloading(schema, table)
 }

@@ -1,12 +1,14 @@
 package dispatch
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/internal/ledger"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/shadow/verdict"
+	"github.com/planwright/planwright/stats"
 )
 
 // entry is what is worked out once for each decision, and kept with it.
@@ -34,7 +36,11 @@ func (d *Dispatcher) entryOf(decision *optimizer.Decision) *entry {
 		e.shape = d.shapeOf(decision.Database, decision.Text)
 		e.slot = slotOf(e.shape.Digest(), decision.Band)
 		if verdicts := d.book.Find(e.shape.Digest()); verdicts != nil && len(decision.Tables) > 0 {
-			d.announceLater(verdicts, verdicts.Expire(e.candidates.Schema))
+			changes := verdicts.Expire(e.candidates.Schema)
+			if len(decision.Plans) == 0 && !slices.ContainsFunc(decision.Tables, awaitsSampling) {
+				changes = append(changes, verdicts.DropRewrite()...)
+			}
+			d.announceLater(verdicts, changes)
 		}
 	}
 	for _, plan := range decision.Plans[:min(len(decision.Plans), d.config.Candidates)] {
@@ -46,6 +52,13 @@ func (d *Dispatcher) entryOf(decision *optimizer.Decision) *entry {
 	}
 	decision.Memo.Store(e)
 	return e
+}
+
+func awaitsSampling(table *stats.Table) bool { return table.View == nil && table.Stats == nil }
+
+// noteLeader keeps the plan that clients get, or would get, with the verdicts.
+func (e *entry) noteLeader(verdicts *verdict.Shape) {
+	verdicts.SetRewrite(e.shown[max(verdicts.Standing(&e.candidates).Winner, 0)])
 }
 
 func (d *Dispatcher) shapeOf(database, text string) *ledger.Shape {

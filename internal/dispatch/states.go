@@ -22,12 +22,18 @@ func (d *Dispatcher) restore(dir string) {
 	}
 	for shape := range d.book.All() {
 		summary := shape.Summary()
-		d.show(summary).SetEvidence(summary.Evidence)
+		shown := d.show(summary)
+		shown.SetEvidence(summary.Evidence)
+		shown.SetPlan(summary.Rewrite)
 	}
 }
 
 func (d *Dispatcher) show(summary verdict.Summary) *ledger.Shape {
 	shape := d.options.Ledger.Shape(summary.Digest, summary.Database, summary.Text)
+	// The last call tells nothing of a rewrite whose verdicts were dropped since.
+	if summary.State == "" && summary.Rewrite != nil && d.config.share(d.currentMode()) > 0 {
+		summary.State = ledger.Proving
+	}
 	shape.SetState(summary.State, summary.Why)
 	return shape
 }

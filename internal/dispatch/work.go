@@ -77,6 +77,7 @@ func (d *Dispatcher) decide(ctx context.Context, worker *shadow.Worker, j *job) 
 	}
 	shape := p.entry.shape
 	if p.verdicts = d.book.Open(shape.Digest(), shape.Database(), shape.Text()); p.verdicts != nil {
+		p.entry.noteLeader(p.verdicts)
 		d.announce(p.verdicts, p.verdicts.Enter(&p.entry.candidates))
 		p.standing = p.verdicts.Standing(&p.entry.candidates)
 		p.urgency = d.urgency(m, p.standing)
@@ -166,6 +167,7 @@ func (d *Dispatcher) conclude(p *planned, positions []int, results []shadow.Resu
 		}
 	}
 	changes := p.verdicts.Record(&p.entry.candidates, runs)
+	p.entry.noteLeader(p.verdicts)
 	for i, run := range runs {
 		report.Comparison, report.Plan, report.Shape = run.Comparison, p.entry.shown[positions[i]], p.entry.shape
 		if run.RunnerUp {

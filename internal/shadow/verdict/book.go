@@ -10,8 +10,15 @@ import (
 	"time"
 )
 
-// maxText bounds the text kept for a shape, and with maxTrials a record's size.
+// maxText bounds each text kept for a shape, and with maxTrials a record's size.
 const maxText = 4 << 10
+
+func clip(text string) string {
+	if len(text) > maxText {
+		return strings.ToValidUTF8(text[:maxText], "") + "…"
+	}
+	return text
+}
 
 // Book holds the shapes. Finding one takes no lock, and only Flush waits for the disk.
 type Book struct {
@@ -83,10 +90,7 @@ func (b *Book) Open(digest, database, text string) *Shape {
 	if b.count >= b.limit && !b.makeRoom() {
 		return nil
 	}
-	if len(text) > maxText {
-		text = strings.ToValidUTF8(text[:maxText], "") + "…"
-	}
-	shape := &Shape{book: b, digest: digest, record: record{Database: database, Text: text, Updated: time.Now()}}
+	shape := &Shape{book: b, digest: digest, record: record{Database: database, Text: clip(text), Updated: time.Now()}}
 	b.shapes.Store(digest, shape)
 	b.count++
 	return shape

@@ -25,7 +25,7 @@ const byOperator = "set by the operator"
 func (s *Shape) Reset() Change {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.record = record{Database: s.record.Database, Text: s.record.Text, Why: "reset by the operator"}
+	s.record = record{Database: s.record.Database, Text: s.record.Text, Rewrite: s.record.Rewrite, Why: "reset by the operator"}
 	s.touch()
 	return Change{To: ledger.Proving, Why: s.record.Why}
 }
@@ -37,6 +37,8 @@ type Summary struct {
 	State    ledger.State
 	Why      string
 	Evidence ledger.Evidence
+	// Rewrite is what SetRewrite kept of a plan, or nil.
+	Rewrite *ledger.Plan
 }
 
 // Summary returns the shape's present state.
@@ -44,7 +46,10 @@ func (s *Shape) Summary() Summary {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.record
-	summary := Summary{Digest: s.digest, Database: r.Database, Text: r.Text, State: s.override(), Evidence: ledger.Evidence(r.Totals)}
+	summary := Summary{
+		Digest: s.digest, Database: r.Database, Text: r.Text,
+		State: s.override(), Evidence: ledger.Evidence(r.Totals), Rewrite: r.Rewrite.plan(),
+	}
 	switch summary.State {
 	case "":
 		summary.State, summary.Why = s.bandState(), r.Why

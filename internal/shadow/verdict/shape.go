@@ -36,6 +36,8 @@ type Run struct {
 type record struct {
 	Database string `json:"database"`
 	Text     string `json:"text"`
+	// Rewrite is missing from the records of earlier releases.
+	Rewrite *rewrite `json:"rewrite,omitempty"`
 	// Control is the operator's Pinned or Blocked, if any.
 	Control ledger.State `json:"control,omitempty"`
 	// Quarantine says what differed, if an answer ever did.
