@@ -324,8 +324,10 @@ func (g *graph) markUsed() {
 			}
 		})
 	}
-	for _, e := range slices.Concat(g.outputs(), g.block.GroupBy, g.having) {
-		use(e)
+	for _, list := range [][]query.Expr{g.outputs(), g.block.GroupBy, g.having} {
+		for _, e := range list {
+			use(e)
+		}
 	}
 	for _, key := range g.block.OrderBy {
 		use(key.Expr)

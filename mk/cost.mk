@@ -8,5 +8,6 @@ calibrate: servers ## Measure the cost model's constants (CALIBRATEFLAGS)
 bench-estimates: servers bin/tpch ## Set the row estimates of joins against the real counts (ESTIMATESFLAGS)
 	go run ./bench/estimates $(ESTIMATESFLAGS)
 
-bench-planning: ## Time the planning of 7- to 20-table joins
+bench-planning: servers ## Time cache misses and hits: the shop's queries, wide joins and long statements
+	$(WITH_SERVERS) go test ./internal/optimizer -run '^$$' -bench Decide
 	go test ./cost -run '^$$' -bench . -benchmem

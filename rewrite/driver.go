@@ -101,7 +101,7 @@ func (d *driver) stakeOf(v *Variant, r *rule, at *site, c *change) (stake, bool)
 	if inView && d.KeepViews || c.once != "" && slices.Contains(v.done, r.name+c.once) {
 		return 0, false
 	}
-	raised := c.stake
+	raised := max(c.stake, r.least)
 	if inView {
 		raised = max(raised, neutral)
 	}
@@ -130,17 +130,15 @@ func (d *driver) eachOffer(v *Variant, all []*site, index int, visit func(move, 
 // settle applies every change up to a stake, to a fixed point.
 func (d *driver) settle(v *Variant, level stake) *Variant {
 	all := sites(v.Statement, &d.Options)
-	for pass, changed := 0, true; changed && pass < maxPasses; pass++ {
-		changed = false
-		for index := range rules {
-			for len(v.moves) < maxMoves {
-				next := d.step(v, all, index, level)
-				if next == nil {
-					break
-				}
-				v, changed = next, true
-				all = sites(v.Statement, &d.Options)
+	// idle counts the rules that have had nothing to change in the statement as it is.
+	for turn, idle := 0, 0; idle < len(rules) && turn < maxPasses*len(rules); turn, idle = turn+1, idle+1 {
+		for len(v.moves) < maxMoves {
+			next := d.step(v, all, turn%len(rules), level)
+			if next == nil {
+				break
 			}
+			v, idle = next, 0
+			all = sites(v.Statement, &d.Options)
 		}
 	}
 	return v
@@ -148,6 +146,9 @@ func (d *driver) settle(v *Variant, level stake) *Variant {
 
 // step makes the first change of a rule that the level allows, or returns nil.
 func (d *driver) step(v *Variant, all []*site, index int, level stake) (next *Variant) {
+	if least := rules[index].least; least > level && d.pending&(1<<least) != 0 {
+		return nil
+	}
 	d.eachOffer(v, all, index, func(m move, c change) bool {
 		switch {
 		case c.stake > level || c.stake >= risky && v.Risks >= maxRisks:

@@ -17,21 +17,21 @@ var rules = []rule{
 	{name: "prune_columns", offer: pruneColumns},
 	{name: "eliminate_join", offer: eliminateJoin},
 	{name: "push_limit", offer: pushLimit},
-	{name: "push_limit_below_join", offer: pushLimitBelowJoin},
-	{name: "add_index_range", offer: addIndexRange},
-	{name: "pull_up_constants", offer: pullUpConstants},
-	{name: "push_join_into_derived", offer: pushJoinIntoDerived},
-	{name: "split_or_into_union", offer: splitOrIntoUnion},
-	{name: "materialize_in_union", offer: materializeInUnion},
-	{name: "defer_join", offer: deferJoin},
-	{name: "read_summary_table", offer: readSummaryTable},
-	{name: "convert_join_to_semijoin", offer: convertJoinToSemijoin},
-	{name: "convert_count_to_exists", offer: convertCountToExists},
-	{name: "decorrelate_subquery", offer: decorrelateSubquery},
-	{name: "push_aggregate_into_union", offer: pushAggregateIntoUnion},
-	{name: "push_aggregate_below_join", offer: pushAggregateBelowJoin},
-	{name: "split_count_distinct", offer: splitCountDistinct},
-	{name: "split_skewed_join", offer: splitSkewedJoin},
+	{name: "push_limit_below_join", offer: pushLimitBelowJoin, least: risky},
+	{name: "add_index_range", offer: addIndexRange, least: risky},
+	{name: "pull_up_constants", offer: pullUpConstants, least: risky},
+	{name: "push_join_into_derived", offer: pushJoinIntoDerived, least: risky},
+	{name: "split_or_into_union", offer: splitOrIntoUnion, least: risky},
+	{name: "materialize_in_union", offer: materializeInUnion, least: risky},
+	{name: "defer_join", offer: deferJoin, least: risky},
+	{name: "read_summary_table", offer: readSummaryTable, least: risky},
+	{name: "convert_join_to_semijoin", offer: convertJoinToSemijoin, least: risky},
+	{name: "convert_count_to_exists", offer: convertCountToExists, least: risky},
+	{name: "decorrelate_subquery", offer: decorrelateSubquery, least: risky},
+	{name: "push_aggregate_into_union", offer: pushAggregateIntoUnion, least: risky},
+	{name: "push_aggregate_below_join", offer: pushAggregateBelowJoin, least: risky},
+	{name: "split_count_distinct", offer: splitCountDistinct, least: risky},
+	{name: "split_skewed_join", offer: splitSkewedJoin, least: risky},
 }
 
 // expandView names the step that prints a view's definition in its place.
@@ -55,6 +55,8 @@ type rule struct {
 	// keepsPlan marks a rule that leaves the order of reading as it is, and so
 	// may touch a statement whose values depend on that order.
 	keepsPlan bool
+	// least is the lowest stake of its changes, which spares asking for them too early.
+	least stake
 }
 
 // stake is what a change can lose, which decides what it takes to apply it.

@@ -85,9 +85,13 @@ func (v *Variant) Steps(original *query.Statement, options Options) []Step {
 		steps = append(steps, Step{Rule: expandView, Detail: "read the definition of " + view + " in its place"})
 	}
 	replay := &Variant{Statement: original}
-	for _, m := range v.moves {
-		replay = replay.clone()
-		replay.apply(m, &options)
+	for i, m := range v.moves {
+		if i == len(v.moves)-1 {
+			replay = v
+		} else {
+			replay = replay.clone()
+			replay.apply(m, &options)
+		}
 		steps = append(steps, Step{Rule: rules[m.rule].name, Detail: m.detail, After: replay.Statement})
 	}
 	return steps

@@ -142,6 +142,9 @@ const exactIntegers = 1 << 53
 
 // numericKey reads the number that text starts with, as the servers do.
 func numericKey(dst, text []byte) []byte {
+	if number, ok := smallInteger(text); ok {
+		return appendNumber(dst, float64(number))
+	}
 	text = bytes.TrimSpace(text)
 	text = text[:numberLength(text)]
 	if len(text) == 0 {
@@ -156,6 +159,21 @@ func numericKey(dst, text []byte) []byte {
 		}
 	}
 	return dst
+}
+
+// smallInteger is the quick way for most keys: digits alone, that a float64 holds exactly.
+func smallInteger(text []byte) (number int64, ok bool) {
+	const exactDigits = 15
+	if len(text) > exactDigits {
+		return 0, false
+	}
+	for _, c := range text {
+		if !isDigit(c) {
+			return 0, false
+		}
+		number = number*10 + int64(c-'0')
+	}
+	return number, true
 }
 
 func numberLength(text []byte) int {

@@ -52,12 +52,16 @@ func (c *sampleColumn) firstFrom(key []byte, orEqual bool) int {
 // where returns the rows whose code is marked with 1.
 func (c *sampleColumn) where(marks []uint8) RowSet {
 	set := newRowSet(len(c.codes))
-	for i := range set {
-		var word uint64
-		for bit, code := range c.codes[i*64 : min(i*64+64, len(c.codes))] {
-			word |= uint64(marks[code]) << (bit & 63)
-		}
-		set[i] = word
+	row := 0
+	// Eight rows at a time, so that the look-ups need not wait for each other.
+	for ; row+8 <= len(c.codes); row += 8 {
+		codes := c.codes[row : row+8]
+		eight := marks[codes[0]] | marks[codes[1]]<<1 | marks[codes[2]]<<2 | marks[codes[3]]<<3 |
+			marks[codes[4]]<<4 | marks[codes[5]]<<5 | marks[codes[6]]<<6 | marks[codes[7]]<<7
+		set[row>>6] |= uint64(eight) << (row & 63)
+	}
+	for ; row < len(c.codes); row++ {
+		set[row>>6] |= uint64(marks[c.codes[row]]) << (row & 63)
 	}
 	return set
 }
@@ -269,8 +273,8 @@ func (s *Sample) Join(rows RowSet, column int, other *ColumnStats) (float64, boo
 	// Of the other rows, every stride-th is looked up in the histogram.
 	stride, passed, looked, shares := uncommon/enough+1, 0, 0, 0.0
 	for code := 1; code < len(counts) && l.rest > 0; code++ {
-		passed += int(counts[code])
-		if picks := passed/stride - looked; picks > 0 {
+		if passed += int(counts[code]); passed >= (looked+1)*stride {
+			picks := passed/stride - looked
 			looked += picks
 			if e := l.equal(c.key(code)); e.Low > 0 || len(l.buckets) == 0 || l.precision.coverage != Whole {
 				shares += float64(picks) * e.Share

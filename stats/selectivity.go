@@ -229,8 +229,13 @@ func (c *ColumnStats) Join(other *ColumnStats) float64 {
 		return (1 - c.NullShare) * (1 - other.NullShare) / max(c.Distinct, other.Distinct, 1)
 	}
 	var pairs, matched, matchedA, matchedB float64
+	twins := b.common
 	for _, common := range a.common {
-		if twin, _ := seek(b.common, common.low); twin != nil && bytes.Equal(twin.low, common.low) {
+		for len(twins) > 0 && bytes.Compare(twins[0].high, common.low) < 0 {
+			twins = twins[1:]
+		}
+		if len(twins) > 0 && bytes.Equal(twins[0].low, common.low) {
+			twin := &twins[0]
 			pairs += common.share * twin.share
 			matched, matchedA, matchedB = matched+1, matchedA+common.share, matchedB+twin.share
 		}

@@ -17,7 +17,7 @@ import (
 func (p *planning) describe(c *candidate) *Plan {
 	plan := &Plan{Chosen: c.chosen, Rules: c.variant.Rules(), Costs: c.costs, decision: p.decision, template: c.template}
 	plan.columns.Store(c.columns)
-	plan.Text = p.text(c.statement)
+	plan.Text = p.text(c.template)
 	plan.ID = fmt.Sprintf("%016x", xxhash.Sum64String(plan.Text))
 	kept := references(c.statement)
 	plan.dropsReference = p.original.UnusedCTE || p.dropsString(c.template) ||
@@ -29,8 +29,11 @@ func (p *planning) describe(c *candidate) *Plan {
 	}
 	for _, step := range c.variant.Steps(p.original, p.options) {
 		after := before
-		if step.After != nil {
-			after = p.text(step.After)
+		if step.After == c.variant.Statement && len(c.costs.Hints) == 0 {
+			after = plan.Text
+		} else if step.After != nil {
+			template, _ := step.After.Print() // A step on the way need not be valid SQL.
+			after = p.text(template)
 		}
 		plan.Steps = append(plan.Steps, Step{Rule: step.Rule, Detail: step.Detail, Before: before, After: after})
 		before = after
@@ -58,14 +61,14 @@ func (p *planning) dropsString(template *sqltext.Template) bool {
 	return false
 }
 
-// text prints a statement for display. The servers name a column after a
+// text fills a template for display. The servers name a column after a
 // literal, and the printer makes an alias of that name, so such names go too.
-func (p *planning) text(statement *query.Statement) string {
-	text, _ := statement.Text()
+func (p *planning) text(template *sqltext.Template) string {
+	text := template.Fill(nil, p.original.Literals.Peek())
 	if p.forPeople {
-		return text
+		return string(text)
 	}
-	return sqltext.RedactNames(sqltext.Redact([]byte(text), p.request.dialect), p.original.LiteralNames)
+	return sqltext.RedactNames(sqltext.Redact(text, p.request.dialect), p.original.LiteralNames)
 }
 
 // reference is something that needs a grant: a table, or with column one of its columns.

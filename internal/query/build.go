@@ -142,10 +142,7 @@ func FirstSelect(q Query) *Select {
 }
 
 // Leaves returns the Selects that q's set operations combine, or q itself.
-func Leaves(q Query) []*Select {
-	const usual = 4
-	return appendLeaves(make([]*Select, 0, usual), q)
-}
+func Leaves(q Query) []*Select { return appendLeaves(make([]*Select, 0, usualLength), q) }
 
 func appendLeaves(leaves []*Select, q Query) []*Select {
 	set, ok := q.(*SetOp)

@@ -38,7 +38,9 @@ func eachKey(keys []Order, visit func(*Expr)) {
 
 // EachInputExpr visits the conjuncts of every ON and of WHERE.
 func (s *Select) EachInputExpr(visit func(*Expr)) {
-	eachJoin(s.From, func(join *Join) { eachExpr(join.On, visit) })
+	for _, join := range Joins(s.From) {
+		eachExpr(join.On, visit)
+	}
 	eachExpr(s.Where, visit)
 }
 
@@ -59,12 +61,12 @@ func (s *Select) EachExpr(visit func(*Expr)) {
 	s.EachOutputExpr(visit)
 }
 
+// usualLength is the room that a list starts with. The functions that make
+// one are small enough to be inlined, so it mostly stays on the caller's stack.
+const usualLength = 8
+
 // Sources lists a relation's sources from left to right.
-func Sources(r Relation) []*Source {
-	// Once this is inlined, a list of the usual size stays on the caller's stack.
-	const usual = 8
-	return appendSources(make([]*Source, 0, usual), r)
-}
+func Sources(r Relation) []*Source { return appendSources(make([]*Source, 0, usualLength), r) }
 
 func appendSources(sources []*Source, r Relation) []*Source {
 	switch r := r.(type) {
@@ -77,18 +79,13 @@ func appendSources(sources []*Source, r Relation) []*Source {
 }
 
 // Joins lists a relation's joins, inner ones before those that hold them.
-func Joins(r Relation) []*Join {
-	var joins []*Join
-	eachJoin(r, func(join *Join) { joins = append(joins, join) })
-	return joins
-}
+func Joins(r Relation) []*Join { return appendJoins(make([]*Join, 0, usualLength), r) }
 
-func eachJoin(r Relation, visit func(*Join)) {
+func appendJoins(joins []*Join, r Relation) []*Join {
 	if join, ok := r.(*Join); ok {
-		eachJoin(join.Left, visit)
-		eachJoin(join.Right, visit)
-		visit(join)
+		return append(appendJoins(appendJoins(joins, join.Left), join.Right), join)
 	}
+	return joins
 }
 
 // Walk visits e and its operands at any depth within the same block, skipping
@@ -205,32 +202,28 @@ func ReplaceIn(q Query, replacement func(Expr) Expr) {
 
 // Columns returns, once each, the columns that e reads from outside itself:
 // a subquery's own are left out, and its correlations are in.
-func Columns(e Expr) []*Column {
-	const usual = 4
-	return appendColumns(make([]*Column, 0, usual), e)
-}
+func Columns(e Expr) []*Column { return appendColumns(make([]*Column, 0, usualLength), e) }
 
 func appendColumns(columns []*Column, e Expr) []*Column {
-	eachColumn(e, func(column *Column) {
-		if !slices.Contains(columns, column) {
-			columns = append(columns, column)
+	switch e := e.(type) {
+	case *ColumnRef:
+		return appendNew(columns, e.Column)
+	case *ItemRef:
+		return appendColumns(columns, e.Item.Expr)
+	case *Subquery:
+		for _, column := range OuterColumns(e.Query) {
+			columns = appendNew(columns, column)
 		}
-	})
+	}
+	EachOperand(e, func(operand *Expr) { columns = appendColumns(columns, *operand) })
 	return columns
 }
 
-func eachColumn(e Expr, visit func(*Column)) {
-	switch e := e.(type) {
-	case *ColumnRef:
-		visit(e.Column)
-	case *ItemRef:
-		eachColumn(e.Item.Expr, visit)
-	case *Subquery:
-		for _, column := range OuterColumns(e.Query) {
-			visit(column)
-		}
+func appendNew(columns []*Column, column *Column) []*Column {
+	if slices.Contains(columns, column) {
+		return columns
 	}
-	EachOperand(e, func(operand *Expr) { eachColumn(*operand, visit) })
+	return append(columns, column)
 }
 
 // OuterColumns returns the columns of enclosing blocks that q reads.

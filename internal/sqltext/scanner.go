@@ -81,6 +81,8 @@ const (
 	wordByte
 	digitByte
 	hexByte
+	// openingByte can start a value, a comment, or a token that could hide one.
+	openingByte
 )
 
 var byteClasses = func() (classes [256]uint8) {
@@ -95,6 +97,9 @@ var byteClasses = func() (classes [256]uint8) {
 		case 'a' <= c|0x20 && c|0x20 <= 'z', c == '_', c == '$', c >= 0x80:
 			classes[c] = wordByte
 		}
+	}
+	for _, c := range "0123456789'\"`?@#-/" {
+		classes[c] |= openingByte
 	}
 	return classes
 }()
@@ -114,6 +119,24 @@ func (s *Scanner) NextCode() Token {
 			return token
 		}
 	}
+}
+
+// skipPlain passes over the words and symbols before the next token that could
+// be a value or a comment.
+func (s *Scanner) skipPlain() {
+	rest := s.sql[s.pos:]
+	i := 0
+	for i < len(rest) && byteClasses[rest[i]]&openingByte == 0 {
+		i++
+	}
+	// The token may have begun earlier, as t1, x'41' and .5 do.
+	for i > 0 && byteClasses[rest[i-1]]&wordByte != 0 {
+		i--
+	}
+	if i > 0 && rest[i-1] == '.' {
+		i--
+	}
+	s.pos += i
 }
 
 func (s *Scanner) scan(at int) (TokenKind, Class, int) {

@@ -34,6 +34,7 @@ func (s *Shape) Read(sql []byte, dialect Dialect, params Values) {
 	scanner := NewScanner(sql, dialect)
 	copied := 0
 	for {
+		scanner.skipPlain()
 		token := scanner.Next()
 		if token.Kind != Literal && token.Kind != Marker && token.Kind != Comment && token.Kind != End {
 			continue

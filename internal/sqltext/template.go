@@ -1,5 +1,7 @@
 package sqltext
 
+import "slices"
+
 // Template is a statement's text with holes for values.
 type Template struct {
 	text  []byte
@@ -18,7 +20,13 @@ type Param struct {
 }
 
 // WriteString appends fixed text.
-func (t *Template) WriteString(text string) { t.text = append(t.text, text...) }
+func (t *Template) WriteString(text string) {
+	const usualLength = 256
+	if t.text == nil {
+		t.text = make([]byte, 0, usualLength)
+	}
+	t.text = append(t.text, text...)
+}
 
 // WriteSlot appends a hole for the value at the given index.
 func (t *Template) WriteSlot(slot int) {
@@ -38,6 +46,7 @@ func (t *Template) Size() int { return cap(t.text) + 8*cap(t.holes) }
 // Fill appends the text to dst, with each literal's source bytes in its holes
 // and a marker for each parameter.
 func (t *Template) Fill(dst []byte, values Values) []byte {
+	dst = slices.Grow(dst, len(t.text)+len(t.holes))
 	copied := int32(0)
 	for _, h := range t.holes {
 		dst = append(dst, t.text[copied:h.offset]...)

@@ -103,7 +103,7 @@ func (k *Closure) Knows(e query.Expr) bool {
 }
 
 func (k *Closure) extend(r query.Relation, conditions []query.Expr) {
-	conditions = slices.Concat(conditions, InnerConditions(r))
+	conditions = appendInnerConditions(slices.Clip(conditions), r)
 	sources := query.Sources(r)
 	k.context.Spend(len(sources) + len(conditions))
 	for before := -1; before != len(k.known)+len(k.determined); {
@@ -180,14 +180,13 @@ func (k *Closure) knowsKey(source *query.Source, r query.Relation, conditions []
 	if source.Query != nil {
 		return k.knowsDerivedKey(source, r)
 	}
-	for _, key := range Keys(source) {
-		if !slices.ContainsFunc(key, func(column *query.Column) bool {
-			return !k.knowsColumn(column) || column.Def.Nullable && !columnNotNull(k.context, r, conditions, column)
-		}) {
-			return true
-		}
+	isOpen := func(part stats.IndexPart) bool {
+		column := source.Columns[part.Column]
+		return !k.knowsColumn(column) || column.Def.Nullable && !columnNotNull(k.context, r, conditions, column)
 	}
-	return false
+	return enforcesKeys(source) && slices.ContainsFunc(source.Table.Indexes, func(index *stats.Index) bool {
+		return isKey(source.Table, index) && !slices.ContainsFunc(index.Parts, isOpen)
+	})
 }
 
 func (k *Closure) knowsDerivedKey(source *query.Source, r query.Relation) bool {
@@ -253,38 +252,47 @@ var enforcingEngines = []string{"innodb", "myisam", "aria", "memory", "rocksdb"}
 // Keys returns the columns of each unique index of a base table, the primary
 // key first. They may be nullable, and then rows can share NULL.
 func Keys(source *query.Source) [][]*query.Column {
-	if !source.IsBase() || source.Table.Versioned ||
-		!slices.ContainsFunc(enforcingEngines, func(engine string) bool { return strings.EqualFold(engine, source.Table.Engine) }) {
+	if !enforcesKeys(source) {
 		return nil
 	}
 	var keys [][]*query.Column
 	for _, index := range source.Table.Indexes {
-		key := keyColumns(source, index)
-		if key != nil && index.Name == "PRIMARY" {
+		if !isKey(source.Table, index) {
+			continue
+		}
+		key := make([]*query.Column, len(index.Parts))
+		for i, part := range index.Parts {
+			key[i] = source.Columns[part.Column]
+		}
+		if index.Name == "PRIMARY" {
 			keys = slices.Insert(keys, 0, key)
-		} else if key != nil {
+		} else {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-func keyColumns(source *query.Source, index *stats.Index) []*query.Column {
-	if !index.Unique || index.Kind == "HASH" && !strings.EqualFold(source.Table.Engine, "memory") {
-		return nil
+func enforcesKeys(source *query.Source) bool {
+	return source.IsBase() && !source.Table.Versioned &&
+		slices.ContainsFunc(enforcingEngines, func(engine string) bool { return strings.EqualFold(engine, source.Table.Engine) })
+}
+
+func isKey(table *stats.Table, index *stats.Index) bool {
+	if !index.Unique || index.Kind == "HASH" && !strings.EqualFold(table.Engine, "memory") {
+		return false
 	}
-	key := make([]*query.Column, len(index.Parts))
-	for i, part := range index.Parts {
+	for _, part := range index.Parts {
 		// Under some collations, equal strings have different prefixes.
 		if part.Column < 0 || part.Prefix > 0 {
-			return nil
+			return false
 		}
-		key[i] = source.Columns[part.Column]
-		if kind := DeclaredType(key[i].Def).Kind; kind == Float || kind == Unknown && !unknownButExact[key[i].Def.Type] {
-			return nil
+		def := table.Columns[part.Column]
+		if kind := DeclaredType(def).Kind; kind == Float || kind == Unknown && !unknownButExact[def.Type] {
+			return false
 		}
 	}
-	return key
+	return true
 }
 
 var unknownButExact = map[string]bool{"enum": true, "year": true, "uuid": true, "tinyint": true, "smallint": true, "mediumint": true, "int": true, "bigint": true}

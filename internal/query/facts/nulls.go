@@ -26,20 +26,22 @@ func NullExtended(r query.Relation, source *query.Source) bool {
 }
 
 // InnerConditions returns the ON conjuncts that hold for every row of r.
-func InnerConditions(r query.Relation) []query.Expr {
+func InnerConditions(r query.Relation) []query.Expr { return appendInnerConditions(nil, r) }
+
+func appendInnerConditions(conditions []query.Expr, r query.Relation) []query.Expr {
 	join, ok := r.(*query.Join)
 	switch {
 	case !ok:
-		return nil
+		return conditions
 	case join.Outer:
-		return InnerConditions(join.Left)
+		return appendInnerConditions(conditions, join.Left)
 	}
-	return slices.Concat(InnerConditions(join.Left), InnerConditions(join.Right), join.On)
+	return append(appendInnerConditions(appendInnerConditions(conditions, join.Left), join.Right), join.On...)
 }
 
 // Conditions returns the conjuncts that hold for every row that a block reads.
 func Conditions(block *query.Select) []query.Expr {
-	return slices.Concat(InnerConditions(block.From), block.Where)
+	return append(InnerConditions(block.From), block.Where...)
 }
 
 // RejectsNull reports whether a condition cannot be true while the columns
