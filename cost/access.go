@@ -15,6 +15,8 @@ type index struct {
 	// ordered is how many of the parts hold whole values.
 	ordered  int
 	covering bool
+	// keyed says that a constant or a join gives a value for its first part.
+	keyed bool
 	// fetch is the cost of reading the row behind an entry, 0 if it covers.
 	fetch float64
 	// passing is the share of entries that the filters on its columns keep.
@@ -101,6 +103,7 @@ func (n *node) newIndex(def, clustered *stats.Index) *index {
 	if x.covering = def == clustered || unread == 0; !x.covering {
 		x.fetch = n.descent * scatter(x.parts[0])
 	}
+	x.keyed = x.parts[0].constant || slices.ContainsFunc(n.keys, func(k *key) bool { return k.column == x.parts[0] })
 	x.reach = reachOf(n.filters, x.parts)
 	return x
 }

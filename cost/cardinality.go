@@ -238,14 +238,14 @@ func (g *graph) keyShare(k *key, before set) (float64, *column) {
 		}
 		return k.share, nil
 	}
+	if before&k.class.nodes == 0 {
+		return 0, nil
+	}
 	var from *column
 	for _, member := range k.class.members {
 		if before.has(member.node.bit) {
 			from = member
 		}
-	}
-	if from == nil {
-		return 0, nil
 	}
 	return g.classShare(k.class, before|k.column.node.bit) / g.classShare(k.class, before), from
 }

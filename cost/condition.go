@@ -34,7 +34,7 @@ func (r reader) column(e query.Expr) *column {
 }
 
 func (r reader) read(e query.Expr) *filter {
-	f := &filter{fixed: guess(guessOther)}
+	var f *filter
 	switch e := r.resolve(e).(type) {
 	case *query.Op:
 		f = r.readOp(e)
@@ -42,14 +42,16 @@ func (r reader) read(e query.Expr) *filter {
 			f.negate()
 		}
 	case *query.Subquery:
-		f.fixed = r.subquery(e).share
+		f = &filter{fixed: r.subquery(e).share}
 	case *query.ColumnRef:
 		f = r.comparison(query.Ne, e, query.Int(0))
 	case *query.Constant:
-		f.fixed = certain(1)
+		f = &filter{fixed: certain(1)}
 		if e.Text == "FALSE" || e.Text == "0" || e.Text == "NULL" {
 			f.fixed = certain(0)
 		}
+	default:
+		f = &filter{fixed: guess(guessOther)}
 	}
 	f.share = f.estimate(r.values)
 	return f
@@ -116,14 +118,20 @@ func junction(kind filterKind, terms []*filter) *filter {
 // mergeRanges joins a column's lower and upper bound, which are anything but
 // independent, and drops repeats.
 func mergeRanges(filters []*filter, values sqltext.Values) []*filter {
-	var merged []*filter
+	if len(filters) < 2 {
+		return filters
+	}
+	merged, has := make([]*filter, 0, len(filters)), map[string]bool{}
 	for _, f := range filters {
-		if f.kind != guessed && slices.ContainsFunc(merged, func(g *filter) bool { return g.key == f.key }) {
+		if f.kind != guessed && has[f.key] {
 			continue
 		}
-		i := slices.IndexFunc(merged, f.completes)
+		i := -1
+		if f.kind == between {
+			i = slices.IndexFunc(merged, f.completes)
+		}
 		if i < 0 {
-			merged = append(merged, f)
+			merged, has[f.key] = append(merged, f), true
 			continue
 		}
 		low, high := *f, merged[i]
@@ -132,7 +140,8 @@ func mergeRanges(filters []*filter, values sqltext.Values) []*filter {
 		}
 		low.high, low.highInclusive, low.key, low.seeks = high.high, high.highInclusive, low.key+high.key, min(low.seeks, high.seeks)
 		low.share = low.estimate(values)
-		merged[i] = &low
+		delete(has, merged[i].key)
+		merged[i], has[low.key] = &low, true
 	}
 	return dropImplied(merged)
 }
@@ -140,11 +149,12 @@ func mergeRanges(filters []*filter, values sqltext.Values) []*filter {
 // dropImplied keeps the narrower of two ranges or lists on one column, which
 // are more often the same condition twice than independent.
 func dropImplied(filters []*filter) []*filter {
-	var kept []*filter
+	kept := filters[:0]
 	for _, f := range filters {
-		i := slices.IndexFunc(kept, func(g *filter) bool {
-			return (f.kind == between || f.kind == oneOf) && g.kind == f.kind && g.column == f.column && !f.negated && !g.negated
-		})
+		i := -1
+		if (f.kind == between || f.kind == oneOf) && !f.negated {
+			i = slices.IndexFunc(kept, func(g *filter) bool { return g.kind == f.kind && g.column == f.column && !g.negated })
+		}
 		if i < 0 {
 			kept = append(kept, f)
 		} else if f.share.Share < kept[i].share.Share || f.seeks > 0 && kept[i].seeks == 0 {
@@ -171,7 +181,11 @@ func (r reader) onColumn(e query.Expr, f *filter) *filter {
 	}
 	f.column, f.stats = c, c.stats
 	var key strings.Builder
-	key.WriteString(c.name + strconv.Itoa(int(f.kind)) + "[" + f.low.key + "," + f.high.key + "]")
+	const perValue = 8
+	key.Grow(len(c.name) + perValue*(2+len(f.values)))
+	for _, part := range []string{c.name, strconv.Itoa(int(f.kind)), "[", f.low.key, ",", f.high.key, "]"} {
+		key.WriteString(part)
+	}
 	unknown := f.kind == between && !f.low.known() && !f.high.known()
 	for _, value := range f.values {
 		key.WriteString(" " + value.key)

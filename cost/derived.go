@@ -34,6 +34,7 @@ func (n *node) planBody() {
 		c, own := n.whole.columns[i], &n.columns[i]
 		c.node, c.position, c.source, c.class, c.used = n, i, own.source, own.class, own.used
 		c.unique = c.unique || n.semi != nil && len(n.columns) == 1
+		c.applied = slices.Clip(c.applied)
 		*own = c
 	}
 	g.claimBody(n)

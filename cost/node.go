@@ -233,7 +233,8 @@ const leastRows = 0.05
 
 // redundant reports whether a derived table has applied the filter inside.
 func (f *filter) redundant() bool {
-	return f.column != nil && f.kind != guessed && !slices.ContainsFunc(f.parts(), func(key string) bool { return !slices.Contains(f.column.applied, key) })
+	return f.column != nil && f.kind != guessed && len(f.column.applied) > 0 &&
+		!slices.ContainsFunc(f.parts(), func(key string) bool { return !slices.Contains(f.column.applied, key) })
 }
 
 // parts names a filter's bounds singly, since they may be applied singly.
@@ -250,7 +251,7 @@ func (f *filter) narrowColumn() {
 		return
 	}
 	c.keyShare *= max(f.share.Share, 1e-9)
-	c.applied = append(slices.Clip(c.applied), f.parts()...)
+	c.applied = append(c.applied, f.parts()...)
 	if f.point {
 		c.distinct, c.constant = min(c.distinct, f.seeks), c.constant || f.seeks == 1
 	} else {

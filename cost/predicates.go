@@ -9,6 +9,7 @@ import (
 // class is a set of columns that inner joins make equal.
 type class struct {
 	members []*column
+	nodes   set
 	// shares holds the share of pairs that match, for each two members.
 	shares []float64
 }
@@ -94,7 +95,7 @@ func (g *graph) equated(e query.Expr) (a, b *column) {
 func (g *graph) unite(a, b *column) {
 	for _, c := range []*column{a, b} {
 		if c.class == nil {
-			c.class = &class{members: []*column{c}}
+			c.class = &class{members: []*column{c}, nodes: c.node.bit}
 			g.classes = append(g.classes, c.class)
 			c.node.keys = append(c.node.keys, &key{column: c, class: c.class})
 		}
@@ -111,7 +112,7 @@ func (g *graph) unite(a, b *column) {
 			}
 		}
 	}
-	kept.members = append(kept.members, gone.members...)
+	kept.members, kept.nodes = append(kept.members, gone.members...), kept.nodes|gone.nodes
 	g.classes = slices.DeleteFunc(g.classes, func(c *class) bool { return c == gone })
 }
 

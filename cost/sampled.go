@@ -3,6 +3,7 @@ package cost
 import (
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/planwright/planwright/stats"
@@ -54,10 +55,10 @@ func (n *node) jointShare() stats.Estimate {
 	}
 	judged, rest := certain(1), certain(1)
 	var sets []stats.RowSet
-	var key string
+	var keys []string
 	for _, f := range n.filters {
 		if rows := n.graph.matches(f, n.sample()); rows != nil {
-			judged, sets, key = both(judged, f.share), append(sets, rows), key+f.key+";"
+			judged, sets, keys = both(judged, f.share), append(sets, rows), append(keys, f.key)
 		} else {
 			rest = both(rest, f.share)
 		}
@@ -65,7 +66,7 @@ func (n *node) jointShare() stats.Estimate {
 	if len(sets) == 0 {
 		return independent
 	}
-	n.sampled = remember(n.graph.samples, key, func() *sampled { return newSampled(n.sample(), sets) })
+	n.sampled = remember(n.graph.samples, strings.Join(keys, ";"), func() *sampled { return newSampled(n.sample(), sets) })
 	if simple && n.table.Stats.Coverage != stats.Whole {
 		return independent
 	}

@@ -47,7 +47,20 @@ type path struct {
 	rows, width, setup, run float64
 }
 
-func (p *path) cost() float64 { return p.setup + p.run }
+func (p *path) cost() float64 {
+	if p == nil {
+		return 0
+	}
+	return p.setup + p.run
+}
+
+// costWith is the cost of the path once w extends it.
+func (p *path) costWith(w way) float64 {
+	if p == nil {
+		return w.cost()
+	}
+	return (p.setup + w.setup) + (p.run + w.run)
+}
 
 // steps lists the path's steps from first to last.
 func (p *path) steps() []*path {
@@ -66,14 +79,20 @@ func (p *path) joined() set {
 }
 
 func (g *graph) extend(left *path, n *node, w way) path {
-	next := path{before: left, node: n, way: w, tables: n.bit, rows: 1, width: n.width, setup: w.setup, run: w.run}
+	next := path{before: left, node: n, way: w, tables: n.bit, rows: g.rowsAfter(left, n), width: n.width, setup: w.setup, run: w.run}
 	if left != nil {
-		next.tables, next.rows, next.width = next.tables|left.tables, left.rows, next.width+left.width
+		next.tables, next.width = next.tables|left.tables, next.width+left.width
 		next.setup, next.run = next.setup+left.setup, next.run+left.run
 	}
-	factor, _ := g.growth(left.joined(), n)
-	next.rows *= factor
 	return next
+}
+
+func (g *graph) rowsAfter(left *path, n *node) float64 {
+	factor, _ := g.growth(left.joined(), n)
+	if left == nil {
+		return factor
+	}
+	return left.rows * factor
 }
 
 // search returns the cheapest order of all tables, or nil if there is none.
@@ -92,11 +111,12 @@ func (g *graph) complete(p profile, start *path) *path {
 	}
 	// One greedy run from each table guards against a start that only looks cheap.
 	var best *path
+	least := math.Inf(1)
 	for _, n := range g.candidates(start) {
 		if w := p.cheapest(g, start, n); !math.IsInf(w.run, 1) {
 			first := g.extend(start, n, w)
-			if found := g.greedy(p, &first); found != nil && (best == nil || found.cost() < best.cost()) {
-				best = found
+			if found := g.greedyBelow(p, &first, least); found != nil {
+				best, least = found, found.cost()
 			}
 		}
 	}
@@ -105,21 +125,30 @@ func (g *graph) complete(p profile, start *path) *path {
 
 // greedy takes at each step the table that costs least, counting each row that
 // it leaves as a look-up to come.
-func (g *graph) greedy(p profile, current *path) *path {
+func (g *graph) greedy(p profile, start *path) *path { return g.greedyBelow(p, start, math.Inf(1)) }
+
+// greedyBelow gives up on reaching a cost, and returns nil.
+func (g *graph) greedyBelow(p profile, current *path, ceiling float64) *path {
 	lookUp := g.seek(unknownRows)
 	for current.joined() != g.all {
-		var best path
+		var best *node
+		var bestWay way
 		least := math.Inf(1)
 		for _, n := range g.candidates(current) {
-			next := g.extend(current, n, p.cheapest(g, current, n))
-			if score := next.cost() + next.rows*lookUp; score < least {
-				best, least = next, score
+			toCome := g.rowsAfter(current, n) * lookUp
+			if current.cost()+toCome >= least {
+				continue
+			}
+			w := p.cheapest(g, current, n)
+			if score := current.costWith(w) + toCome; score < least {
+				best, bestWay, least = n, w, score
 			}
 		}
-		if best.node == nil {
+		if best == nil || current.costWith(bestWay) >= ceiling {
 			return nil
 		}
-		current = &best
+		next := g.extend(current, best, bestWay)
+		current = &next
 	}
 	return current
 }
@@ -127,19 +156,25 @@ func (g *graph) greedy(p profile, current *path) *path {
 // exact keeps the cheapest order of each set of tables, one size after another.
 func (g *graph) exact(p profile, start *path) *path {
 	best := g.greedy(p, start)
+	ceiling := math.Inf(1)
+	if best != nil {
+		ceiling = best.cost()
+	}
 	level := []*path{start}
 	for range (g.all &^ start.joined()).count() {
 		var longer []*path
 		bySet := make(map[set]*path, 2*len(level))
 		for _, left := range level {
 			for _, n := range g.candidates(left) {
-				w := p.cheapest(g, left, n)
-				cost := w.cost()
-				if left != nil {
-					cost += left.cost()
+				rival, toBeat := bySet[left.joined()|n.bit], ceiling
+				if rival != nil {
+					toBeat = min(toBeat, rival.cost())
 				}
-				rival := bySet[left.joined()|n.bit]
-				if math.IsInf(cost, 1) || best != nil && cost >= best.cost() || rival != nil && cost >= rival.cost() {
+				if left.cost() >= toBeat {
+					continue
+				}
+				w := p.cheapest(g, left, n)
+				if w.cost()+left.cost() >= toBeat {
 					continue
 				}
 				if rival == nil {
@@ -160,9 +195,13 @@ func (g *graph) exact(p profile, start *path) *path {
 // candidates lists the nodes that can come next. It offers a cross product
 // only of few rows, or where nothing else is left.
 func (g *graph) candidates(left *path) []*node {
+	const usualTables = 24 // Once this is inlined, so many stay on the caller's stack.
+	return g.listCandidates(make([]*node, 0, usualTables), left)
+}
+
+func (g *graph) listCandidates(allowed []*node, left *path) []*node {
 	const smallProduct = 200
-	before := left.joined()
-	allowed, connected := make([]*node, 0, len(g.nodes)), 0
+	before, connected := left.joined(), 0
 	for _, n := range g.nodes {
 		if before.has(n.bit) || !g.all.has(n.bit) || !before.has(n.after&g.all) || left == nil && n.outer != nil {
 			continue
@@ -181,13 +220,8 @@ func (g *graph) candidates(left *path) []*node {
 
 func (g *graph) connects(before set, n *node) bool {
 	for _, k := range n.keys {
-		if k.class == nil {
-			continue
-		}
-		for _, member := range k.class.members {
-			if before.has(member.node.bit) {
-				return true
-			}
+		if k.class != nil && before&k.class.nodes != 0 {
+			return true
 		}
 	}
 	for _, e := range g.edges {

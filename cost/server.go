@@ -142,6 +142,9 @@ func (e engine) join(g *graph, left *path, n *node) way {
 	}
 	byJoin, byConstant := impossibleWay, impossibleWay
 	for _, x := range n.indexes {
+		if !x.keyed {
+			continue
+		}
 		if w := n.lookUp(x, left); w.joined {
 			byJoin = cheaper(byJoin, w)
 		} else {

@@ -272,11 +272,12 @@ func (s *Sample) Join(rows RowSet, column int, other *ColumnStats) (float64, boo
 	}
 	// Of the other rows, every stride-th is looked up in the histogram.
 	stride, passed, looked, shares := uncommon/enough+1, 0, 0, 0.0
+	buckets := cursor(l.buckets)
 	for code := 1; code < len(counts) && l.rest > 0; code++ {
 		if passed += int(counts[code]); passed >= (looked+1)*stride {
 			picks := passed/stride - looked
 			looked += picks
-			if e := l.equal(c.key(code)); e.Low > 0 || len(l.buckets) == 0 || l.precision.coverage != Whole {
+			if e := l.uncommon(c.key(code), buckets.advance(c.key(code))); e.Low > 0 || len(l.buckets) == 0 || l.precision.coverage != Whole {
 				shares += float64(picks) * e.Share
 			}
 		}

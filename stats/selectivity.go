@@ -81,6 +81,18 @@ func seek(spans []span, key []byte) (found *span, before float64) {
 	return found, before
 }
 
+// cursor is seek for keys that come in ascending order.
+type cursor []span
+
+func (c *cursor) advance(key []byte) *span {
+	for ; len(*c) > 0; *c = (*c)[1:] {
+		if bytes.Compare((*c)[0].high, key) >= 0 {
+			return &(*c)[0]
+		}
+	}
+	return nil
+}
+
 // guess is the answer where the statistics say nothing.
 func (c *ColumnStats) guess(share float64) Estimate {
 	return Estimate{share * (1 - c.NullShare), 0, 1 - c.NullShare}
@@ -111,8 +123,13 @@ func (l *lookup) equal(key []byte) Estimate {
 	if l.rest == 0 {
 		return l.precision.estimate(0)
 	}
-	share := l.rest / l.restDistinct
 	bucket, _ := seek(l.buckets, key)
+	return l.uncommon(key, bucket)
+}
+
+// uncommon is equal for a key that is not common. bucket is the first that does not end below it, or nil.
+func (l *lookup) uncommon(key []byte, bucket *span) Estimate {
+	share := l.rest / l.restDistinct
 	inside := bucket != nil && bytes.Compare(bucket.low, key) <= 0
 	if inside {
 		share = bucket.share / bucket.distinct
@@ -229,13 +246,9 @@ func (c *ColumnStats) Join(other *ColumnStats) float64 {
 		return (1 - c.NullShare) * (1 - other.NullShare) / max(c.Distinct, other.Distinct, 1)
 	}
 	var pairs, matched, matchedA, matchedB float64
-	twins := b.common
+	twins := cursor(b.common)
 	for _, common := range a.common {
-		for len(twins) > 0 && bytes.Compare(twins[0].high, common.low) < 0 {
-			twins = twins[1:]
-		}
-		if len(twins) > 0 && bytes.Equal(twins[0].low, common.low) {
-			twin := &twins[0]
+		if twin := twins.advance(common.low); twin != nil && bytes.Equal(twin.low, common.low) {
 			pairs += common.share * twin.share
 			matched, matchedA, matchedB = matched+1, matchedA+common.share, matchedB+twin.share
 		}

@@ -179,22 +179,24 @@ func (m *BandMemo) Reset() { m.keys, m.bands = m.keys[:0], m.bands[:0] }
 // Run appends the computed values to a call's own, and reports whether every
 // conclusion holds for them.
 func (p Program) Run(values sqltext.Values, memo *BandMemo) (sqltext.Values, bool) {
+	// No program has a band twice, so only those of earlier ones can be of use.
+	earlier := memo.keys
 	for i := range p.steps {
 		s := &p.steps[i]
 		if s.compute != nil {
 			values = append(values, s.compute(values))
-		} else if s.result(values, memo) != s.want {
+		} else if s.result(values, memo, earlier) != s.want {
 			return values, false
 		}
 	}
 	return values, true
 }
 
-func (s *step) result(values sqltext.Values, memo *BandMemo) int {
+func (s *step) result(values sqltext.Values, memo *BandMemo, earlier []uint64) int {
 	if s.band == 0 {
 		return s.check(values)
 	}
-	if i := slices.Index(memo.keys, s.band); i >= 0 {
+	if i := slices.Index(earlier, s.band); i >= 0 {
 		return memo.bands[i]
 	}
 	band := s.check(values)
