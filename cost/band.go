@@ -40,6 +40,12 @@ func (p *planner) band(f *filter, n *node) {
 		return
 	}
 	p.banded[key] = true
+	if f.kind == oneOf && !slices.ContainsFunc(f.values, func(o operand) bool { return !o.fixed }) {
+		// Such a list, as of hot keys, need not be looked up on every call.
+		band := magnitude(f.estimate(p.values).Share, floor)
+		p.st.Literals.Band(key, func(sqltext.Values) int { return band })
+		return
+	}
 	detached := f.detached()
 	// A pattern that starts with a wildcard has no index range.
 	checksPrefix := f.kind == like

@@ -132,10 +132,14 @@ func (g *graph) newPlan(found *path, ordered, servesOrderBy bool, fraction float
 
 // bestPlan searches the orders, and sets the best against those whose first
 // table gives the order that the block wants.
-func (g *graph) bestPlan(e engine) *plan {
+func (g *graph) bestPlan(e engine) *plan { return g.bestPlanBelow(e, math.Inf(1)) }
+
+// bestPlanBelow is right only if the best plan costs less than ceiling.
+// Otherwise it returns any plan that does not, or nil.
+func (g *graph) bestPlanBelow(e engine, ceiling float64) *plan {
 	e.fraction = g.fraction(false, false)
 	start := g.start()
-	unordered := g.newPlan(g.complete(e, start), false, false, e.fraction)
+	unordered := g.newPlan(g.completeBelow(e, start, ceiling), false, false, e.fraction)
 	goal, servesOrderBy := g.goal()
 	if len(goal) == 0 || g.all == g.constants {
 		return unordered

@@ -70,7 +70,7 @@ func (d *decision) search() *plan {
 		return plain
 	}
 	e := engine{hints: true, toll: max(g.leastGain()/g.repeats(), plain.cost()*tollShare)}
-	if hinted := g.bestPlan(e); e.pays(hinted.cost(), plain.cost()) {
+	if hinted := g.bestPlanBelow(e, e.mostThatPays(plain.cost())); e.pays(hinted.cost(), plain.cost()) {
 		return hinted
 	}
 	return plain

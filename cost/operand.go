@@ -16,6 +16,8 @@ type operand struct {
 	// text returns nil if the value is NULL or cannot be worked out.
 	text    func(sqltext.Values) []byte
 	numeric bool
+	// fixed marks a literal that is the same for every call.
+	fixed bool
 }
 
 func (o operand) known() bool { return o.text != nil }
@@ -47,7 +49,9 @@ func (o operand) suffixed(suffix string) operand {
 func (p *planner) operand(e query.Expr) operand {
 	switch e := p.resolve(e).(type) {
 	case *query.Literal:
-		return literalOperand(e.Slot, p.values[e.Slot].Class)
+		o := literalOperand(e.Slot, p.values[e.Slot].Class)
+		o.fixed = p.st.Literals.IsFixed(e.Slot)
+		return o
 	case *query.Constant:
 		return constantOperand(e.Text)
 	case *query.Op:

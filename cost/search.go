@@ -99,24 +99,26 @@ func (g *graph) rowsAfter(left *path, n *node) float64 {
 func (g *graph) search(p profile) *path { return g.complete(p, nil) }
 
 // complete returns the cheapest order that begins with start.
-func (g *graph) complete(p profile, start *path) *path {
+func (g *graph) complete(p profile, start *path) *path { return g.completeBelow(p, start, math.Inf(1)) }
+
+// completeBelow may return nil in place of an order that costs ceiling or more.
+func (g *graph) completeBelow(p profile, start *path, ceiling float64) *path {
 	left := (g.all &^ start.joined()).count()
 	switch {
 	case left == 0:
 		return start
 	case left == 1 || g.hasty:
-		return g.greedy(p, start)
+		return g.greedyBelow(p, start, ceiling)
 	case left <= g.config.ExactTables:
-		return g.exact(p, start)
+		return g.exact(p, start, ceiling)
 	}
 	// One greedy run from each table guards against a start that only looks cheap.
 	var best *path
-	least := math.Inf(1)
 	for _, n := range g.candidates(start) {
 		if w := p.cheapest(g, start, n); !math.IsInf(w.run, 1) {
 			first := g.extend(start, n, w)
-			if found := g.greedyBelow(p, &first, least); found != nil {
-				best, least = found, found.cost()
+			if found := g.greedyBelow(p, &first, ceiling); found != nil {
+				best, ceiling = found, found.cost()
 			}
 		}
 	}
@@ -154,9 +156,8 @@ func (g *graph) greedyBelow(p profile, current *path, ceiling float64) *path {
 }
 
 // exact keeps the cheapest order of each set of tables, one size after another.
-func (g *graph) exact(p profile, start *path) *path {
-	best := g.greedy(p, start)
-	ceiling := math.Inf(1)
+func (g *graph) exact(p profile, start *path, ceiling float64) *path {
+	best := g.greedyBelow(p, start, ceiling)
 	if best != nil {
 		ceiling = best.cost()
 	}

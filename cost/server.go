@@ -20,9 +20,11 @@ type engine struct {
 }
 
 // pays reports whether a way that needs a hint has a clear lead.
-func (e engine) pays(hinted, native float64) bool {
+func (e engine) pays(hinted, native float64) bool { return e.hints && hinted < e.mostThatPays(native) }
+
+func (e engine) mostThatPays(native float64) float64 {
 	const lead = 1.15
-	return e.hints && hinted*lead+e.toll < native
+	return (native - e.toll) / lead
 }
 
 func (e engine) cheapest(g *graph, left *path, n *node) way {
@@ -164,7 +166,7 @@ func (e engine) join(g *graph, left *path, n *node) way {
 		return e.unlessIgnored(g, n, byJoin, n.scan)
 	}
 	best := cheaper(byJoin, byConstant)
-	if !e.hashesByHint(g) || n.frozen {
+	if !e.hashesByHint(g) || n.frozen || !e.pays(0, best.cost()) {
 		return best
 	}
 	inner := n.alone

@@ -67,6 +67,9 @@ func (l *Literals) IsASCII(slot int) bool { return sqltext.IsASCII(l.values[slot
 // IsShort reports whether an integer has at most nine digits, which is part of the shape.
 func (l *Literals) IsShort(slot int) bool { return len(l.values[slot].Raw) <= sqltext.ShortDigits }
 
+// IsFixed reports whether a value came from Fixed, and so is the same for every call.
+func (l *Literals) IsFixed(slot int) bool { return l.fixed[slot] }
+
 // Scale returns a decimal's scale, which is part of the shape.
 func (l *Literals) Scale(slot int) int { return l.values[slot].Scale() }
 

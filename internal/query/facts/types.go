@@ -53,23 +53,44 @@ func (t Type) IsExact() bool { return t.Kind == Integer || t.Kind == Decimal }
 // IsDated is true for the types that hold a date.
 func (t Type) IsDated() bool { return t.Kind == Date || t.Kind == DateTime || t.Kind == Timestamp }
 
-var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
-
-var declaredKinds = map[string]Kind{
-	"decimal": Decimal, "float": Float, "double": Float,
-	"char": Text, "varchar": Text, "tinytext": Text, "text": Text, "mediumtext": Text, "longtext": Text,
-	"binary": Binary, "varbinary": Binary,
-	"date": Date, "datetime": DateTime, "timestamp": Timestamp, "time": Time,
+// declaredKind also returns an integer's bits.
+func declaredKind(name string) (kind Kind, bits int) {
+	switch name {
+	case "tinyint":
+		return Integer, 8
+	case "smallint":
+		return Integer, 16
+	case "mediumint":
+		return Integer, 24
+	case "int":
+		return Integer, 32
+	case "bigint":
+		return Integer, 64
+	case "decimal":
+		return Decimal, 0
+	case "float", "double":
+		return Float, 0
+	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
+		return Text, 0
+	case "binary", "varbinary":
+		return Binary, 0
+	case "date":
+		return Date, 0
+	case "datetime":
+		return DateTime, 0
+	case "timestamp":
+		return Timestamp, 0
+	case "time":
+		return Time, 0
+	}
+	return Unknown, 0
 }
 
 // DeclaredType returns the type of a table's column.
 func DeclaredType(def *stats.Column) Type {
-	t := Type{Kind: declaredKinds[def.Type], Declared: def, Collation: def.Collation, Unsigned: def.Unsigned, Scale: def.Scale}
-	if bits, ok := integerBits[def.Type]; ok {
-		t.Kind, t.Bits = Integer, bits
-		if !def.Unsigned {
-			t.Bits--
-		}
+	t := Type{Declared: def, Collation: def.Collation, Unsigned: def.Unsigned, Scale: def.Scale}
+	if t.Kind, t.Bits = declaredKind(def.Type); t.Kind == Integer && !def.Unsigned {
+		t.Bits--
 	}
 	// MariaDB's JSON is a LONGTEXT with this collation.
 	if def.Zerofill || def.Type == "longtext" && def.Collation == "utf8mb4_bin" {
