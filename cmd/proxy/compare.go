@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -134,10 +133,7 @@ func (c *compareCommand) collectFile(ctx context.Context, run *offline.Run, name
 func (c *compareCommand) conclude(report *offline.Report, failure error) error {
 	printProblems(c.ErrOrStderr(), report)
 	if c.asJSON {
-		encoder := json.NewEncoder(c.OutOrStdout())
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		failure = errors.Join(failure, encoder.Encode(report))
+		failure = errors.Join(failure, printJSON(c.OutOrStdout(), report))
 	} else {
 		printComparisons(c.OutOrStdout(), report)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -77,10 +76,7 @@ func (o *explainOptions) run(command *cobra.Command, arguments []string) error {
 	if !o.json {
 		return report.print(command.OutOrStdout())
 	}
-	encoder := json.NewEncoder(command.OutOrStdout())
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	return printJSON(command.OutOrStdout(), report)
 }
 
 func readStatement(input io.Reader, arguments []string) ([]byte, error) {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"runtime/debug"
 
@@ -69,4 +71,12 @@ func addConnectionFlags(command *cobra.Command) {
 func loadSettings(command *cobra.Command) (settings.Settings, error) {
 	path := command.Flag("config").Value.String()
 	return settings.Load(cmp.Or(path, os.Getenv(settings.FileVariable)), command.Flags())
+}
+
+// printJSON leaves < and > as they are, so that SQL stays readable.
+func printJSON[Report any](w io.Writer, report Report) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -45,10 +44,7 @@ func explainStarRocks(w io.Writer, s settings.Settings, catalogPath, sql string,
 	if !asJSON {
 		return advice.print(w)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(advice)
+	return printJSON(w, advice)
 }
 
 func adviseStarRocks(s settings.Settings, snapshot *stats.Snapshot, sql string) (*starRocksAdvice, error) {

@@ -87,10 +87,11 @@ func TestDoubleQuotesAreShownOnlyWhileTheyHoldNames(t *testing.T) {
 			testdb.Exec(t, r.client, "SET sql_mode = ''")
 			r.ask(`SELECT "secret" FROM t a WHERE ` + filter)
 			r.ask(`SELECT id FROM t WHERE g = "secret\"secret"`)
-			shown := r.log.String()
+			texts := []string{r.log.String()}
 			for _, shape := range r.options.Ledger.Summaries() {
-				shown += shape.Text + r.options.Ledger.Find(shape.Digest).Detail().Plan.Rewritten + "\n"
+				texts = append(texts, shape.Text, r.options.Ledger.Find(shape.Digest).Detail().Plan.Rewritten)
 			}
+			shown := strings.Join(texts, "\n")
 			if !strings.Contains(shown, `SELECT "id" FROM "t" a`) || !strings.Contains(shown, "SELECT ? FROM t a") || strings.Contains(shown, "secret") {
 				t.Errorf("%s:\n%s", mode, shown)
 			}
