@@ -130,12 +130,11 @@ func (g *graph) newPlan(found *path, ordered, servesOrderBy bool, fraction float
 	return &plan{path: found, ordered: ordered, fraction: fraction, after: g.afterJoin(ordered, servesOrderBy, fraction)}
 }
 
-// bestPlan searches the orders, and sets the best against those whose first
+// bestPlanBelow searches the orders, and sets the best against those whose first
 // table gives the order that the block wants.
-func (g *graph) bestPlan(e engine) *plan { return g.bestPlanBelow(e, math.Inf(1)) }
-
-// bestPlanBelow is right only if the best plan costs less than ceiling.
-// Otherwise it returns any plan that does not, or nil.
+//
+// It is right only if the best plan costs less than ceiling. Otherwise it
+// returns any plan that does not, or nil.
 func (g *graph) bestPlanBelow(e engine, ceiling float64) *plan {
 	e.fraction = g.fraction(false, false)
 	start := g.start()
@@ -161,6 +160,9 @@ func (g *graph) bestPlanBelow(e engine, ceiling float64) *plan {
 	}
 	return ordered
 }
+
+// bestPlan returns the best plan that needs no hint but an order.
+func (g *graph) bestPlan() *plan { return g.bestPlanBelow(engine{}, math.Inf(1)) }
 
 // lead returns the step of the first table that has several rows.
 func (g *graph) lead(p *plan) *path {

@@ -64,7 +64,7 @@ func (d *decision) search() *plan {
 	const tollShare = 0.05
 	g, plain := d.graph, d.server
 	if g.follows {
-		plain = g.bestPlan(engine{})
+		plain = g.bestPlan()
 	}
 	if !d.hintable || plain == nil || plain.cost() < g.leastGain()/g.repeats() {
 		return plain

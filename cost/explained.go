@@ -185,7 +185,7 @@ func (g *graph) seesAll() bool {
 // no hint.
 func (g *graph) serverPlan() *plan {
 	if !g.follows {
-		return g.bestPlan(engine{})
+		return g.bestPlan()
 	}
 	order := slices.DeleteFunc(slices.Clone(g.nodes), func(n *node) bool { return !g.all.has(n.bit) || g.constants.has(n.bit) })
 	position := func(n *node) int {
@@ -221,7 +221,7 @@ func (g *graph) serverPlan() *plan {
 	if found := g.newPlan(current, ordered, servesOrderBy, e.fraction); found != nil {
 		return found
 	}
-	return g.bestPlan(engine{})
+	return g.bestPlan()
 }
 
 // seenOrder reports whether the first table gives the goal's order, and

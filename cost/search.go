@@ -1,6 +1,9 @@
 package cost
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // profile prices the steps of a left-deep join for one kind of engine.
 type profile interface {
@@ -64,10 +67,11 @@ func (p *path) costWith(w way) float64 {
 
 // steps lists the path's steps from first to last.
 func (p *path) steps() []*path {
-	steps := make([]*path, p.joined().count())
-	for i := len(steps) - 1; i >= 0; i-- {
-		steps[i], p = p, p.before
+	steps := make([]*path, 0, p.joined().count())
+	for ; p != nil; p = p.before {
+		steps = append(steps, p)
 	}
+	slices.Reverse(steps)
 	return steps
 }
 

@@ -83,7 +83,7 @@ func TestTransitiveEqualityJoinsTablesDirectly(t *testing.T) {
 func TestLimitFavoursTheOrderedTable(t *testing.T) {
 	const sql = "SELECT s.id FROM product p JOIN sale s ON s.product = p.id WHERE p.brand < 20 ORDER BY s.day"
 	for limit, want := range map[string]string{"": "p", "LIMIT 5": "s"} {
-		if got := graphOf(t, DefaultConfig(), sql+" "+limit).bestPlan(engine{}).path.steps()[0].node.name(); got != want {
+		if got := graphOf(t, DefaultConfig(), sql+" "+limit).bestPlan().path.steps()[0].node.name(); got != want {
 			t.Errorf("with %q the order starts at %s, want %s", limit, got, want)
 		}
 	}

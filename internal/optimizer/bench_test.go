@@ -188,4 +188,5 @@ var longForms = []struct{ name, whole, part, separator string }{
 	{"union_all", "%s", "SELECT id FROM orders WHERE customer_id = %d", " UNION ALL "},
 	{"select_items", "SELECT %s FROM orders WHERE id < 10", "total + %d AS c%[1]d", ", "},
 	{"aggregates", "SELECT status, %s FROM orders GROUP BY status", "SUM(clerk_id = %d) AS c%[1]d", ", "},
+	{"join_aggregates", "SELECT c.segment, %s FROM orders o JOIN customer c ON c.id = o.customer_id GROUP BY c.segment", "SUM(clerk_id = %d) AS c%[1]d", ", "},
 }

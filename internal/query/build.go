@@ -45,17 +45,36 @@ func (c *Context) NewDerived(alias string, q Query) *Source {
 // AddColumn appends a column, with a suffix to its name if that is taken. The
 // caller adds the matching item to the source's query.
 func (s *Source) AddColumn(name string) *Column {
-	const longestName = 60
+	const longestName, mostColumns = 60, 4096
+	// No server fills a wider table, and each column is compared with all before it.
+	if len(s.Columns) >= mostColumns {
+		panic(OverBudget{})
+	}
 	if name == "" || len(name) > longestName || strings.HasSuffix(name, " ") {
 		name = "c"
 	}
-	unique := name
-	for n := 2; s.Column(unique) != nil; n++ {
-		unique = name + "_" + strconv.Itoa(n)
+	if s.Column(name) != nil {
+		name += "_" + strconv.Itoa(s.freeSuffix(name))
 	}
-	column := &Column{Name: unique, Source: s}
+	column := &Column{Name: name, Source: s}
 	s.Columns = append(s.Columns, column)
 	return column
+}
+
+// freeSuffix returns the least n from 2 on for which no column is called name_n.
+func (s *Source) freeSuffix(name string) int {
+	const first = 2
+	taken := make([]bool, len(s.Columns)+1)
+	for _, column := range s.Columns {
+		at := strings.LastIndexByte(column.Name, '_')
+		if at < 0 || !strings.EqualFold(column.Name[:at], name) {
+			continue
+		}
+		if n, err := strconv.Atoi(column.Name[at+1:]); err == nil && n >= first && n-first < len(taken) {
+			taken[n-first] = true
+		}
+	}
+	return first + slices.Index(taken, false)
 }
 
 // Column returns the named column, or nil.
