@@ -213,7 +213,7 @@ func joinsUnlikeTypes(st *query.Statement) bool {
 		switch e := e.(type) {
 		case *query.Op:
 			if (e.Operator == query.Eq || e.Operator == query.NullSafeEq) && !query.Has[*query.Subquery](e) {
-				eachPair(e.Args[0], operands(e.Args[1]), check)
+				eachPair(e.Args[0], query.RowOperands(e.Args[1]), check)
 			}
 		case *query.Subquery:
 			for _, leaf := range query.Leaves(e.Query) {
@@ -230,15 +230,8 @@ func joinsUnlikeTypes(st *query.Statement) bool {
 	return found
 }
 
-func operands(e query.Expr) []query.Expr {
-	if row, ok := query.AsOp(e, query.Row); ok {
-		return row.Args
-	}
-	return []query.Expr{e}
-}
-
 func eachPair(left query.Expr, right []query.Expr, visit func(a, b query.Expr)) {
-	for i, e := range operands(left) {
+	for i, e := range query.RowOperands(left) {
 		if i < len(right) {
 			visit(e, right[i])
 		}

@@ -62,12 +62,15 @@ func restore(actual *string, original, rewritten string) {
 }
 
 // isUsable allows for what a server itself changes between preparing and
-// running a statement: a temporary table narrows an integer or turns a string
-// into a blob, and a parameter brings its own type.
+// running a statement: a temporary table narrows an integer, makes one of
+// YEAR() or turns a string into a blob, and a parameter brings its own type.
 func isUsable(actual, original, rewritten *session.Column, hasParams bool) bool {
 	got, want := kindOf(actual), kindOf(original)
 	if got == want && actual.Type == original.Type {
 		return true
+	}
+	if want.family == mysql.MYSQL_TYPE_YEAR && got.family == mysql.MYSQL_TYPE_LONGLONG {
+		got = want
 	}
 	return original.Type == rewritten.Type && want == kindOf(rewritten) && (got == want || hasParams)
 }

@@ -19,10 +19,7 @@ func materializeInUnion(s *site) []change {
 	if s.set == nil || s.subquery == nil || s.subquery.Kind != query.InSubquery || s.set.Limit != nil || s.isCorrelated() {
 		return nil
 	}
-	tested := []query.Expr{s.subquery.Left}
-	if row, ok := query.AsOp(s.subquery.Left, query.Row); ok {
-		tested = row.Args
-	}
+	tested := query.RowOperands(s.subquery.Left)
 	if len(tested) != s.set.Width() || facts.QueryMayFail(s.Context, s.set) {
 		return nil
 	}

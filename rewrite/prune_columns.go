@@ -32,7 +32,7 @@ func pruneColumns(s *site) []change {
 		}
 		keepGrouping(source.Query, keep)
 		kept := len(slices.DeleteFunc(slices.Clone(keep), func(k bool) bool { return !k }))
-		if kept == len(keep) || len(keep) == 1 && facts.IsConstant(query.FirstSelect(source.Query).Items[0].Expr) {
+		if kept == len(keep) || len(keep) == 1 && facts.IsConstant(query.FirstSelect(source.Query).Items[0].Expr) || hidesFailure(s, source, keep) {
 			continue
 		}
 		changes = append(changes, change{
@@ -41,6 +41,18 @@ func pruneColumns(s *site) []change {
 		})
 	}
 	return changes
+}
+
+// hidesFailure reports whether MySQL could merge the table once it selects no
+// subquery, and would then skip an unread item that may raise an error.
+func hidesFailure(s *site, source *query.Source, keep []bool) bool {
+	block, ok := source.Query.(*query.Select)
+	if !ok || !facts.IsPlain(block) || facts.Merges(s.Server, source) {
+		return false
+	}
+	kept := filterBy(block.Items, keep)
+	return !slices.ContainsFunc(kept, func(item *query.Item) bool { return query.Has[*query.Subquery](item.Expr) }) &&
+		slices.ContainsFunc(kept, func(item *query.Item) bool { return facts.MayFail(s.Context, item.Expr) })
 }
 
 func countsEveryColumn(q query.Query) bool {

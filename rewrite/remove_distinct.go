@@ -80,6 +80,15 @@ func keepOrder(s *site) func() {
 	return func() { block.OrderBy = implicit }
 }
 
+// keepOrderOfDistinctGroups is keepOrder for a block that loses a DISTINCT
+// aggregate, and with it the sort, unless the server sorts all groups anyway.
+func keepOrderOfDistinctGroups(s *site) func() {
+	if facts.SortsGroups(s.Server) {
+		return func() {}
+	}
+	return keepOrder(s)
+}
+
 func removeGroupBy(s *site) []change {
 	block := s.block
 	if len(block.GroupBy) == 0 || !mayMerge(s) || !facts.Determine(s.Context, block, block.GroupBy).Unique() {
@@ -172,10 +181,7 @@ func removeAggregateDistinct(s *site) []change {
 	if len(idle) == 0 {
 		return nil
 	}
-	order := func() {}
-	if !facts.SortsGroups(s.Server) {
-		order = keepOrder(s)
-	}
+	order := keepOrderOfDistinctGroups(s)
 	if order == nil {
 		return nil
 	}

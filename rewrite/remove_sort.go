@@ -48,6 +48,10 @@ func removeIdleSortKeys(s *site) []change {
 	if len(block.OrderBy) == 0 || len(block.OrderBy) == 1 && len(block.Where) == 0 {
 		return nil
 	}
+	// The sort's plan decides whether items are computed for rows that a LIMIT leaves out.
+	if block.Limit != nil && slices.ContainsFunc(block.Items, func(item *query.Item) bool { return facts.MayFail(s.Context, item.Expr) }) {
+		return nil
+	}
 	var kept []query.Order
 	for _, key := range block.OrderBy {
 		if !keyIsIdle(s, key.Expr) || !facts.Determine(s.Context, block, orderExprs(kept)).Knows(key.Expr) {

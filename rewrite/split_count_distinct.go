@@ -35,10 +35,7 @@ func splitCountDistinct(s *site) []change {
 		facts.Determine(s.Context, block, g.keys).Unique() {
 		return nil
 	}
-	order := func() {}
-	if !facts.SortsGroups(s.Server) {
-		order = keepOrder(s)
-	}
+	order := keepOrderOfDistinctGroups(s)
 	if order == nil {
 		return nil
 	}

@@ -2,7 +2,6 @@ package difftest
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/planwright/planwright/internal/difftest/answer"
@@ -92,8 +91,6 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 // planning is the aspect of a failure that no answer shows.
 const planning answer.Aspect = "planning"
 
-var distinctPage = regexp.MustCompile(`SELECT DISTINCT .* LIMIT \d+(,| OFFSET) \d+$`)
-
 const timeoutMySQL, timeoutMariaDB = 3024, 1969
 
 // excuse says why a difference is not the proxy's to avoid, or is empty.
@@ -108,10 +105,8 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 		return "a warning that is raised for each row read"
 	case f.Aspect == answer.Widths, f.Aspect == answer.Origins, f.Aspect == answer.Labels && onlyLosesLabels(want, f.got):
 		return "the " + string(f.Aspect) + " that the server changes between preparing and running"
-	case f.Aspect == answer.Rows && r.world.MariaDB && len(want.Rows)+len(f.got.Rows) == 1 && distinctPage.MatchString(f.query.Text):
-		return "MariaDB skips no OFFSET after a DISTINCT whose items its plan finds constant"
-	case r.serverWavers(f):
-		return "the server gives the proxy's answer too, with its own optimizations off (" + string(f.Aspect) + ")"
+	case f.Aspect == answer.Errors && f.got.Err == nil && r.serverWavers(f):
+		return "an error that the server raises only with its own optimizations on"
 	}
 	return ""
 }

@@ -31,7 +31,7 @@ var basics = []string{distinctOnKey, orChain, limitedUnion, filteredUnion}
 func TestConversationsMatchTheDirectOne(t *testing.T) {
 	scenarios := []func(*pair){
 		changingLiterals, preparedParameters, sqlModes, characterSets, selectLimit, whatTheLastStatementLeft,
-		temporaryTables, anotherDatabase, anotherUsersCache, revokedGrants, viewAlone, schemaChanges,
+		temporaryTables, anotherDatabase, anotherUsersCache, revokedGrants, viewAlone, schemaChanges, groupedYears,
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, schema...)
@@ -40,6 +40,12 @@ func TestConversationsMatchTheDirectOne(t *testing.T) {
 			t.Run(nameOf(scenario), func(t *testing.T) { scenario(r.connect(t)) })
 		}
 	})
+}
+
+// MySQL prepares YEAR() as a YEAR, and sends an integer once it has been grouped by.
+func groupedYears(p *pair) {
+	p.rewritten("SELECT YEAR(d), COUNT(*) FROM t WHERE a = 1 OR a = 2 OR a = 3 GROUP BY 1")
+	p.rewritten("SELECT YEAR(d) FROM t WHERE a = 1 OR a = 2 OR a = 3")
 }
 
 func changingLiterals(p *pair) {

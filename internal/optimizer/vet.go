@@ -88,6 +88,9 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	if fault := facts.ServerFault(c.statement); fault != "" {
 		return "the rewritten text would have " + fault
 	}
+	if facts.YearsOf(p.original) != facts.YearsOf(c.statement) {
+		return "the rewritten text would change the type of YEAR()"
+	}
 	r := p.request
 	r.values = append(r.values[:0], p.original.Literals.Peek()...)
 	if p.conn == nil {

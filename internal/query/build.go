@@ -173,3 +173,11 @@ func appendLeaves(leaves []*Select, q Query) []*Select {
 	}
 	return leaves
 }
+
+// RowOperands returns the members of a row, or else e alone.
+func RowOperands(e Expr) []Expr {
+	if row, ok := AsOp(e, Row); ok {
+		return row.Args
+	}
+	return []Expr{e}
+}

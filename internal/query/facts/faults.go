@@ -19,16 +19,21 @@ type fault struct {
 }
 
 var faults = []fault{
-	{name: "a CTE that is joined on a column and also sorted or grouped by it", only: stats.MySQL, inStatement: sortsSharedCTEByKey},
+	{name: "a CTE that is matched on a column and also sorted, grouped or made distinct by it", only: stats.MySQL, inStatement: sortsSharedCTEByKey},
 	{name: "a CTE with INTERSECT or EXCEPT that is read twice", only: stats.MySQL, inStatement: sharesSetDifference},
+	{name: "INTERSECT or EXCEPT between a column that can be NULL and one that cannot", only: stats.MySQL, inStatement: subtractsNullable},
+	{name: "YEAR() in a result whose plan decides its type", only: stats.MySQL, inStatement: func(s *query.Statement) bool { return YearsOf(s) == YearsUnsure }},
 
 	{name: "a function of constants on the null-extended side, whose value may stand in for NULL", inBlock: nullExtendsConstantCall},
-	{name: "a subquery in the ON of a nested outer join, whose duplicates may stay", only: stats.MySQL, inBlock: semijoinsInNest},
-	{name: "sorted groups with a DISTINCT aggregate and a window function, which lose the order", only: stats.MySQL, inBlock: sortsWindowedDistinctGroups},
+	{name: "a subquery in the ON of an outer join to a nest or a derived table", only: stats.MySQL, inBlock: semijoinsInNest},
+	{name: "a subquery that filters a merged table on the null-extended side", only: stats.MariaDB, inBlock: nullExtendsSemijoin},
+	{name: "a row inequality on a null-extended column, which is taken to reject NULL", inBlock: ordersNullExtendedRow},
+	{name: "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING", inBlock: windowsDistinctGroups},
+	{name: "ROLLUP with DISTINCT or with a key that is selected twice", inBlock: blursRollup},
 	{name: "groups of a sorted view, which take the view's order if it is merged", only: stats.MariaDB, inBlock: groupsSortedView},
 	{name: "an OFFSET after a DISTINCT of constants, which is not skipped", only: stats.MariaDB, inBlock: offsetsDistinctConstants},
 	{name: "groups that are sorted by an indexed column beside a window function, which loses the order", only: stats.MariaDB, inBlock: sortsWindowedGroupsByIndex},
-	{name: "a computed column of a merged table that is selected twice, and may lose a name", only: stats.MariaDB, inBlock: selectsMergedExpressionTwice},
+	{name: "a computed column of a merged table that is selected twice, and may lose a name", inBlock: selectsMergedExpressionTwice},
 
 	{name: "an equality with more digits than its column holds, which an index lookup rounds", inNode: roundsInLookup},
 	{name: "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT", inNode: comparesBelowLastStep},
@@ -36,6 +41,7 @@ var faults = []fault{
 	{name: "a subquery that is matched on a computed column of a merged table", inNode: matchesMergedExpression},
 	{name: "a row that is looked up in a derived table where NULL matters", only: stats.MySQL, inBlock: looksUpRowInDerived},
 	{name: "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table", only: stats.MariaDB, inNode: aggregatesZerofill},
+	{name: "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL", only: stats.MySQL, inNode: aggregatesInvalidDate},
 }
 
 // ServerFault names a construct of the statement that the servers answer

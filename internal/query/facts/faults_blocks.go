@@ -2,6 +2,7 @@ package facts
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/stats"
@@ -18,6 +19,11 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		for _, key := range slices.Concat(block.GroupBy, keyExprs(block.OrderBy[:min(1, len(block.OrderBy))])) {
 			sorted = append(sorted, query.AsColumn(key))
+		}
+		if block.Distinct {
+			for _, item := range block.Items {
+				sorted = append(sorted, query.AsColumn(item.Expr))
+			}
 		}
 		block.EachInputExpr(func(place *query.Expr) {
 			if op, ok := (*place).(*query.Op); ok && (op.Operator == query.Eq || op.Operator == query.NullSafeEq) {
@@ -42,6 +48,23 @@ func sharesSetDifference(statement *query.Statement) bool {
 	return slices.ContainsFunc(statement.SharedCTEs(), func(group []*query.Source) bool { return !OnlyUnions(group[0].Query) })
 }
 
+// subtractsNullable finds where MySQL stores a NULL in a column that takes none, and compares what was there before.
+func subtractsNullable(statement *query.Statement) bool {
+	var mixes func(q query.Query) bool
+	mixes = func(q query.Query) (found bool) {
+		if set, ok := q.(*query.SetOp); ok && set.Operator != query.Union && set.Operator != query.UnionAll {
+			leaves := query.Leaves(set)
+			for i := range set.Width() {
+				notNull := func(leaf *query.Select) bool { return NotNull(statement.Context, leaf, leaf.Items[i].Expr) }
+				found = found || slices.ContainsFunc(leaves, func(leaf *query.Select) bool { return notNull(leaf) != notNull(leaves[0]) })
+			}
+		}
+		query.EachChild(q, func(child *query.Query) { found = found || mixes(*child) })
+		return found
+	}
+	return mixes(statement.Root)
+}
+
 func nullExtendsConstantCall(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		return source.Query != nil && NullExtended(block.From, source) && mergesConstantCall(c.Server, source)
@@ -57,20 +80,52 @@ func mergesConstantCall(server stats.Server, source *query.Source) bool {
 		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(server, inner) })
 }
 
+func isSemijoin(e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	return ok && subquery.Kind != query.Scalar
+}
+
+// semijoinsInNest finds where MySQL keeps the semijoin's duplicates, or matches rows that it should not.
 func semijoinsInNest(_ *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
-		_, nested := join.Right.(*query.Join)
-		return join.Outer && nested && slices.ContainsFunc(join.On, func(e query.Expr) bool {
-			subquery, ok := e.(*query.Subquery)
-			return ok && subquery.Kind != query.Scalar
-		})
+		right, single := join.Right.(*query.Source)
+		return join.Outer && (!single || right.Query != nil) && slices.ContainsFunc(join.On, isSemijoin)
 	})
 }
 
-// sortsWindowedDistinctGroups finds where MySQL sorts for ORDER BY first, and for GROUP BY after it.
-func sortsWindowedDistinctGroups(_ *query.Context, block *query.Select) bool {
-	return len(block.GroupBy) > 0 && len(block.OrderBy) > 0 && block.Windowed() &&
+func nullExtendsSemijoin(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		return Merges(c.Server, source) && NullExtended(block.From, source) && slices.ContainsFunc(query.FirstSelect(source.Query).Where, isSemijoin)
+	})
+}
+
+// ordersNullExtendedRow finds (a, b) < (1, 2), which can be true although b is NULL.
+func ordersNullExtendedRow(_ *query.Context, block *query.Select) bool {
+	found := false
+	block.EachInputExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			if op, ok := node.(*query.Op); ok && op.Operator.IsComparison() && op.Operator != query.Eq && len(query.RowOperands(op.Args[0])) > 1 {
+				found = found || slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool {
+					return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
+				})
+			}
+			return !found
+		})
+	})
+	return found
+}
+
+// windowsDistinctGroups finds groups that must be made by sorting, which the servers misplace beside a window's own sort.
+func windowsDistinctGroups(_ *query.Context, block *query.Select) bool {
+	return len(block.GroupBy) > 0 && len(block.OrderBy)+len(block.Having) > 0 && block.Windowed() &&
 		slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(a *query.Aggregate) bool { return a.Distinct || a.Name == "GROUP_CONCAT" })
+}
+
+// blursRollup finds where a total's NULL is lost, or is given to only one of two items.
+func blursRollup(_ *query.Context, block *query.Select) bool {
+	return block.Rollup && (block.Distinct || slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool {
+		return len(slices.DeleteFunc(ItemExprs(block), func(e query.Expr) bool { return !query.Identical(e, key) })) > 1
+	}))
 }
 
 func groupsSortedView(_ *query.Context, block *query.Select) bool {
@@ -98,16 +153,24 @@ func sortsWindowedGroupsByIndex(_ *query.Context, block *query.Select) bool {
 	return key != nil && IsIndexed(key)
 }
 
-func aggregatesZerofill(c *query.Context, e query.Expr) bool {
-	aggregate, ok := e.(*query.Aggregate)
-	if !ok || aggregate.Name != "MIN" && aggregate.Name != "MAX" {
-		return false
+// extremeType returns the type of a MIN or MAX, and an unknown one for anything else.
+func extremeType(c *query.Context, e query.Expr) Type {
+	if aggregate, ok := e.(*query.Aggregate); ok && (aggregate.Name == "MIN" || aggregate.Name == "MAX") {
+		return TypeOf(c, aggregate)
 	}
-	declared := TypeOf(c, aggregate.Args[0]).Declared
+	return Type{}
+}
+
+func aggregatesZerofill(c *query.Context, e query.Expr) bool {
+	declared := extremeType(c, e).Declared
 	return declared != nil && declared.Zerofill
 }
 
-// selectsMergedExpressionTwice finds where MariaDB gives both items the later one's name.
+func aggregatesInvalidDate(c *query.Context, e query.Expr) bool {
+	return extremeType(c, e).IsDated() && strings.Contains(c.SQLMode, "ALLOW_INVALID_DATES")
+}
+
+// selectsMergedExpressionTwice finds where the servers give both items the later one's name.
 func selectsMergedExpressionTwice(c *query.Context, block *query.Select) bool {
 	var seen []*query.Column
 	return slices.ContainsFunc(block.Items, func(item *query.Item) bool {

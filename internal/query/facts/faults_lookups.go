@@ -86,14 +86,21 @@ func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
 }
 
 func roundsInLookup(c *query.Context, e query.Expr) bool {
-	eitherRounds := func(a, b query.Expr) bool { return lookupRounds(c, a, b) || lookupRounds(c, b, a) }
+	eitherRounds := func(left, right []query.Expr) bool {
+		for i := range min(len(left), len(right)) {
+			if lookupRounds(c, left[i], right[i]) || lookupRounds(c, right[i], left[i]) {
+				return true
+			}
+		}
+		return false
+	}
 	if op, ok := e.(*query.Op); ok {
 		isEquality := op.Operator == query.Eq || op.Operator == query.NullSafeEq || op.Operator == query.In
-		return isEquality && slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return eitherRounds(op.Args[0], arg) })
+		return isEquality && slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return eitherRounds(query.RowOperands(op.Args[0]), query.RowOperands(arg)) })
 	}
 	subquery := comparedSubquery(e)
 	return subquery != nil &&
-		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return eitherRounds(subquery.Left, leaf.Items[0].Expr) })
+		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return eitherRounds(query.RowOperands(subquery.Left), ItemExprs(leaf)) })
 }
 
 // lookupRounds reports whether value can have a fraction that the column
