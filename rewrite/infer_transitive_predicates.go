@@ -21,7 +21,8 @@ func inferTransitivePredicates(s *site) []change {
 		return nil
 	}
 	joins := query.Joins(s.block.From)
-	if len(joins) == 0 {
+	// Between base tables the servers carry filters over by themselves.
+	if len(joins) == 0 || !s.Force && !holdsDerived(s.block) {
 		return nil
 	}
 	everywhere := facts.Conditions(s.block)
@@ -91,10 +92,13 @@ func inferAcross(s *site, equality query.Expr, given []query.Expr, within query.
 // inferenceStake is neutral if the filter can reach a derived table, at once or by a further equality.
 func inferenceStake(s *site, target *query.Column, given []query.Expr) stake {
 	leadsOn := func(e query.Expr) bool {
+		if op, ok := query.AsOp(e, query.Eq); !ok || query.AsColumn(op.Args[0]) != target && query.AsColumn(op.Args[1]) != target {
+			return false
+		}
 		pair, ok := equatedColumns(s.Context, e)
-		return ok && (pair[0] == target && pair[1].Source.Query != nil || pair[1] == target && pair[0].Source.Query != nil)
+		return ok && (pair[0].Source.Query != nil || pair[1].Source.Query != nil)
 	}
-	if target.Source.Query != nil || slices.ContainsFunc(slices.Concat(given, onConjuncts(s.block.From)), leadsOn) {
+	if target.Source.Query != nil || slices.ContainsFunc(given, leadsOn) || slices.ContainsFunc(onConjuncts(s.block.From), leadsOn) {
 		return neutral
 	}
 	return needless

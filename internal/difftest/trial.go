@@ -105,6 +105,8 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 		return "a warning that is raised for each row read"
 	case f.Aspect == answer.Widths, f.Aspect == answer.Origins, f.Aspect == answer.Labels && onlyLosesLabels(want, f.got):
 		return "the " + string(f.Aspect) + " that the server changes between preparing and running"
+	case f.prepared && r.answersLikeProxy(f):
+		return "the server gives the proxy's answer too when the original is prepared again (" + string(f.Aspect) + ")"
 	case f.Aspect == answer.Errors && f.got.Err == nil && r.serverWavers(f):
 		return "an error that the server raises only with its own optimizations on"
 	}
@@ -137,15 +139,18 @@ func (r *Round) serverWavers(f *Failure) bool {
 	}
 	defer r.direct.Exec("SET optimizer_switch = DEFAULT") //nolint:errcheck // The next command meets a lost connection itself.
 	return slices.ContainsFunc(switches, func(off string) bool {
-		if r.direct.Exec("SET optimizer_switch = '"+off+"'") != nil {
-			return false
-		}
-		direct := asker{client: r.direct, prepared: f.prepared}
-		defer direct.close()
-		want, err := direct.ask(f.query)
-		difference := f.query.Check.Compare(want, f.got)
-		return err == nil && (difference == nil || difference.Aspect != f.Aspect && difference.Aspect != answer.Errors && difference.Aspect != answer.Rows)
+		return r.direct.Exec("SET optimizer_switch = '"+off+"'") == nil && r.answersLikeProxy(f)
 	})
+}
+
+// answersLikeProxy asks the server once more. What an earlier execution left
+// in a prepared statement can make a later one wrong, so it is prepared afresh.
+func (r *Round) answersLikeProxy(f *Failure) bool {
+	direct := asker{client: r.direct, prepared: f.prepared}
+	defer direct.close()
+	want, err := direct.ask(f.query)
+	difference := f.query.Check.Compare(want, f.got)
+	return err == nil && (difference == nil || difference.Aspect != f.Aspect && difference.Aspect != answer.Errors && difference.Aspect != answer.Rows)
 }
 
 // noteRejection finds the rules whose text the server did not accept.
