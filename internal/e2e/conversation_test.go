@@ -31,7 +31,7 @@ var basics = []string{distinctOnKey, orChain, limitedUnion, filteredUnion}
 func TestConversationsMatchTheDirectOne(t *testing.T) {
 	scenarios := []func(*pair){
 		changingLiterals, preparedParameters, sqlModes, characterSets, selectLimit, whatTheLastStatementLeft,
-		temporaryTables, anotherDatabase, anotherUsersCache, revokedGrants, viewAlone, schemaChanges, groupedYears,
+		temporaryTables, anotherDatabase, anotherUsersCache, revokedGrants, viewAlone, schemaChanges, storedItems,
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, schema...)
@@ -42,8 +42,9 @@ func TestConversationsMatchTheDirectOne(t *testing.T) {
 	})
 }
 
-// MySQL prepares YEAR() as a YEAR, and sends an integer once it has been grouped by.
-func groupedYears(p *pair) {
+// A temporary table makes an integer of YEAR(), and drops the label of a computed column.
+func storedItems(p *pair) {
+	p.rewritten("SELECT x.n, COUNT(x.a) FROM (SELECT id, a, COUNT(*) n FROM t GROUP BY id, a) x GROUP BY x.n")
 	p.rewritten("SELECT YEAR(d), COUNT(*) FROM t WHERE a = 1 OR a = 2 OR a = 3 GROUP BY 1")
 	p.rewritten("SELECT YEAR(d) FROM t WHERE a = 1 OR a = 2 OR a = 3")
 }

@@ -1,53 +1,18 @@
 package optimizer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/stats"
 )
-
-// vetted holds the result columns of both texts, as the server prepared them.
-type vetted struct {
-	Original, Rewritten []session.Column
-	// byClient says that the client's own connection was asked.
-	byClient bool
-	// displaced lists the table columns that the rewrite reads from a derived
-	// table. MySQL 5.7 names their origin when it prepares and not when it runs.
-	displaced []int
-}
-
-func displacedColumns(original, rewritten *query.Statement) (displaced []int) {
-	before, isSelect := original.Root.(*query.Select)
-	if !isSelect || original.Server.Flavor != stats.MySQL || original.Server.Version >= 80000 {
-		return nil
-	}
-	isBase := func(item *query.Item) bool {
-		return query.AsColumn(item.Expr) != nil && query.AsColumn(item.Expr).Source.IsBase()
-	}
-	for i, item := range query.FirstSelect(rewritten.Root).Items {
-		if isBase(before.Items[i]) && !isBase(item) {
-			displaced = append(displaced, i)
-		}
-	}
-	return displaced
-}
-
-// forgetOrigins makes the relay show the original's for the displaced columns.
-func (v *vetted) forgetOrigins() {
-	for _, i := range v.displaced {
-		if i < len(v.Rewritten) {
-			v.Rewritten[i].Schema, v.Rewritten[i].OriginalTable, v.Rewritten[i].OriginalName = "", "", ""
-		}
-	}
-}
 
 // Rewrite is a plan made ready for one call.
 type Rewrite struct {
@@ -88,9 +53,6 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	if fault := facts.ServerFault(c.statement); fault != "" {
 		return "the rewritten text would have " + fault
 	}
-	if facts.YearsOf(p.original) != facts.YearsOf(c.statement) {
-		return "the rewritten text would change the type of YEAR()"
-	}
 	r := p.request
 	r.values = append(r.values[:0], p.original.Literals.Peek()...)
 	if p.conn == nil {
@@ -119,7 +81,7 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	}
 	c.columns = &vetted{Original: p.originalColumns, Rewritten: columns, byClient: !r.Borrowed, displaced: displacedColumns(p.original, c.statement)}
 	c.columns.forgetOrigins()
-	return compareColumns(p.originalColumns, columns)
+	return cmp.Or(compareColumns(p.originalColumns, columns), compareStorage(p.original, c.statement, columns))
 }
 
 func errorCode(err error) string {
@@ -141,34 +103,6 @@ const statementTimeoutMySQL, statementTimeoutMariaDB = 3024, 1969
 func isVerdict(err error) bool {
 	serverError, ok := errors.AsType[*session.ServerError](err)
 	return ok && !slices.Contains(passingErrors, serverError.Code)
-}
-
-// compareColumns says how two results differ in what the relay cannot put
-// back: it restores labels, lengths, key flags, and the scale of a string,
-// which only says whether it is a column or computed.
-func compareColumns(original, rewritten []session.Column) (objection string) {
-	const typeFlags = mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG | mysql.ENUM_FLAG | mysql.SET_FLAG
-	if len(original) != len(rewritten) {
-		return "the rewritten text has another number of columns"
-	}
-	for i, a := range original {
-		b := rewritten[i]
-		var differs string
-		switch {
-		case a.Name != b.Name:
-			differs = "name"
-		case a.Type != b.Type || a.Extended != b.Extended || a.Flags&typeFlags != b.Flags&typeFlags:
-			differs = "type"
-		case a.Decimals != b.Decimals && a.Type != mysql.MYSQL_TYPE_VAR_STRING:
-			differs = "scale"
-		case a.Collation != b.Collation:
-			differs = "collation"
-		default:
-			continue
-		}
-		return fmt.Sprintf("the rewritten text changes the %s of column %d", differs, i+1)
-	}
-	return ""
 }
 
 func checkHidden(conn session.Conn, tables []*stats.Table) error {

@@ -22,7 +22,7 @@ var faults = []fault{
 	{name: "a CTE that is matched on a column and also sorted, grouped or made distinct by it", only: stats.MySQL, inStatement: sortsSharedCTEByKey},
 	{name: "a CTE with INTERSECT or EXCEPT that is read twice", only: stats.MySQL, inStatement: sharesSetDifference},
 	{name: "INTERSECT or EXCEPT between a column that can be NULL and one that cannot", only: stats.MySQL, inStatement: subtractsNullable},
-	{name: "YEAR() in a result whose plan decides its type", only: stats.MySQL, inStatement: func(s *query.Statement) bool { return YearsOf(s) == YearsUnsure }},
+	{name: "YEAR() in a result whose plan decides its type", only: stats.MySQL, inStatement: leavesYearToPlan},
 
 	{name: "a function of constants on the null-extended side, whose value may stand in for NULL", inBlock: nullExtendsConstantCall},
 	{name: "a subquery in the ON of an outer join to a nest or a derived table", only: stats.MySQL, inBlock: semijoinsInNest},
@@ -33,6 +33,7 @@ var faults = []fault{
 	{name: "groups of a sorted view, which take the view's order if it is merged", only: stats.MariaDB, inBlock: groupsSortedView},
 	{name: "an OFFSET after a DISTINCT of constants, which is not skipped", only: stats.MariaDB, inBlock: offsetsDistinctConstants},
 	{name: "groups that are sorted by an indexed column beside a window function, which loses the order", only: stats.MariaDB, inBlock: sortsWindowedGroupsByIndex},
+	{name: "a subquery that tests a merged table beside a window function", only: stats.MariaDB, inBlock: windowsMergedTestedColumn},
 	{name: "a computed column of a merged table that is selected twice, and may lose a name", inBlock: selectsMergedExpressionTwice},
 
 	{name: "an equality with more digits than its column holds, which an index lookup rounds", inNode: roundsInLookup},

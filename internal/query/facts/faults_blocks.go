@@ -183,3 +183,16 @@ func selectsMergedExpressionTwice(c *query.Context, block *query.Select) bool {
 		return again
 	})
 }
+
+// windowsMergedTestedColumn finds where MariaDB reads a merged table's column
+// from the window's temporary table, even to compare it with a subquery in WHERE.
+func windowsMergedTestedColumn(c *query.Context, block *query.Select) bool {
+	found := false
+	if block.Windowed() {
+		block.EachInputExpr(func(place *query.Expr) {
+			found = found || query.Has[*query.Subquery](*place) &&
+				slices.ContainsFunc(query.Columns(*place), func(column *query.Column) bool { return Merges(c.Server, column.Source) })
+		})
+	}
+	return found
+}
