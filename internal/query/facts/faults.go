@@ -25,8 +25,8 @@ var faults = []fault{
 	{name: "YEAR() in a result whose plan decides its type", only: stats.MySQL, inStatement: leavesYearToPlan},
 
 	{name: "a function of constants on the null-extended side, whose value may stand in for NULL", inBlock: nullExtendsConstantCall},
-	{name: "a subquery in the ON of an outer join to a nest or a derived table", only: stats.MySQL, inBlock: semijoinsInNest},
-	{name: "a subquery that filters a merged table on the null-extended side", only: stats.MariaDB, inBlock: nullExtendsSemijoin},
+	{name: "IN or EXISTS in the ON of an outer join", only: stats.MySQL, inBlock: semijoinsInOuterJoin},
+	{name: "a subquery that filters a merged table on the null-extended side", inBlock: nullExtendsSemijoin},
 	{name: "a row inequality on a null-extended column, which is taken to reject NULL", inBlock: ordersNullExtendedRow},
 	{name: "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING", inBlock: windowsDistinctGroups},
 	{name: "ROLLUP with DISTINCT or with a key that is selected twice", inBlock: blursRollup},

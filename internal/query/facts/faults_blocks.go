@@ -85,11 +85,10 @@ func isSemijoin(e query.Expr) bool {
 	return ok && subquery.Kind != query.Scalar
 }
 
-// semijoinsInNest finds where MySQL keeps the semijoin's duplicates, or matches rows that it should not.
-func semijoinsInNest(_ *query.Context, block *query.Select) bool {
+// semijoinsInOuterJoin finds where MySQL keeps the semijoin's duplicates, matches rows that it should not, or crashes.
+func semijoinsInOuterJoin(_ *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
-		right, single := join.Right.(*query.Source)
-		return join.Outer && (!single || right.Query != nil) && slices.ContainsFunc(join.On, isSemijoin)
+		return slices.ContainsFunc(join.On, isSemijoin) && (join.Outer || NullExtended(block.From, query.Sources(join)[0]))
 	})
 }
 
