@@ -28,6 +28,8 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 		block.EachInputExpr(func(place *query.Expr) {
 			if op, ok := (*place).(*query.Op); ok && (op.Operator == query.Eq || op.Operator == query.NullSafeEq) {
 				equated = append(equated, query.AsColumn(op.Args[0]), query.AsColumn(op.Args[1]))
+			} else if ok && (op.Operator == query.Between || op.Operator == query.In) {
+				equated = append(equated, query.AsColumn(op.Args[0]))
 			} else if in, ok := (*place).(*query.Subquery); ok && in.Left != nil {
 				equated = append(equated, query.AsColumn(in.Left), query.AsColumn(query.FirstSelect(in.Query).Items[0].Expr))
 			}
@@ -184,13 +186,16 @@ func selectsMergedExpressionTwice(c *query.Context, block *query.Select) bool {
 }
 
 // windowsMergedTestedColumn finds where MariaDB reads a merged table's column
-// from the window's temporary table, even to compare it with a subquery in WHERE.
+// from the window's temporary table, even to test a row in WHERE or ON.
 func windowsMergedTestedColumn(c *query.Context, block *query.Select) bool {
 	found := false
 	if block.Windowed() {
 		block.EachInputExpr(func(place *query.Expr) {
-			found = found || query.Has[*query.Subquery](*place) &&
-				slices.ContainsFunc(query.Columns(*place), func(column *query.Column) bool { return Merges(c.Server, column.Source) })
+			columns := query.Columns(*place)
+			_, isEquality := query.AsOp(*place, query.Eq)
+			joins := slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
+			found = found || (query.Has[*query.Subquery](*place) || joins && !isEquality) &&
+				slices.ContainsFunc(columns, func(column *query.Column) bool { return Merges(c.Server, column.Source) })
 		})
 	}
 	return found

@@ -33,6 +33,14 @@ func comparesWithBareNull(_ *query.Context, e query.Expr) bool {
 	})
 }
 
+func excludesFilteredGroups(c *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	return subquery != nil && (subquery.Negated || subquery.Kind == query.All) &&
+		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+			return len(leaf.Having) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool { return !NotNull(c, leaf, item.Expr) })
+		})
+}
+
 // matchesMergedExpression finds where a materialised semijoin loses its
 // equality: on MySQL at once, and on MariaDB when a prepared statement runs again.
 func matchesMergedExpression(c *query.Context, e query.Expr) bool {

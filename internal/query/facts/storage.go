@@ -27,8 +27,8 @@ func StorageOf(statement *query.Statement) Storage {
 	}
 	computed := func(e query.Expr) bool { return IsComputed(statement.Server, e) }
 	switch {
-	// No index gives the order of computed values.
-	case slices.ContainsFunc(block.GroupBy, computed), block.Windowed():
+	// No index gives the order of computed values, but a key can spare the grouping.
+	case slices.ContainsFunc(block.GroupBy, computed) && !Determine(statement.Context, block, block.GroupBy).Unique(), block.Windowed():
 		return Stored
 	case block.Distinct && !block.Grouped() && slices.ContainsFunc(ItemExprs(block), computed) && !UniqueResult(statement.Context, block, ItemExprs(block)):
 		return Stored
