@@ -4,10 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/planwright/planwright/bench/internal/answers"
-	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/dbserver"
 	"github.com/planwright/planwright/internal/ledger"
@@ -49,7 +49,7 @@ type lane struct {
 
 // median takes the lower middle, so that of two runs the cold one is left out.
 func (l *lane) median() time.Duration {
-	return harness.Median(l.times)
+	return slices.Sorted(slices.Values(l.times))[(len(l.times)-1)/2]
 }
 
 func isSlower(direct, proxied time.Duration) bool { return proxied > direct*5/4+time.Millisecond }
