@@ -106,6 +106,7 @@ func TestVerdictsOutlastARestartButNotASchemaChange(t *testing.T) {
 		config.StateDir = t.TempDir()
 		r := newRig(t, db, config)
 		r.rewriteTo(shortcut)
+		r.awaitStatistics()
 		secret := strings.Replace(costly, "a.g = 3", "a.g = 3 OR a.g = 8675309", 1)
 		r.askUntil(ledger.Promoted, secret)
 		proven := r.shape(secret)
@@ -117,6 +118,7 @@ func TestVerdictsOutlastARestartButNotASchemaChange(t *testing.T) {
 
 		r = newRig(t, db, config)
 		r.rewriteTo(shortcut)
+		r.awaitStatistics()
 		if restored := r.shape(secret); restored.State != ledger.Promoted || restored.Match != proven.Match {
 			t.Errorf("got %+v", restored)
 		}

@@ -47,6 +47,8 @@ func loadTables(t *testing.T, db *testdb.DB) {
 	}
 	db.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY, g INT NOT NULL)", "INSERT INTO t VALUES "+strings.Join(rows, ","),
 		"CREATE TABLE answer (n BIGINT NOT NULL, delay DOUBLE NOT NULL)", "INSERT INTO answer SELECT d.n, 0 FROM ("+costly+") d")
+	// The server's estimates would otherwise catch up during a test, and change the plan under it.
+	testdb.Rows(t, db.SQL, "ANALYZE TABLE t")
 }
 
 // rig is a whole proxy in this process.
@@ -138,6 +140,18 @@ func newRig(t *testing.T, db *testdb.DB, config Config) *rig {
 	t.Cleanup(r.stop)
 	testproxy.Eventually(t, "the catalog", func() bool { return options.Catalog.Ready() == nil })
 	return r
+}
+
+// awaitStatistics keeps a plan made without them from being proven in place of the lasting one.
+func (r *rig) awaitStatistics() {
+	r.t.Helper()
+	testproxy.Eventually(r.t, "the statistics", func() bool {
+		table := r.options.Catalog.Snapshot().Table(r.db.Database, "t")
+		if table != nil {
+			r.options.Catalog.Touch(table)
+		}
+		return table != nil && table.Stats != nil
+	})
 }
 
 // Open lets the rig see when a call has been booked, which is after its answer.

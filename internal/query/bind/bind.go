@@ -99,7 +99,13 @@ func Bind(shape *sqltext.Shape, state *session.State, catalog Catalog) (statemen
 }
 
 func (b *binder) bindText() query.Query {
-	root := b.query(b.parse(), &scope{}, true)
+	p, _ := parsers.Get().(*parser.Parser)
+	// A parser keeps its last tree and its grown stack alive, and its next
+	// parse writes positions into that tree. So it rests until binding ends.
+	if len(b.text) < longestPooledText {
+		defer parsers.Put(p)
+	}
+	root := b.query(b.parse(p), &scope{}, true)
 	b.checkAllBound()
 	return root
 }
@@ -134,8 +140,7 @@ const longestPooledText = 16 << 10
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
 
-func (b *binder) parse() ast.Node {
-	p, _ := parsers.Get().(*parser.Parser)
+func (b *binder) parse(p *parser.Parser) ast.Node {
 	var mode mysql.SQLMode
 	if b.view == nil && b.state.HasMode("IGNORE_SPACE") {
 		mode = mysql.ModeIgnoreSpace
@@ -145,12 +150,7 @@ func (b *binder) parse() ast.Node {
 	if err != nil || len(statements) != 1 {
 		decline(Syntax, "the parser does not accept it")
 	}
-	root := statements[0]
-	// A parser keeps its last tree and its grown stack alive.
-	if len(b.text) < longestPooledText {
-		parsers.Put(p)
-	}
-	return root
+	return statements[0]
 }
 
 // modesDeclined change what an expression means in ways that the model does not follow.
