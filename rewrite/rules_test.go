@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -115,6 +116,7 @@ func runFixture(t *testing.T, db *testdb.DB, login account.Config, provider stat
 	explanation := planner.Explain([]byte(f.sql), state, conn)
 	plan := explanation.Chosen()
 	if plan != nil {
+		requireOneAnswer(t, conn, f)
 		if got, err := answer(conn, explanation.SQL, f); err != nil || got != want {
 			t.Fatalf("the answer differs for\n%s\ngot (error %v):\n%s\nwant:\n%s", explanation.SQL, err, got, want)
 		}
@@ -170,9 +172,56 @@ func answer(conn *account.Conn, sql string, f *fixture) (string, error) {
 	for _, row := range result.RowDatas {
 		rows = append(rows, fmt.Sprintf("%q", []byte(row)))
 	}
-	if at := strings.LastIndex(f.sql, "ORDER BY"); len(f.all("ordered")) == 0 &&
-		(at < 0 || strings.Count(f.sql[at:], ")") > strings.Count(f.sql[at:], "(")) {
+	if len(f.all("ordered")) == 0 && outerClause(f.sql, " ORDER BY ") < 0 {
 		slices.Sort(rows)
 	}
 	return strings.Join(slices.Concat(columns, rows), "\n"), nil
+}
+
+// outerClause returns where the outermost query has a clause, or -1.
+func outerClause(sql, keyword string) int {
+	at := strings.LastIndex(sql, keyword)
+	if at < 0 || strings.Count(sql[at:], ")") > strings.Count(sql[at:], "(") {
+		return -1
+	}
+	return at
+}
+
+// requireOneAnswer fails a case whose ORDER BY or LIMIT leaves the server a choice, by
+// breaking its ties both ways. MariaDB can break them differently from run to run.
+func requireOneAnswer(t *testing.T, conn *account.Conn, f *fixture) {
+	t.Helper()
+	sorted, limit := outerClause(f.sql, " ORDER BY ") >= 0, outerClause(f.sql, " LIMIT ")
+	if len(f.all("ordered")) > 0 || !sorted && limit < 0 {
+		return
+	}
+	head, tail := f.sql, ""
+	if limit >= 0 {
+		head, tail = f.sql[:limit], f.sql[limit:]
+	}
+	if sorted {
+		head += ", "
+	} else {
+		head += " ORDER BY "
+	}
+	result, err := conn.Client().Execute(f.sql)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Close()
+	var answers []string
+	for _, direction := range []string{" ASC", " DESC"} {
+		var keys []string
+		for i := range result.Fields {
+			keys = append(keys, strconv.Itoa(i+1)+direction)
+		}
+		text, err := answer(conn, head+strings.Join(keys, ", ")+tail, f)
+		if err != nil {
+			t.Fatal(err)
+		}
+		answers = append(answers, text)
+	}
+	if answers[0] != answers[1] {
+		t.Errorf("the case has more than one right answer:\n%s\nand:\n%s", answers[0], answers[1])
+	}
 }
