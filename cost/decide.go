@@ -17,7 +17,9 @@ type decision struct {
 	hintable, applied bool
 	// pinned says that the hint only holds the server to the order that it shows.
 	pinned bool
-	note   string
+	// ventured says that the hint is a guess, to be measured.
+	ventured bool
+	note     string
 }
 
 func (d *decision) taken() *plan {
@@ -55,6 +57,9 @@ func (g *graph) decide(server *plan) *decision {
 		d.note = "the gain is too small or too unsure"
 	default:
 		d.applied, d.note = true, "clearly cheaper than the server's plan"
+	}
+	if g.daring != sureOnly && d.hintable && (!d.applied || d.pinned) {
+		d.venture()
 	}
 	return d
 }

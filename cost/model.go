@@ -73,6 +73,7 @@ type pass struct {
 	// seen is the server's plan, or nil.
 	seen           *explained
 	hinting, force bool
+	daring         daring
 	// hasty makes do with greedy orders, to see whether there is much at stake.
 	hasty bool
 	// frozen says that the statement can take no hint.

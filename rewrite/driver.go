@@ -204,7 +204,11 @@ func (d *driver) search(plain *Variant) []*Variant {
 			trial := from.clone()
 			trial.apply(m, &d.Options)
 			trial.Risks++
-			if trial = d.settle(trial, neutral); add(trial) {
+			trial = d.settle(trial, neutral)
+			if rules[m.rule].seldomGains && d.cost(trial) >= from.Cost {
+				continue
+			}
+			if add(trial) {
 				open = append(open, trial)
 			}
 		}

@@ -31,7 +31,7 @@ var rules = []rule{
 	{name: "push_aggregate_into_union", offer: pushAggregateIntoUnion, least: risky},
 	{name: "push_aggregate_below_join", offer: pushAggregateBelowJoin, least: risky},
 	{name: "split_count_distinct", offer: splitCountDistinct, least: risky},
-	{name: "split_skewed_join", offer: splitSkewedJoin, least: risky},
+	{name: "split_skewed_join", offer: splitSkewedJoin, least: risky, seldomGains: true},
 }
 
 // expandView names the step that prints a view's definition in its place.
@@ -57,6 +57,9 @@ type rule struct {
 	keepsPlan bool
 	// least is the lowest stake of its changes, which spares asking for them too early.
 	least stake
+	// seldomGains marks a rule whose change is neither built on nor offered for
+	// measuring, unless it is itself estimated to gain.
+	seldomGains bool
 }
 
 // stake is what a change can lose, which decides what it takes to apply it.

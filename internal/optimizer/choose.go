@@ -94,6 +94,9 @@ func (p *planning) candidates() []*candidate {
 	if p.Race && len(chosen) > 1 && len(chosen[0].costs.Hints) > 0 {
 		raced = append(raced, unhinted(chosen[0]))
 	}
+	if p.Race && !p.Force {
+		raced = p.addVenture(raced, chosen[0])
+	}
 	if len(plain.costs.Hints) > 0 {
 		chosen = append(chosen, unhinted(plain))
 	}
@@ -173,6 +176,24 @@ func (p *planning) hinted(variant *rewrite.Variant) *candidate {
 	}
 	c.costs = report
 	return c
+}
+
+// addVenture enters the hints that the estimates do not justify for the best
+// text, ahead of the entrants that are estimated to cost more.
+func (p *planning) addVenture(raced []*candidate, best *candidate) []*candidate {
+	if !best.costs.Explained || facts.OrderSensitive(p.original) {
+		return raced
+	}
+	c := &candidate{variant: best.variant, statement: best.variant.Statement.Clone()}
+	var err error
+	if c.costs, err = p.model.Venture(c.statement, p.explainer(c.statement)); err != nil || len(c.costs.Hints) == 0 {
+		return raced
+	}
+	at := slices.IndexFunc(raced, func(other *candidate) bool { return other.costs.Hinted > c.costs.Hinted })
+	if at < 0 {
+		at = len(raced)
+	}
+	return slices.Insert(raced, at, c)
 }
 
 func unhinted(c *candidate) *candidate {
