@@ -7,6 +7,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"runtime"
 	"testing"
 	"time"
 
@@ -42,6 +43,7 @@ func TestManyTables(t *testing.T) {
 		if *manyTables == 0 {
 			assertOwnReadingIsNoChange(t, login, db.Database)
 		}
+		heapBefore := liveHeap()
 		start := time.Now()
 		lap := func(what string) {
 			t.Logf("%d tables: %s in %v", count, what, time.Since(start).Round(time.Millisecond))
@@ -49,6 +51,8 @@ func TestManyTables(t *testing.T) {
 		}
 		catalog := startCatalog(t, config, login, db.Database)
 		lap("ready")
+		t.Logf("%d tables: the heap grew by %.1f MB", count, (liveHeap()-heapBefore)/1e6)
+		start = time.Now()
 		last := fmt.Sprint("t", count-1)
 		catalog.sampled(last)
 		lap("a table sampled on first use")
@@ -64,6 +68,13 @@ func TestManyTables(t *testing.T) {
 		lap("outside DDL on a table in use noticed")
 		assertFreshAfterWindow(t, catalog, "t0", "e")
 	})
+}
+
+func liveHeap() float64 {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	return float64(memory.HeapAlloc)
 }
 
 func assertOwnReadingIsNoChange(t *testing.T, login account.Config, schema string) {

@@ -52,22 +52,55 @@ func (t *trial) connections(ctx context.Context, security *tls.Config) (string, 
 		return "", false, err
 	}
 	defer pool.Close()
+	var conns []*sql.Conn
+	defer func() {
+		for _, conn := range conns {
+			_ = conn.Close()
+		}
+	}()
+	var opening time.Duration
 	grown, err := t.growth(func() error {
+		start := time.Now()
 		for range count {
 			conn, err := pool.Conn(ctx)
 			if err != nil {
 				return err
 			}
-			defer conn.Close()
+			conns = append(conns, conn)
 			if _, err := conn.ExecContext(ctx, fmt.Sprintf(rewritable, 0)); err != nil {
 				return err
 			}
 		}
+		opening = time.Since(start) / time.Duration(count)
 		time.Sleep(time.Second) // An idle connection gains a watcher.
 		return nil
 	})
+	if err != nil {
+		return "", false, err
+	}
+	busy, err := t.statementCPU(ctx, conns[:1])
+	if err != nil {
+		return "", false, err
+	}
+	inTurn, err := t.statementCPU(ctx, conns)
 	each := grown / float64(count)
-	return fmt.Sprintf("%d open, each after a rewritten query: %.1f KB each (bound %.0f)", count, each/1e3, bound/1e3), each < bound, err
+	return fmt.Sprintf("%d open, each after a rewritten query: %.1f KB each (bound %.0f), and %s to open; "+
+		"CPU for a point select %s on one of them, %s on each in turn",
+		count, each/1e3, bound/1e3, opening.Round(10*time.Microsecond), busy, inTurn), each < bound, err
+}
+
+// statementCPU returns the proxy's CPU time for each point select that the connections send in turn.
+func (t *trial) statementCPU(ctx context.Context, conns []*sql.Conn) (time.Duration, error) {
+	const statements = 20_000
+	before, err := gauge.CPU(t.Pid)
+	for i := 0; i < statements && err == nil; i++ {
+		_, err = conns[i%len(conns)].ExecContext(ctx, "SELECT n FROM items WHERE id = 1")
+	}
+	if err != nil {
+		return 0, err
+	}
+	after, err := gauge.CPU(t.Pid)
+	return ((after - before) / statements).Round(time.Microsecond), err
 }
 
 func (t *trial) stream(ctx context.Context) (string, bool, error) {

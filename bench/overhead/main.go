@@ -32,9 +32,10 @@ func main() {
 	opts.AddFlags()
 	flag.StringVar(&opts.addr, "addr", "", "use this running server (root, no password) instead")
 	flag.StringVar(&opts.only, "only", "", "run the loads whose name matches this `regexp`")
-	flag.IntVar(&opts.rounds, "rounds", 5, "how often each route takes each load")
-	flag.IntVar(&opts.seconds, "seconds", 4, "how long each sysbench run lasts")
-	flag.Int64Var(&opts.streamMegabytes, "stream", 1000, "the size of a streamed result in `megabytes`")
+	// Many short turns, since a shared machine's speed drifts within seconds.
+	flag.IntVar(&opts.rounds, "rounds", 21, "how often each route takes each load")
+	flag.IntVar(&opts.seconds, "seconds", 1, "how long each sysbench run lasts")
+	flag.Int64Var(&opts.streamMegabytes, "stream", 300, "the size of a streamed result in `megabytes`")
 	flag.Func("variant", "measure a proxy with these `flags` and NAME=value variables, in which COLLECTOR is "+
 		"the URL of an OTLP receiver that discards; may be repeated (default \"--mode rewrite\")",
 		func(words string) error {
