@@ -198,10 +198,14 @@ func (g *stage) readsAlike(e query.Expr, upToEquality bool) bool {
 func (g *stage) finish(read func(query.Expr) query.Expr) {
 	removeConjuncts(g.block, g.below...)
 	keys, sampled := g.NewCloner().Exprs(g.keys), g.NewCloner().Exprs(g.sampled)
+	isPartial := make(map[*query.Aggregate]bool, len(g.partials))
+	for _, partial := range g.partials {
+		isPartial[partial] = true
+	}
 	g.block.EachExpr(func(place *query.Expr) {
 		replaceInBlock(place, func(node query.Expr) query.Expr { return g.merged[node] })
 		query.Replace(place, func(node query.Expr) query.Expr {
-			if aggregate, ok := node.(*query.Aggregate); ok && slices.Contains(g.partials, aggregate) {
+			if aggregate, ok := node.(*query.Aggregate); ok && isPartial[aggregate] {
 				return read(aggregate)
 			} else if g.IndexOf(sampled, node) >= 0 {
 				return redirect(g.Context, node, func(column *query.Column) *query.Column {
@@ -222,12 +226,13 @@ func (g *stage) build() *query.Source {
 	inner.Where = slices.DeleteFunc(slices.Clone(g.below), func(e query.Expr) bool { return slices.Contains(ownConditions, e) })
 	table := g.NewSource(query.Sources(g.part)[0].Alias)
 	table.Query = inner
+	columnFor := selector(table)
 	for _, key := range g.keys {
 		if g.IndexOf(g.sampled, key) < 0 {
-			selectInto(table, g.CloneExpr(key))
+			columnFor(g.CloneExpr(key))
 		}
 	}
 	*placeOf(&g.block.From, g.part) = table
-	g.finish(func(e query.Expr) query.Expr { return selectInto(table, g.CloneExpr(e)) })
+	g.finish(func(e query.Expr) query.Expr { return columnFor(g.CloneExpr(e)) })
 	return table
 }

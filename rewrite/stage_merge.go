@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
@@ -151,22 +150,4 @@ func aggregateOf(name string, args ...query.Expr) *query.Aggregate {
 
 func orElse(e query.Expr, otherwise uint64) query.Expr {
 	return &query.Call{Name: "COALESCE", Args: []query.Expr{e, query.Int(otherwise)}}
-}
-
-// selectInto returns the column of a derived table that holds e, and adds it if there is none.
-func selectInto(table *query.Source, e query.Expr) query.Expr {
-	body := query.FirstSelect(table.Query)
-	if i := slices.IndexFunc(body.Items, func(item *query.Item) bool { return query.Identical(item.Expr, e) }); i >= 0 {
-		return query.Ref(table.Columns[i])
-	}
-	item := query.NewItem(e)
-	if aggregate, ok := e.(*query.Aggregate); ok {
-		item.Name = strings.ToLower(aggregate.Name) + "_rows"
-		if len(aggregate.Args) > 0 {
-			item.Name = strings.ToLower(aggregate.Name) + "_" + query.NewItem(aggregate.Args[0]).Name
-		}
-	}
-	column := table.AddColumn(item.Name)
-	item.Name, body.Items = column.Name, append(body.Items, item)
-	return query.Ref(column)
 }

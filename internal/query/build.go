@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/planwright/planwright/stats"
 )
@@ -36,45 +37,57 @@ func (c *Context) NewTable(alias string, table *stats.Table) *Source {
 func (c *Context) NewDerived(alias string, q Query) *Source {
 	source := c.NewSource(alias)
 	source.Query = q
+	widener := source.Widener()
 	for _, item := range FirstSelect(q).Items {
-		source.AddColumn(item.Name)
+		widener.AddColumn(item.Name)
 	}
 	return source
 }
 
 // AddColumn appends a column, with a suffix to its name if that is taken. The
 // caller adds the matching item to the source's query.
-func (s *Source) AddColumn(name string) *Column {
+func (s *Source) AddColumn(name string) *Column { return s.Widener().AddColumn(name) }
+
+// Widener adds many columns to a source, which nothing else may change meanwhile.
+type Widener struct {
+	source *Source
+	// lastSuffix holds each name that is taken, folded, with the suffix up to which it is taken too.
+	lastSuffix map[string]int
+}
+
+// Widener returns a Widener for the source as it is now.
+func (s *Source) Widener() Widener {
+	w := Widener{s, make(map[string]int, len(s.Columns))}
+	for _, column := range s.Columns {
+		w.lastSuffix[foldName(column.Name)] = 1
+	}
+	return w
+}
+
+// AddColumn is the source's AddColumn, in constant time.
+func (w Widener) AddColumn(name string) *Column {
 	const longestName, mostColumns = 60, 4096
-	// No server fills a wider table, and each column is compared with all before it.
-	if len(s.Columns) >= mostColumns {
+	// No server fills a wider table.
+	if len(w.source.Columns) >= mostColumns {
 		panic(OverBudget{})
 	}
 	if name == "" || len(name) > longestName || strings.HasSuffix(name, " ") {
 		name = "c"
 	}
-	if s.Column(name) != nil {
-		name += "_" + strconv.Itoa(s.freeSuffix(name))
+	folded, suffix := foldName(name), ""
+	for w.lastSuffix[folded+suffix] > 0 {
+		w.lastSuffix[folded]++
+		suffix = "_" + strconv.Itoa(w.lastSuffix[folded])
 	}
-	column := &Column{Name: name, Source: s}
-	s.Columns = append(s.Columns, column)
+	w.lastSuffix[folded+suffix] = 1
+	column := &Column{Name: name + suffix, Source: w.source}
+	w.source.Columns = append(w.source.Columns, column)
 	return column
 }
 
-// freeSuffix returns the least n from 2 on for which no column is called name_n.
-func (s *Source) freeSuffix(name string) int {
-	const first = 2
-	taken := make([]bool, len(s.Columns)+1)
-	for _, column := range s.Columns {
-		at := strings.LastIndexByte(column.Name, '_')
-		if at < 0 || !strings.EqualFold(column.Name[:at], name) {
-			continue
-		}
-		if n, err := strconv.Atoi(column.Name[at+1:]); err == nil && n >= first && n-first < len(taken) {
-			taken[n-first] = true
-		}
-	}
-	return first + slices.Index(taken, false)
+// foldName takes the way through upper case for letters with two lower cases, such as sigma.
+func foldName(name string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, name)
 }
 
 // Column returns the named column, or nil.
