@@ -112,8 +112,8 @@ func roundsInLookup(c *query.Context, e query.Expr) bool {
 }
 
 // lookupRounds reports whether value can have a fraction that the column
-// cannot. Through an index, MariaDB finds 2 for 1.5, and both servers may find
-// midnight for 23:59:59.9.
+// cannot. Through an index, MariaDB finds 2 for 1.5, MySQL finds it for 3 / 2,
+// and both servers may find midnight for 23:59:59.9.
 func lookupRounds(c *query.Context, column, value query.Expr) bool {
 	// The server may make an index on any column of a derived table.
 	key := query.AsColumn(column)
@@ -128,7 +128,9 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		value = negation.Args[0]
 	}
 	literal, ok := value.(*query.Literal)
-	if !ok {
+	if !ok && len(query.Columns(value)) == 0 {
+		return t.IsExact() && mayBeFiner(c, value, t.Scale)
+	} else if !ok {
 		other := TypeOf(c, value)
 		return query.AsColumn(value) != nil && IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale
 	}
@@ -137,9 +139,43 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		return false
 	}
 	return c.Literals.Test(query.SlotKey("finer than "+strconv.Itoa(scale), literal), func(values sqltext.Values) bool {
-		_, fraction, _ := bytes.Cut(values[slot].Raw, []byte("."))
-		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789")
+		raw := values[slot].Raw
+		_, fraction, _ := bytes.Cut(raw, []byte("."))
+		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789") || hasNegativeExponent(raw)
 	})
+}
+
+func hasNegativeExponent(number []byte) bool {
+	at := bytes.IndexAny(number, "eE")
+	return at >= 0 && bytes.HasPrefix(number[at+1:], []byte("-"))
+}
+
+// mayBeFiner reports whether e is a number that can have more decimals than scale.
+func mayBeFiner(c *query.Context, e query.Expr, scale int) (finer bool) {
+	if t := TypeOf(c, e); t.Kind != Unknown {
+		return t.Kind == Float || t.Kind == Decimal && t.Scale > scale
+	}
+	inItem := func(q query.Query, index int) bool {
+		return slices.ContainsFunc(query.Leaves(q), func(leaf *query.Select) bool { return mayBeFiner(c, leaf.Items[index].Expr, scale) })
+	}
+	switch e := e.(type) {
+	case *query.ColumnRef:
+		return e.Column.Source.Query != nil && inItem(e.Column.Source.Query, e.Column.Index())
+	case *query.Subquery:
+		return inItem(e.Query, 0)
+	case *query.Op:
+		finer = e.Operator == query.Divide
+	case *query.Aggregate:
+		finer = e.Name != "MIN" && e.Name != "MAX" && e.Name != "SUM"
+	case *query.Call:
+		if e.Name == "FLOOR" || e.Name == "CEIL" || e.Name == "CEILING" || e.Name == "ROUND" && len(e.Args) == 1 {
+			return false
+		}
+		function, _ := query.LookUpFunction(e.Name)
+		finer = function.Result == query.ResultDouble
+	}
+	query.EachOperand(e, func(operand *query.Expr) { finer = finer || mayBeFiner(c, *operand, scale) })
+	return finer
 }
 
 // OnlyUnions reports whether a query has no INTERSECT or EXCEPT between its branches.
