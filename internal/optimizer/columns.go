@@ -79,22 +79,3 @@ func compareColumns(original, rewritten []session.Column) (objection string) {
 	}
 	return ""
 }
-
-// compareStorage objects if only one text would pass an item through a
-// temporary table that changes its type, or drops the label of a merged table.
-func compareStorage(original, rewritten *query.Statement, columns []session.Column) (objection string) {
-	const shortestBigint, longestVarchar = 11, 512
-	for i, item := range query.FirstSelect(original.Root).Items[:min(original.Root.Width(), len(columns))] {
-		column := &columns[i]
-		changes := column.Type == mysql.MYSQL_TYPE_LONGLONG && column.Length < shortestBigint || column.Type == mysql.MYSQL_TYPE_YEAR ||
-			column.Type == mysql.MYSQL_TYPE_VAR_STRING && column.Length > longestVarchar || query.AsColumn(item.Expr) != nil
-		if !changes || !facts.IsComputed(original.Server, item.Expr) {
-			continue
-		}
-		if facts.StorageOf(original) != facts.StorageOf(rewritten) {
-			return fmt.Sprintf("a temporary table would change the type or label of column %d in only one of the texts", i+1)
-		}
-		break
-	}
-	return ""
-}

@@ -1,7 +1,6 @@
 package optimizer
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -81,7 +80,10 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	}
 	c.columns = &vetted{Original: p.originalColumns, Rewritten: columns, byClient: !r.Borrowed, displaced: displacedColumns(p.original, c.statement)}
 	c.columns.forgetOrigins()
-	return cmp.Or(compareColumns(p.originalColumns, columns), compareStorage(p.original, c.statement, columns))
+	if objection = compareColumns(p.originalColumns, columns); objection != "" {
+		return objection
+	}
+	return compareStorage(p.original, c.statement, c.columns)
 }
 
 func errorCode(err error) string {

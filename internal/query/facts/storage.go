@@ -8,7 +8,7 @@ import (
 )
 
 // Storage says whether a result's rows pass through a temporary table. That
-// retypes some computed items: a short BIGINT and YEAR() become an INT, and a
+// retypes many computed items: a short BIGINT and YEAR() become an INT, and a
 // long string a TEXT. A prepare shows the same type either way.
 type Storage uint8
 
@@ -32,10 +32,75 @@ func StorageOf(statement *query.Statement) Storage {
 		return Stored
 	case block.Distinct && !block.Grouped() && slices.ContainsFunc(ItemExprs(block), computed) && !UniqueResult(statement.Context, block, ItemExprs(block)):
 		return Stored
-	case block.Distinct, len(block.GroupBy) > 0, len(block.OrderBy) > 0 && !block.Grouped() && !readsOneTable(statement.Server, block):
+	case block.Distinct, len(block.GroupBy) > 0:
+		return PlanDecides
+	// A subquery's value is stored before it is sorted by, unless it turns out constant.
+	case len(block.OrderBy) > 0 && !block.Grouped() &&
+		(!readsOneTable(statement.Server, block) || slices.ContainsFunc(keyExprs(block.OrderBy), query.Has[*query.Subquery])):
 		return PlanDecides
 	}
 	return Streamed
+}
+
+// ItemStorage returns the way of one item of a result whose rows take the given
+// way. What a temporary table holds under its own type counts as Streamed: a
+// stored column, and its MIN or MAX.
+func ItemStorage(server stats.Server, e query.Expr, rows Storage) Storage {
+	if aggregate, ok := e.(*query.Aggregate); ok && (aggregate.Name == "MIN" || aggregate.Name == "MAX") && query.AsColumn(aggregate.Args[0]) != nil {
+		e = aggregate.Args[0]
+	}
+	if IsComputed(server, e) {
+		return rows
+	}
+	return Streamed
+}
+
+// SizingSlots returns the literals that the declared length of e may follow.
+func SizingSlots(e query.Expr) (slots []int) {
+	seen := map[*query.Column]bool{}
+	var visit func(query.Expr) bool
+	visitItem := func(q query.Query, index int) {
+		for _, leaf := range query.Leaves(q) {
+			query.Walk(leaf.Items[index].Expr, visit)
+		}
+	}
+	visit = func(node query.Expr) bool {
+		switch node := node.(type) {
+		case *query.Literal:
+			slots = append(slots, node.Slot)
+		case *query.ColumnRef:
+			if column := node.Column; column.Source.Query != nil && !seen[column] {
+				seen[column] = true
+				visitItem(column.Source.Query, column.Index())
+			}
+		case *query.Subquery:
+			if node.Kind == query.Scalar {
+				visitItem(node.Query, 0)
+			}
+		}
+		return !hasFixedLength(node)
+	}
+	query.Walk(e, visit)
+	return slots
+}
+
+var truthOperators = []query.Operator{
+	query.And, query.Or, query.Xor, query.Not, query.IsNull, query.IsTrue, query.IsFalse, query.In, query.Between, query.Like, query.Regexp,
+}
+
+func hasFixedLength(e query.Expr) bool {
+	switch e := e.(type) {
+	case *query.Op:
+		return e.Operator.IsComparison() || slices.Contains(truthOperators, e.Operator)
+	case *query.Call:
+		function, _ := query.LookUpFunction(e.Name)
+		return function.Result == query.ResultInteger || function.Result == query.ResultDate
+	case *query.Aggregate:
+		return e.Name == "COUNT"
+	case *query.Subquery:
+		return e.Kind != query.Scalar
+	}
+	return false
 }
 
 // IsComputed reports whether the block itself works e out for each row: it is
