@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
@@ -40,6 +41,9 @@ func (p *planner) band(f *filter, n *node) {
 		return
 	}
 	p.banded[key] = true
+	// A shape's decisions share the results of bands by key, and a derived
+	// table's floor differs from one decision to the next.
+	key += " above " + strconv.FormatFloat(floor, 'g', -1, 64)
 	if f.kind == oneOf && !slices.ContainsFunc(f.values, func(o operand) bool { return !o.fixed }) {
 		// Such a list, as of hot keys, need not be looked up on every call.
 		band := magnitude(f.estimate(p.values).Share, floor)

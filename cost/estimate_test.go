@@ -1,12 +1,14 @@
 package cost
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/stats"
 )
 
@@ -199,6 +201,29 @@ func TestBands(t *testing.T) {
 			})
 			if serves != want || allocations > 0 {
 				t.Errorf("%s planned for %s: serves %s = %v with %v allocations", c.shape, c.planned, value, serves, allocations)
+			}
+		}
+	}
+}
+
+// A derived table's size sets the bounds of the bands on it, and follows another literal.
+func TestADecisionServesItsOwnCallAfterAnotherWasTried(t *testing.T) {
+	var calls []sqltext.Values
+	var programs []query.Program
+	for _, ids := range []int{3000, 7000} {
+		for _, products := range []int{20, 30, 60, 100, 200} {
+			sql := fmt.Sprintf("SELECT * FROM (SELECT * FROM sale WHERE id < %d LIMIT 99999) t WHERE product < %d", ids, products)
+			statement := bindTest(t, mysql84, sql)
+			New(mysql84, DefaultConfig()).Estimate(statement)
+			calls, programs = append(calls, shapeOf(sql).Values), append(programs, statement.Literals.Program())
+		}
+	}
+	for own, values := range calls {
+		for other, tried := range programs {
+			var memo query.BandMemo
+			tried.Run(values, &memo)
+			if _, serves := programs[own].Run(values, &memo); !serves {
+				t.Errorf("decision %d does not serve its call after decision %d", own, other)
 			}
 		}
 	}
