@@ -58,7 +58,7 @@ func (n *node) findIndexes() {
 			n.indexes = append(n.indexes, n.newIndex(def, clustered))
 		}
 	}
-	n.scan = way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
+	n.scan = n.readTable()
 	for _, index := range n.indexes {
 		if w := n.readIndex(index, wholeIndex); index.covering && index.def != clustered && w.cost() < n.scan.run {
 			n.scan = w
@@ -182,6 +182,10 @@ func (n *node) entryCost(x *index) float64 {
 		return n.rowCost()
 	}
 	return n.graph.unit.row + n.graph.unit.rowByte*n.width
+}
+
+func (n *node) readTable() way {
+	return way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
 }
 
 func (n *node) readIndex(x *index, r reach) way {

@@ -196,7 +196,7 @@ func (n *node) orderedWays(goal []query.Order, start *path) []way {
 	if best.index != nil {
 		ways = append(ways, best)
 	}
-	if s := &g.result; !s.grouped && !s.dedupes && (g.all&^g.constants).count() > 1 {
+	if s := &g.result; !s.grouped && !s.dedupes && g.looped() > 1 {
 		ways = append(ways, n.sortedFirst(engine{fraction: 1}.cheapest(g, start, n)))
 	}
 	return ways

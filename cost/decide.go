@@ -139,7 +139,7 @@ func (g *graph) estimateOf(p *plan) Estimate {
 // stake to ask what it chooses.
 func (d *decision) mayGoWrong() bool {
 	g := d.graph
-	if (g.all&^g.constants).count() < 2 && len(g.subplans) == 0 {
+	if g.looped() < 2 && len(g.subplans) == 0 {
 		return d.server.cost() > 2*g.leastGain() && slices.ContainsFunc(g.nodes, func(n *node) bool {
 			return len(n.indexes) > 1 && (len(n.filters) > 0 || len(g.result.groupBy) > 0 || len(g.result.orderBy) > 0)
 		})

@@ -15,12 +15,8 @@ func draws(values, rows float64) float64 {
 // reach returns the most distinct values that a column has after filtering
 // and joining.
 func (c *column) reach() float64 {
-	members := []*column{c}
-	if c.class != nil {
-		members = c.class.members
-	}
 	least := math.Inf(1)
-	for _, member := range members {
+	for _, member := range c.peers() {
 		// Each value has so many rows, any of which may pass the other filters.
 		n := member.node
 		passing := min(n.rows/max(n.total*member.keyShare, leastRows), 1)

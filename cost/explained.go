@@ -232,7 +232,7 @@ func (g *graph) seenOrder(lead *node, goal []query.Order, servesOrderBy bool) (o
 	}
 	s, extra := &g.result, g.seen.extra+lead.seen.extra
 	sorts, stores := strings.Contains(extra, "filesort"), strings.Contains(extra, "temporary")
-	if sorts && !stores && !s.grouped && (g.all&^g.constants).count() > 1 {
+	if sorts && !stores && !s.grouped && g.looped() > 1 {
 		return true, true
 	}
 	x := lead.seenIndex()

@@ -14,6 +14,14 @@ type class struct {
 	shares []float64
 }
 
+// peers returns the column and those that inner joins make equal to it.
+func (c *column) peers() []*column {
+	if c.class != nil {
+		return c.class.members
+	}
+	return []*column{c}
+}
+
 // key is an equality by which a node's rows can be looked up: with any other
 // member of class, or else with value, which reads needs.
 type key struct {
@@ -192,10 +200,7 @@ func testedPart(e query.Expr) query.Expr {
 }
 
 func (g *graph) equals(c *column) []*column {
-	members := []*column{c}
-	if c.class != nil {
-		members = c.class.members
-	}
+	members := c.peers()
 	equals := slices.DeleteFunc(slices.Clone(members), func(other *column) bool { return other == c })
 	for _, e := range g.edges {
 		if e.on != nil && e.key != nil && slices.Contains(members, g.own(e.key.value)) {

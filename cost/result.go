@@ -22,7 +22,7 @@ func (g *graph) resultOf(p *plan) *result {
 		g.includeStep(r, step, p)
 	}
 	r.spread(p.after, s.doubt)
-	if g.planner.seen != nil && !g.follows && g.request.variant != runPerRow && (g.all&^g.constants).count() > 1 {
+	if g.planner.seen != nil && !g.follows && g.request.variant != runPerRow && g.looped() > 1 {
 		r.spread(p.cost(), unseenDoubt)
 	}
 	for _, sub := range g.subplans {

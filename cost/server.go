@@ -120,7 +120,7 @@ func (n *node) seenAlone() way {
 		}
 		return n.alone
 	case n.seen.access == "ALL" || n.seen.access == "hash_ALL":
-		return way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
+		return n.readTable()
 	case x == nil:
 		return n.alone
 	}
@@ -171,7 +171,7 @@ func (e engine) join(g *graph, left *path, n *node) way {
 	}
 	inner := n.alone
 	if inner.index != nil && n.lookUp(inner.index, left).joined && (inner.method == rangeScan || !g.can.maria) {
-		inner = way{method: tableScan, run: n.total * (n.rowCost() + n.test)}
+		inner = n.readTable()
 	}
 	hashed := e.hashed(g, left, n, inner, true)
 	if e.pays(hashed.cost(), best.cost()) {

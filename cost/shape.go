@@ -78,7 +78,7 @@ func (g *graph) isConstant(e query.Expr) bool {
 
 // hasUniqueKey is true where the servers drop a DISTINCT or GROUP BY themselves.
 func (g *graph) hasUniqueKey(exprs []query.Expr) bool {
-	return (g.all&^g.constants).count() == 1 && slices.ContainsFunc(exprs, func(e query.Expr) bool {
+	return g.looped() == 1 && slices.ContainsFunc(exprs, func(e query.Expr) bool {
 		c := g.own(e)
 		return c != nil && c.unique && c.node.table != nil && !c.def.Nullable && !g.constants.has(c.node.bit)
 	})
@@ -196,7 +196,7 @@ func (g *graph) goal() (keys []query.Order, servesOrderBy bool) {
 	}
 	if len(groupBy) == 0 {
 		// MariaDB turns DISTINCT with ORDER BY into a GROUP BY on all items.
-		if s.dedupes && g.can.maria && (g.all&^g.constants).count() > 1 {
+		if s.dedupes && g.can.maria && g.looped() > 1 {
 			return nil, false
 		}
 		return s.orderBy, true
@@ -231,7 +231,7 @@ func (g *graph) afterJoin(ordered, servesOrderBy bool, fraction float64) float64
 	}
 	evaluated := min(s.resultRows(), s.wanted)
 	if len(s.orderBy) > 0 && (!ordered || !servesOrderBy) && s.resultRows() > 1 {
-		if !stored && (s.grouped || (g.all&^g.constants).count() > 1) {
+		if !stored && (s.grouped || g.looped() > 1) {
 			cost, stored = cost+g.store(s.resultRows(), s.size), true
 		}
 		cost += g.sort(s.resultRows(), s.wanted, s.size.actual)

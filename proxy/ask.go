@@ -214,7 +214,7 @@ func (s *clientSession) Hidden(schema, table string) (bool, error) {
 	if hidden, asked := s.hidden[name]; asked || !s.mayHide {
 		return hidden, nil
 	}
-	sql := []byte("SHOW CREATE TABLE " + quoteName(schema) + "." + quoteName(table))
+	sql := []byte("SHOW CREATE TABLE " + sqltext.QuoteName(schema) + "." + sqltext.QuoteName(table))
 	if !sqltext.IsASCII(sql) {
 		state, err := s.State()
 		if err != nil || !strings.HasPrefix(state.ClientCharset, "utf8") {
@@ -246,5 +246,3 @@ func (s *clientSession) showsTemporary(sql []byte) (bool, error) {
 	// Dropping NULs makes the keywords readable in UTF-16 and UTF-32 too.
 	return strings.HasPrefix(strings.ReplaceAll(rows.Values[0][1], "\x00", ""), "CREATE TEMPORARY"), nil
 }
-
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
