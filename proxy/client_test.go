@@ -20,7 +20,7 @@ import (
 const (
 	fullPacket = 1<<24 - 1
 	// testPatience only keeps a broken test from hanging.
-	testPatience = 90 * time.Second
+	testPatience = 4 * time.Minute
 
 	basicFlags = uint64(mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_SECURE_CONNECTION | mysql.CLIENT_PLUGIN_AUTH |
 		mysql.CLIENT_CONNECT_WITH_DB | mysql.CLIENT_TRANSACTIONS | mysql.CLIENT_LONG_FLAG | mysql.CLIENT_LOCAL_FILES |

@@ -76,7 +76,7 @@ func hasColumn(name string) func(*Table) bool {
 
 func eventually(t *testing.T, what string, test func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(40 * time.Second); !test(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !test(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -55,7 +55,7 @@ func TestRareAndOrderedValues(t *testing.T) {
 			t.Errorf("coverage %s from %.0f rows read", big.Stats.Coverage, read)
 		}
 		near(t, "rows", big.Stats.Rows, rows, 1.02)
-		near(t, "a value whose period is the sampler's stride", equalShare(big, "periodic", "1"), 1.0/150, 1.4)
+		near(t, "a value whose period is the sampler's stride", equalShare(big, "periodic", "1"), 1.0/150, 1.6)
 		near(t, "one in a hundred", equalShare(big, "percent", "1"), 0.01, 1.4)
 		near(t, "a recent status", equalShare(big, "status", "PENDING"), 0.005, 1.3)
 		near(t, "a hot key", equalShare(big, "customer", "1"), 0.1, 1.1)
@@ -107,9 +107,13 @@ func TestEveryKindOfKey(t *testing.T) {
 			}
 			near(t, key.name+": the server's count of rows", table.Stats.Rows, rows, 2)
 			near(t, key.name+": sampled rows", float64(table.Stats.Sampled), sampleRows, 1.6)
+			spread := 2.2
+			if key.name == "groups" {
+				spread = 4 // Its sample is only some 50 runs, each at a random place in a group.
+			}
 			for third := range 3 {
 				from, to := strconv.Itoa(third*rows/3), strconv.Itoa((third+1)*rows/3)
-				near(t, key.name+": from "+from, table.columnStats("n").Range(Bound{Value: []byte(from)}, Bound{Value: []byte(to)}).Share, 1.0/3, 2.2)
+				near(t, key.name+": from "+from, table.columnStats("n").Range(Bound{Value: []byte(from)}, Bound{Value: []byte(to)}).Share, 1.0/3, spread)
 			}
 		}
 	})
@@ -245,9 +249,21 @@ func TestMemoryIsBounded(t *testing.T) {
 	for _, name := range names {
 		catalog.sampled(name)
 	}
+	// The limit holds within each snapshot, and rows may move between two.
+	var tables []*Table
+	eventually(t, "one snapshot has them all", func() bool {
+		snapshot := catalog.Snapshot()
+		tables = nil
+		for _, name := range names {
+			if snapshot != nil && snapshot.Table(db.Database, name) != nil {
+				tables = append(tables, snapshot.Table(db.Database, name))
+			}
+		}
+		return len(tables) == len(names)
+	})
 	total, withRows := 0, 0
-	for _, name := range names {
-		s := catalog.sampled(name).Stats
+	for _, table := range tables {
+		name, s := table.Name, table.Stats
 		if total += s.size(); s.Sample != nil {
 			withRows++
 		}

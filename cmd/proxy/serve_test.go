@@ -144,6 +144,16 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 	testdb.Exec(t, testdb.Open(t, db.Via(process.Addr)), "BEGIN")
 	sendSignal(t, process, syscall.SIGTERM)
 	waitForLog(t, process, "shutting down")
+	// The log line can come just before the proxy stops catching signals.
+	testproxy.Eventually(t, "a later signal to end it", func() bool {
+		select {
+		case <-process.Exited():
+			return true
+		default:
+			_ = process.Signal(syscall.SIGTERM) // It may have just ended.
+			return false
+		}
+	})
 	if status := process.Stop(); status != -1 {
 		t.Errorf("the exit status is %d, want death by signal", status)
 	}

@@ -45,6 +45,7 @@ func runRound(t *testing.T, db *testdb.DB, seed uint64, tally *difftest.Tally) {
 		t.Fatal(err)
 	}
 	defer round.Close()
+	db.Analyze(t)
 	failures, err := round.Run(*perRound, *shrunk, tally)
 	for _, failure := range failures {
 		t.Errorf("\n%s", failure)

@@ -92,12 +92,33 @@ func TestAShapeIsPromotedAndThenDemotedWhenItTurnsSlow(t *testing.T) {
 			t.Errorf("a promoted shape was not sent, or was compared again: %+v", r.shape(costly))
 		}
 		original := r.book.Find(settled.Digest).Summary().Evidence.Original.Seconds() / float64(settled.Match)
-		db.Exec(t, fmt.Sprintf("UPDATE answer SET delay = %g", 0.1+4*original))
-		r.askUntil(ledger.Demoted, costly)
+		r.slowUntilDemoted(0.1 + 4*original)
 		if r.rewrites(costly) || !strings.Contains(r.log.String(), "state=demoted evidence=") {
 			t.Error("a demoted shape was sent, or its demotion not logged")
 		}
 	})
+}
+
+// slowUntilDemoted delays the shortcut by so many seconds. A busy machine can make
+// the original slower still, which rightly excuses that delay, so it then grows.
+func (r *rig) slowUntilDemoted(delay float64) {
+	r.t.Helper()
+	const rounds, callsEach = 4, 6
+	want, err := answerOf(r.db.SQL, costly)
+	must(r.t, err)
+	for range rounds {
+		r.db.Exec(r.t, fmt.Sprintf("UPDATE answer SET delay = %g", delay))
+		for range callsEach {
+			if r.ask(costly) != want {
+				r.t.Fatal("a slow call got a wrong answer")
+			}
+			if r.shape(costly).State == ledger.Demoted {
+				return
+			}
+		}
+		delay *= 3
+	}
+	r.t.Fatalf("the shape was not demoted: %+v", r.shape(costly))
 }
 
 func TestVerdictsOutlastARestartButNotASchemaChange(t *testing.T) {

@@ -47,8 +47,7 @@ func loadTables(t *testing.T, db *testdb.DB) {
 	}
 	db.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY, g INT NOT NULL)", "INSERT INTO t VALUES "+strings.Join(rows, ","),
 		"CREATE TABLE answer (n BIGINT NOT NULL, delay DOUBLE NOT NULL)", "INSERT INTO answer SELECT d.n, 0 FROM ("+costly+") d")
-	// The server's estimates would otherwise catch up during a test, and change the plan under it.
-	testdb.Rows(t, db.SQL, "ANALYZE TABLE t")
+	db.Analyze(t)
 }
 
 // rig is a whole proxy in this process.
@@ -111,7 +110,10 @@ func newRig(t *testing.T, db *testdb.DB, config Config) *rig {
 		},
 	}
 	options.Optimizer.Force = true
-	options.Catalog = stats.NewCatalog(stats.DefaultConfig(), options.Login, options.Logger)
+	// Under other tests' DDL, a busy machine would withdraw the tables now and then.
+	steady := stats.DefaultConfig()
+	steady.DDLWindow = steady.RereadInterval
+	options.Catalog = stats.NewCatalog(steady, options.Login, options.Logger)
 	ctx, cancel := context.WithCancel(context.Background())
 	go options.Catalog.Run(ctx)
 	var err error

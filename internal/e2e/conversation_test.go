@@ -35,6 +35,7 @@ func TestConversationsMatchTheDirectOne(t *testing.T) {
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, schema...)
+		db.Analyze(t)
 		r := serve(t, db, "--force")
 		for _, scenario := range scenarios {
 			t.Run(nameOf(scenario), func(t *testing.T) { scenario(r.connect(t)) })

@@ -118,6 +118,7 @@ type logicCounts struct{ valid, bound, rewritten int }
 
 func runScript(t *testing.T, db *testdb.DB, s script, total *logicCounts) {
 	must(t, dial(t, db.Login).Exec(slices.Concat([]string{"SET autocommit = 0"}, s.setup, []string{"COMMIT"})...))
+	db.Analyze(t)
 	r := serve(t, db, "--force")
 	p := r.connect(t)
 	// The corpus selects columns that it does not group by.

@@ -46,7 +46,6 @@ func misleadingJoin(flavor testdb.Flavor) []string {
 		"INSERT INTO item SELECT shelf.id * 10 + n, shelf.id + n = 0 FROM shelf, digit",
 		"CREATE TABLE stock (id INT PRIMARY KEY, shelf_id INT, item_id INT, amount INT, KEY (shelf_id), KEY (item_id))",
 		"INSERT INTO stock SELECT item.id * 100 + shelf.id, shelf.id, item.id, 1 FROM item, shelf WHERE " + stocked,
-		"ANALYZE TABLE shelf", "ANALYZE TABLE item", "ANALYZE TABLE stock",
 	}
 }
 
@@ -66,6 +65,7 @@ func TestRewritesArriveAtTheServer(t *testing.T) {
 		db := testdb.Private(t, flavor, "--general-log-file="+log).NewDB(t)
 		db.Exec(t, schema...)
 		db.Exec(t, misleadingJoin(flavor)...)
+		db.Analyze(t)
 		p := (&rig{DB: db, proxy: binary.Serve(t, db.Login, nil, nil)}).connect(t)
 		testdb.Exec(t, db.Root, "SET GLOBAL general_log = ON")
 		for sql, arrival := range arrivals {

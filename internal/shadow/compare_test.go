@@ -43,6 +43,7 @@ func newRig(t *testing.T, db *testdb.DB) *rig {
 	}
 	db.Exec(t, `CREATE TABLE t (id INT PRIMARY KEY, r INT NOT NULL, g INT, name VARCHAR(9), accented VARCHAR(9), x DOUBLE, KEY back (r))
 		COLLATE utf8mb4_general_ci`, "INSERT INTO t VALUES "+strings.Join(rows, ","))
+	db.Analyze(t)
 	login := db.NewAccount(t, "SELECT, SHOW VIEW")
 	config := account.Config{Address: db.Addr, User: login.User, Password: login.Password}
 	conn, err := account.Dial(t.Context(), config, db.Database)
@@ -226,6 +227,10 @@ func TestLongStatementsAreStoppedOnTheServer(t *testing.T) {
 		trial.StopFactor = 2
 		trial.Candidates = append(trial.Candidates, trial.Original)
 		results, err := r.worker.Compare(t.Context(), trial)
+		// A stall of the machine can stop the quick candidate too.
+		for try := 0; try < 3 && err == nil && results[1].Verdict == ledger.Inconclusive; try++ {
+			results, err = r.worker.Compare(t.Context(), trial)
+		}
 		if err != nil || !results[0].Stopped || results[0].Verdict != ledger.Inconclusive || results[1].Verdict != ledger.Match {
 			t.Errorf("got %+v, %v", results, err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/dbserver"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // DB is a fresh database, and an account that has every right on it and sees
@@ -62,6 +63,15 @@ func (db *DB) Exec(tb testing.TB, statements ...string) {
 	Exec(tb, db.SQL, statements...)
 }
 
+// Analyze brings the server's estimates of every table up to date. InnoDB would
+// do so itself some ten seconds after a load, and change plans under the test.
+func (db *DB) Analyze(tb testing.TB) {
+	tb.Helper()
+	for _, table := range Rows(tb, db.Root, "SHOW FULL TABLES WHERE Table_type = 'BASE TABLE'") {
+		Rows(tb, db.Root, "ANALYZE TABLE "+sqltext.QuoteName(table[0]))
+	}
+}
+
 // LoadShop loads the shop at its smallest scale.
 func (db *DB) LoadShop(tb testing.TB) {
 	tb.Helper()
@@ -72,6 +82,7 @@ func (db *DB) LoadShop(tb testing.TB) {
 func (db *DB) LoadTraps(tb testing.TB) {
 	tb.Helper()
 	check(tb, workload.LoadTraps(context.Background(), db.SQL))
+	db.Analyze(tb)
 }
 
 // AtLeast reports whether the server's version is major.minor or later.
