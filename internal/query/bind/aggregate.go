@@ -14,6 +14,10 @@ var aggregates = []string{
 	"STDDEV_POP", "STDDEV_SAMP", "VAR_POP", "VAR_SAMP", "JSON_ARRAYAGG", "JSON_OBJECTAGG",
 }
 
+var windowFunctions = []string{
+	"ROW_NUMBER", "RANK", "DENSE_RANK", "CUME_DIST", "PERCENT_RANK", "NTILE", "LEAD", "LAG", "FIRST_VALUE", "LAST_VALUE", "NTH_VALUE",
+}
+
 func (b *binder) aggregate(node *ast.AggregateFuncExpr, s *scope) query.Expr {
 	aggregate := &query.Aggregate{Name: strings.ToUpper(node.F), Distinct: node.Distinct}
 	if !slices.Contains(aggregates, aggregate.Name) {
@@ -66,6 +70,9 @@ func (b *binder) innerOrder(node *ast.OrderByClause, s *scope) []query.Order {
 
 func (b *binder) window(node *ast.WindowFuncExpr, s *scope) query.Expr {
 	window := &query.Window{Name: strings.ToUpper(node.Name)}
+	if !slices.Contains(windowFunctions, window.Name) && !slices.Contains(aggregates, window.Name) {
+		decline(Function, window.Name)
+	}
 	if node.Distinct || node.IgnoreNull || node.FromLast || window.Name == "GROUP_CONCAT" ||
 		s.inAggregate || s.clause != inItems && s.clause != inOrderBy {
 		decline(Unsupported, "this use of a window function")

@@ -33,6 +33,10 @@ func (n names) beside(right names) names {
 }
 
 func (b *binder) join(node *ast.Join, s *scope) (query.Relation, names) {
+	// The parser leaves the type unset for a NATURAL or STRAIGHT inner join.
+	if !slices.Contains([]ast.JoinType{0, ast.CrossJoin, ast.LeftJoin, ast.RightJoin}, node.Tp) {
+		decline(Unsupported, "this kind of join")
+	}
 	left, leftNames := b.relation(node.Left, s)
 	afterLeft := *s
 	if node.Tp != ast.RightJoin {
