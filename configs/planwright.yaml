@@ -43,6 +43,10 @@
 # across all connections.
 #max_twins: 2000
 
+# On Linux, serve the connections from one event loop for every two processors,
+# which takes less CPU than leaving each to Go's scheduler.
+#event_loops: true
+
 # The proxy's own account, which needs SELECT and SHOW VIEW; without one, serve
 # only relays.
 #user: ""

@@ -21,6 +21,7 @@ type Config struct {
 	DrainTimeout      time.Duration    `mapstructure:"drain_timeout" help:"How long a shutdown waits for running statements and open transactions."`
 	MaxStatementBytes int              `mapstructure:"max_statement_bytes" help:"Longer statements are streamed to the server and never rewritten."`
 	MaxTwins          int              `mapstructure:"max_twins" help:"How many rewritten prepared statements the proxy may hold on the server, across all connections."`
+	EventLoops        bool             `mapstructure:"event_loops" help:"On Linux, serve the connections from one event loop for every two processors, which takes less CPU than leaving each to Go's scheduler."`
 	TLS               TLSConfig        `mapstructure:"tls"`
 	BackendTLS        BackendTLSConfig `mapstructure:"backend_tls"`
 }
@@ -67,6 +68,7 @@ func DefaultConfig() Config {
 		DrainTimeout:      25 * time.Second,
 		MaxStatementBytes: 1 << 20,
 		MaxTwins:          2000,
+		EventLoops:        true,
 		TLS:               TLSConfig{Mode: tlsAuto},
 		BackendTLS:        BackendTLSConfig{Mode: tlsMirror},
 	}

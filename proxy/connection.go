@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/planwright/planwright/internal/eventloop"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/wire"
@@ -40,6 +41,8 @@ type connection struct {
 	busy sync.Mutex
 	// stopCheck is mayStop, bound once.
 	stopCheck func() bool
+	// task is set while the connection is on an event loop.
+	task *eventloop.Task
 
 	session    clientSession
 	statements statementTable
@@ -116,6 +119,10 @@ func (c *connection) follow() error {
 	c.openAdviser()
 	defer c.closeAdviser()
 	defer c.forgetStatements()
+	return c.onLoop(c.serveCommands)
+}
+
+func (c *connection) serveCommands() error {
 	for {
 		packet, err := c.awaitCommand()
 		if err == nil {
@@ -142,6 +149,9 @@ func (c *connection) awaitCommand() (wire.Packet, error) {
 	}
 	if c.mayStop() {
 		return wire.Packet{}, errDraining
+	}
+	if c.task != nil {
+		c.task.Rejoin()
 	}
 	socket := c.client.socket
 	socket.watch, socket.mayStop = watchSpeech, c.stopCheck
@@ -177,6 +187,7 @@ func (c *connection) dispatch(packet wire.Packet) error {
 		mysql.COM_STMT_RESET, mysql.COM_STMT_CLOSE, comBulkExecute:
 		return c.statementCommand(payload, whole)
 	case mysql.COM_CHANGE_USER:
+		c.stepAside()
 		return c.changeUser(payload)
 	default:
 		return c.otherCommand(payload)

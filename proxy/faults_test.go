@@ -30,6 +30,21 @@ func awaitGone(t *testing.T, db *testdb.DB, id uint32) {
 	})
 }
 
+// The harness knows this test by its name. Systems other than Linux always run so.
+func TestWithoutEventLoops(t *testing.T) {
+	for name, test := range map[string]func(*testing.T){
+		"client dies":          TestAClientThatDiesIsRolledBack,
+		"client dies silently": TestAClientThatDiesDuringASilentStatementIsNoticed,
+		"client half-closes":   TestAClientThatHalfClosesGetsItsAnswer,
+		"backend dies":         TestABackendThatDiesClosesTheClient,
+		"parting error":        TestTheServersPartingErrorArrives,
+		"slow reader":          TestASlowReaderHoldsTheServerBack,
+		"shutdown":             TestShutdownDrainsTransactions,
+	} {
+		t.Run(name, test)
+	}
+}
+
 func TestAClientThatDiesIsRolledBack(t *testing.T) {
 	withItems(t, func(t *testing.T, db *testdb.DB) {
 		r := startRelay(t, db.Addr, nil)
@@ -59,6 +74,21 @@ func TestAClientThatDiesDuringASilentStatementIsNoticed(t *testing.T) {
 		must(t, c.conn.Close())
 		r.awaitOpen(t, 0)
 		expect(t, "outcome", r.finished[0].ErrorCode, serverLost)
+	})
+}
+
+func TestAClientThatHalfClosesGetsItsAnswer(t *testing.T) {
+	withItems(t, func(t *testing.T, db *testdb.DB) {
+		r := startRelay(t, db.Addr, nil)
+		// On a busy machine, one try may outlast the relay's patience.
+		eventually(t, "the answer arrives", func() bool {
+			c := connect(t, db.Via(r.address), 0)
+			c.start("SELECT SLEEP(0.02), name FROM items WHERE id = 1")
+			half, ok := c.conn.(*net.TCPConn)
+			expect(t, "the connection is plain TCP", ok, true)
+			must(t, half.CloseWrite())
+			return bytes.Contains(c.awaitClose(), []byte("anvil"))
+		})
 	})
 }
 

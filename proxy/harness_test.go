@@ -61,6 +61,7 @@ func (r *relay) start(t *testing.T, backend string, planner Planner, changes ...
 	config := DefaultConfig()
 	config.Listen, config.Backend = "127.0.0.1:0", backend
 	config.ConnectTimeout, config.HandshakeTimeout = testPatience, testPatience
+	config.EventLoops = !strings.HasPrefix(t.Name(), "TestWithoutEventLoops")
 	for _, change := range changes {
 		change(&config)
 	}

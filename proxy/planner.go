@@ -22,7 +22,8 @@ type Planner interface {
 type TableName struct{ Schema, Name string }
 
 // Adviser follows one connection, on that connection's goroutine. What it is
-// passed, and what it returns, is valid only until Finish returns.
+// passed, and what it returns, is valid only until Finish returns. Before it
+// takes long it should call the connection's StepAside, since others may share its thread.
 type Adviser interface {
 	// Advise is called before each text query and each execution of a
 	// prepared statement. A nil result forwards the client's own bytes.

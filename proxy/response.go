@@ -100,6 +100,7 @@ func (c *connection) passEnd(packet wire.Packet) (more bool, err error) {
 
 func (c *connection) passRows() (more bool, err error) {
 	for {
+		c.outcome.Rows += c.backend.PassRows()
 		packet, err := c.nextPacket()
 		if err != nil {
 			return false, err

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/planwright/planwright/internal/eventloop"
 )
 
 // Server accepts clients and relays them.
@@ -31,6 +33,9 @@ type Server struct {
 	counts       counts
 	complaints   complaints
 	draining     atomic.Bool
+	// loops is nil if each connection waits for itself.
+	loops     *eventloop.Group
+	stopLoops sync.Once
 
 	// stopped ends when the connections that remain are to be cut.
 	stopped context.Context
@@ -108,6 +113,7 @@ func (s *Server) Listen() error {
 		return fmt.Errorf("listen: %w", err)
 	}
 	s.listener = listener
+	s.startLoops()
 	return nil
 }
 
@@ -199,6 +205,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	drained := make(chan struct{})
 	go func() {
 		s.running.Wait()
+		if s.loops != nil {
+			s.stopLoops.Do(s.loops.Close)
+		}
 		close(drained)
 	}()
 	ctx, cancel := context.WithTimeout(ctx, s.config.DrainTimeout)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -39,13 +40,20 @@ const (
 )
 
 // socket is one end of a relayed connection. One goroutine serves both ends
-// and waits on one at a time, so a statement meets no hand-off. A read
-// deadline that is renewed only when it fires finds the waits that last, and
-// just for those a second goroutine watches the other end.
+// and waits on one at a time, so a statement meets no hand-off. An event loop
+// watches both ends. Under Go's poller, a read deadline that is renewed only
+// when it fires finds the waits that last, and just for those a second
+// goroutine watches the other end.
 type socket struct {
+	// Conn gives only the addresses, which outlast its descriptor.
 	net.Conn
-	raw  syscall.RawConn
 	peer *socket
+
+	// moving guards the next three against Close and wake.
+	moving sync.Mutex
+	polled polled
+	raw    syscall.RawConn
+	looped *looped
 
 	watch  watch
 	expiry time.Time
@@ -53,8 +61,17 @@ type socket struct {
 	mayStop func() bool
 	// broken is set once the far side is known to be gone.
 	broken bool
+	// borrowed says that another connection is writing, which cannot park this one's task.
+	borrowed bool
 
 	reading, writing transfer
+}
+
+// polled is a socket that Go's poller waits for.
+type polled interface {
+	io.Closer
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
 }
 
 // transfer holds a system call's arguments, so that making one allocates nothing.
@@ -75,7 +92,7 @@ func newSocket(conn net.Conn) (*socket, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{Conn: conn, raw: raw}
+	s := &socket{Conn: conn, polled: conn, raw: raw}
 	s.reading.attempt, s.writing.attempt = s.reading.receive, s.writing.send
 	return s, conn.SetReadDeadline(time.Now().Add(patience))
 }
@@ -111,6 +128,9 @@ func (t *transfer) send(fd uintptr) bool {
 }
 
 func (s *socket) Read(p []byte) (int, error) {
+	if s.looped != nil {
+		return s.readLooped(p)
+	}
 	t := &s.reading
 	for {
 		t.data, t.done, t.err, t.waited = p, 0, nil, false
@@ -125,17 +145,21 @@ func (s *socket) Read(p []byte) (int, error) {
 		if err = nil; t.waited {
 			err = s.awaitWatching()
 		}
-		_ = s.SetReadDeadline(time.Now().Add(patience))
+		_ = s.polled.SetReadDeadline(time.Now().Add(patience))
 		if err != nil {
 			return 0, err
 		}
 	}
 }
 
-func (s *socket) Write(p []byte) (int, error) {
+func (s *socket) Write(p []byte) (n int, err error) {
 	t := &s.writing
 	t.data, t.done, t.err = p, 0, nil
-	err := s.raw.Write(t.attempt)
+	if s.looped != nil {
+		err = s.writeLooped()
+	} else {
+		err = s.raw.Write(t.attempt)
+	}
 	if t.data = nil; err == nil {
 		err = t.err
 	}
@@ -150,15 +174,35 @@ func (s *socket) limit(d time.Duration) {
 	if s.expiry = (time.Time{}); d > 0 {
 		s.expiry = time.Now().Add(d)
 	}
-	_ = s.SetWriteDeadline(s.expiry)
+	_ = s.polled.SetWriteDeadline(s.expiry)
 }
 
 // wake makes a waiting read look at mayStop again. Any goroutine may call it.
-func (s *socket) wake() { _ = s.SetReadDeadline(time.Unix(1, 0)) }
+func (s *socket) wake() {
+	s.moving.Lock()
+	defer s.moving.Unlock()
+	if s.looped != nil {
+		s.looped.task.Wake()
+		return
+	}
+	_ = s.polled.SetReadDeadline(time.Unix(1, 0))
+}
+
+// Close ends every read and write. Any goroutine may call it. A descriptor
+// that a loop's task may be using stays open for the owner's own Close.
+func (s *socket) Close() error {
+	s.moving.Lock()
+	defer s.moving.Unlock()
+	if s.looped != nil {
+		s.looped.shut(unix.SHUT_RDWR)
+		return nil
+	}
+	return s.polled.Close()
+}
 
 // awaitWatching returns when the socket is worth reading again.
 func (s *socket) awaitWatching() error {
-	_ = s.SetReadDeadline(s.expiry)
+	_ = s.polled.SetReadDeadline(s.expiry)
 	if s.mayStop != nil && s.mayStop() {
 		return errDraining
 	}
@@ -173,7 +217,7 @@ func (s *socket) awaitWatching() error {
 	case seen:
 		s.peer.broken = true
 		return errPeerClosed
-	case !s.expiry.IsZero() && !time.Now().Before(s.expiry):
+	case hasPassed(s.expiry):
 		return errExpired
 	case s.mayStop != nil && s.mayStop():
 		return errDraining
@@ -191,7 +235,7 @@ func (s *socket) watchPeer() (stop func() (seen bool)) {
 		wanted |= unix.POLLIN
 	}
 	result := make(chan bool, 1)
-	_ = s.peer.SetReadDeadline(time.Time{})
+	_ = s.peer.polled.SetReadDeadline(time.Time{})
 	go func() {
 		err := s.peer.raw.Read(func(fd uintptr) bool { return events(fd)&wanted != 0 })
 		s.wake()
@@ -215,5 +259,9 @@ func events(fd uintptr) int16 {
 
 // closeWrite tells the far side that nothing more will come.
 func (s *socket) closeWrite() {
+	if s.looped != nil {
+		s.looped.shut(unix.SHUT_WR)
+		return
+	}
 	_ = s.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
 }

@@ -115,6 +115,7 @@ func (c *connection) runStatement(t *text, r *request) error {
 	rewrite := c.advise()
 	var done func()
 	if t.Effect.Has(sqltext.ChangesSchema) {
+		c.stepAside()
 		done = c.server.beginSchemaChange(t.tables)
 	}
 	start := time.Since(started)
@@ -199,6 +200,7 @@ func (c *connection) settle(t *text) {
 	}
 	// Hidden text that gave just a result set was not DDL.
 	if harmless := c.session.followNamed(t); surprised || !harmless && t.Effect.Has(sqltext.RunsHiddenText) && (!c.sawColumns || t.Several) {
+		c.stepAside()
 		c.server.endSchemaChange(c.server.beginSchemaChange(nil))
 	}
 	c.session.followTransaction(t, c.outcome.ErrorCode == 0)

@@ -256,11 +256,14 @@ func (c *connection) forwardPrepare(payload []byte) error {
 // evictAllTwins reaches the idle connections. Each busy one sees the pause
 // when its command ends.
 func (c *connection) evictAllTwins() error {
+	c.stepAside()
 	c.server.twins.pause()
 	c.server.complain("the server's max_prepared_stmt_count is reached: prepared statements run unrewritten for a minute")
 	for _, other := range c.server.openConnections() {
 		if other.busy.TryLock() {
+			other.backend.socket.borrowed = true
 			_ = other.evictTwins() // Its own goroutine finds a lost connection.
+			other.backend.socket.borrowed = false
 			other.busy.Unlock()
 		}
 	}

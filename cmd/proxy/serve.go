@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,9 @@ func serve(ctx context.Context, load func() (settings.Settings, error)) error {
 	if err != nil {
 		return err
 	}
+	if config.Relay.EventLoops {
+		makeRoomForTwoLoops()
+	}
 	service := newService(config)
 	defer service.stop()
 	if err := service.start(); err != nil {
@@ -68,5 +72,15 @@ func serve(ctx context.Context, load func() (settings.Settings, error)) error {
 			service.log.Info("shutting down", "connections", service.relay.Stats().Open)
 			return nil
 		}
+	}
+}
+
+// makeRoomForTwoLoops raises a small GOMAXPROCS, of which the relay's loops take
+// half: a loop keeps its share even while it waits. A single loop would leave
+// one of two cores idle whenever another program has the loop's.
+func makeRoomForTwoLoops() {
+	const enough = 4
+	if procs := runtime.GOMAXPROCS(0); runtime.GOOS == "linux" && os.Getenv("GOMAXPROCS") == "" && procs > 1 && procs < enough {
+		runtime.GOMAXPROCS(enough)
 	}
 }

@@ -70,6 +70,9 @@ func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 			return nil
 		}
 		start := time.Now()
+		if conn, shares := a.conn.(interface{ StepAside() }); shares {
+			conn.StepAside()
+		}
 		var hit bool
 		if decision, hit = a.optimizer.Decide(&a.request, a.conn); hit {
 			a.report.Cache = telemetry.CacheHit

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
 const (
@@ -110,6 +112,25 @@ func (r *Reader) Take(limit int) ([]byte, error) {
 
 // Pass consumes the peeked packet and its continuations, and passes them on.
 func (r *Reader) Pass() error { return r.consume(true) }
+
+// PassRows passes the packets that have arrived whole, up to one that could be
+// anything but a row, and counts them.
+func (r *Reader) PassRows() (rows uint64) {
+	rest := r.Buffered()
+	for ; len(rest) > headerLength && rest[headerLength] < mysql.EOF_HEADER; rows++ {
+		length := int(rest[0]) | int(rest[1])<<8 | int(rest[2])<<16
+		if length == MaxPayload || headerLength+length > len(rest) {
+			break
+		}
+		if r.renumbering {
+			rest[3] = r.sequence
+			r.sequence++
+		}
+		rest = rest[headerLength+length:]
+	}
+	r.next = r.end - len(rest)
+	return rows
+}
 
 // Skip consumes the peeked packet and its continuations, and discards them.
 func (r *Reader) Skip() error { return r.consume(false) }

@@ -53,6 +53,31 @@ func passNext(t *testing.T, r *Reader) {
 	must(t, r.Pass())
 }
 
+func TestPassRowsStopsAtAnEndOrAPartialRow(t *testing.T) {
+	rows := [][]byte{[]byte("one"), {0xfb}, nil, bytes.Repeat([]byte{0xfd}, 300)}
+	for _, end := range [][]byte{{0xfe, 0, 0}, {0xff, 1, 2}} {
+		for _, size := range []int{1, 5, 13, 1000} {
+			sink := new(countingSink)
+			r := NewReader(&trickle{frame(1, append(rows, end, []byte("next"))...), size}, sink, 64)
+			r.Renumber(254)
+			var count uint64
+			for ; ; count++ {
+				count += r.PassRows()
+				packet, err := r.Peek()
+				must(t, err)
+				if packet.IsEnd() || packet.IsError() {
+					break
+				}
+				must(t, r.Pass())
+			}
+			must(t, r.Flush())
+			if count != uint64(len(rows)) || !bytes.Equal(sink.Bytes(), frame(254, rows...)) {
+				t.Errorf("in reads of %d bytes, %d rows gave %q", size, count, sink.Bytes())
+			}
+		}
+	}
+}
+
 func TestABurstCostsOneWrite(t *testing.T) {
 	stream := frame(1, []byte("one"), nil, []byte("three"))
 	sink := new(countingSink)
