@@ -72,7 +72,7 @@ func (t *trial) connections(ctx context.Context, security *tls.Config) (string, 
 			}
 		}
 		opening = time.Since(start) / time.Duration(count)
-		time.Sleep(time.Second) // An idle connection gains a watcher.
+		time.Sleep(time.Second) // Outside the event loops, an idle connection gains a watcher.
 		return nil
 	})
 	if err != nil {
