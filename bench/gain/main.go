@@ -22,6 +22,7 @@ import (
 type options struct {
 	servers, suites, modes []string
 	addr, proxy, tpchDir   string
+	pin                    string
 	only                   *regexp.Regexp
 	scale                  float64
 	budget                 time.Duration
@@ -38,6 +39,7 @@ func main() {
 	flag.StringVar(&opts.addr, "addr", "", "use this running server (root, no password), which has the databases shop and tpch loaded")
 	flag.StringVar(&opts.proxy, "proxy", "bin/proxy", "the proxy's binary; arguments after -- go to its serve command")
 	flag.StringVar(&opts.tpchDir, "tpch", "bin/tpch", "the folder that bench/tpch/generate wrote")
+	flag.StringVar(&opts.pin, "pin", "", "keep the private server on these `processors`, such as 1; needs Linux's taskset")
 	flag.Float64Var(&opts.scale, "scale", 1, "the shop's scale, 0.02 to 3")
 	flag.DurationVar(&opts.budget, "budget", 600*time.Millisecond, "about how long to go on repeating each query")
 	flag.BoolVar(&opts.optIns, "opt-ins", false, "trust foreign keys, declare the summary table, and count the queries that need them")
@@ -57,8 +59,8 @@ func commaList(text string) []string {
 }
 
 func run(ctx context.Context, opts options) error {
-	if opts.addr != "" && opts.histograms {
-		return errors.New("-histograms changes the server's statistics, so it cannot be used with -addr")
+	if opts.addr != "" && (opts.histograms || opts.pin != "") {
+		return errors.New("-histograms and -pin change the server, so they cannot be used with -addr")
 	}
 	suites, err := chooseSuites(opts)
 	if err != nil {

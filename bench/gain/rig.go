@@ -38,6 +38,9 @@ func (r *rig) open(ctx context.Context, addr string, suite harness.Suite) (err e
 	if err := r.root.QueryRowContext(ctx, "SELECT VERSION()").Scan(&r.version); err != nil {
 		return err
 	}
+	if err := r.pinServer(ctx); err != nil {
+		return err
+	}
 	r.flavor = "mysql"
 	if strings.Contains(r.version, "MariaDB") {
 		r.flavor = "mariadb"
