@@ -45,8 +45,10 @@ func (t *trial) tlsConnections(ctx context.Context) (string, bool, error) {
 }
 
 func (t *trial) connections(ctx context.Context, security *tls.Config) (string, bool, error) {
-	const bound = 100e3
-	count := 2000 / t.divisor
+	// A short run shares the collector's least headroom among fewer connections.
+	const fullCount, fullBound, headroom = 2000, 100e3, 8e6
+	count := fullCount / t.divisor
+	bound := fullBound + headroom/float64(count) - headroom/fullCount
 	pool, err := t.open(func(c *mysql.Config) { c.TLS = security })
 	if err != nil {
 		return "", false, err
