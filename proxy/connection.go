@@ -18,6 +18,8 @@ import (
 const (
 	// clientRestingBytes takes most statements in one read.
 	clientRestingBytes = 4 << 10
+	// longCommandBytes takes some 200 µs to lex and to fill in.
+	longCommandBytes = 16 << 10
 	// partingTime bounds the wait for a peer's last words.
 	partingTime = time.Second
 )
@@ -170,6 +172,9 @@ func (c *connection) mayStop() bool {
 func (c *connection) dispatch(packet wire.Packet) error {
 	if packet.Length == 0 || packet.Sequence != 0 {
 		return errUnfollowable
+	}
+	if packet.Length > longCommandBytes {
+		c.stepAside()
 	}
 	payload, err := c.client.Hold(c.server.config.MaxStatementBytes)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/planwright/planwright/internal/eventloop"
+	"github.com/planwright/planwright/internal/session"
 )
 
 // startLoops leaves half of the processors to planning and to the tasks that step
@@ -70,5 +71,7 @@ func (c *connection) stepAside() {
 	}
 }
 
-// StepAside tells the relay that the Adviser is about to compute or wait at length.
+var _ session.ThreadSharer = (*clientSession)(nil)
+
+// StepAside implements session.ThreadSharer.
 func (s *clientSession) StepAside() { s.connection.stepAside() }

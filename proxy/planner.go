@@ -23,7 +23,7 @@ type TableName struct{ Schema, Name string }
 
 // Adviser follows one connection, on that connection's goroutine. What it is
 // passed, and what it returns, is valid only until Finish returns. Before it
-// takes long it should call the connection's StepAside, since others may share its thread.
+// takes long it should tell the connection, which is a session.ThreadSharer.
 type Adviser interface {
 	// Advise is called before each text query and each execution of a
 	// prepared statement. A nil result forwards the client's own bytes.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// patience is how long a read may wait before the other leg is watched too.
+// patience is how long a read goes on waiting when the other leg has hung up.
 const patience = 200 * time.Millisecond
 
 // interruption ends a read that could have gone on. It is Temporary, so that
@@ -45,30 +45,30 @@ const (
 // when it fires finds the waits that last, and just for those a second
 // goroutine watches the other end.
 type socket struct {
-	// Conn gives only the addresses, which outlast its descriptor.
+	// Conn is there for its addresses. Its descriptor may have moved, so set deadlines with limit.
 	net.Conn
 	peer *socket
 
 	// moving guards the next three against Close and wake.
 	moving sync.Mutex
-	polled polled
+	polled pollable
 	raw    syscall.RawConn
 	looped *looped
 
 	watch  watch
 	expiry time.Time
-	// mayStop, if set, is asked during a long wait whether to give up.
+	// mayStop, if set, is asked during a wait whether to give up.
 	mayStop func() bool
 	// broken is set once the far side is known to be gone.
 	broken bool
-	// borrowed says that another connection is writing, which cannot park this one's task.
-	borrowed bool
+	// guestWrites says that another connection is writing, which cannot park this one's task.
+	guestWrites bool
 
 	reading, writing transfer
 }
 
-// polled is a socket that Go's poller waits for.
-type polled interface {
+// pollable is a socket that Go's poller waits for.
+type pollable interface {
 	io.Closer
 	SetReadDeadline(time.Time) error
 	SetWriteDeadline(time.Time) error

@@ -109,7 +109,7 @@ func (s *socket) writeLooped() error {
 		switch {
 		case hasPassed(s.expiry):
 			return errExpired
-		case s.borrowed:
+		case s.guestWrites:
 			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(l.Descriptor()), Events: unix.POLLOUT}}, -1)
 		default:
 			l.task.Park(s.expiry)

@@ -80,7 +80,9 @@ func serve(ctx context.Context, load func() (settings.Settings, error)) error {
 // one of two cores idle whenever another program has the loop's.
 func makeRoomForTwoLoops() {
 	const enough = 4
-	if procs := runtime.GOMAXPROCS(0); runtime.GOOS == "linux" && os.Getenv("GOMAXPROCS") == "" && procs > 1 && procs < enough {
+	procs := runtime.GOMAXPROCS(0)
+	limited := os.Getenv("GOMAXPROCS") != "" || procs != runtime.NumCPU()
+	if runtime.GOOS == "linux" && !limited && procs > 1 && procs < enough {
 		runtime.GOMAXPROCS(enough)
 	}
 }

@@ -70,7 +70,7 @@ func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 			return nil
 		}
 		start := time.Now()
-		if conn, shares := a.conn.(interface{ StepAside() }); shares {
+		if conn, shares := a.conn.(session.ThreadSharer); shares {
 			conn.StepAside()
 		}
 		var hit bool

@@ -46,7 +46,7 @@ func (f *File) EndRead(bytes int, more bool) {
 	}
 	t := f.task
 	if t.read += bytes; t.read > turnBytes {
-		t.loop.relieve(t.turn)
+		t.leaveThread()
 	}
 }
 

@@ -157,14 +157,24 @@ func (l *loop) giveTurn(t *Task) bool {
 	}
 	t.turn = turn
 	t.proceed()
-	return l.turn.CompareAndSwap(turn, turn+1)
+	return l.endTurn(turn)
 }
 
-// relieve passes the loop to a new goroutine, if the given turn is still under way.
+// endTurn reports whether the turn was still under way. The caller then has the loop.
+func (l *loop) endTurn(turn uint64) bool { return turn%2 == 1 && l.turn.CompareAndSwap(turn, turn+1) }
+
+// relieve takes the loop from the task of a turn that has stalled. The tasks
+// behind it may stall on the same thing, so each gets a goroutine.
 func (l *loop) relieve(turn uint64) {
-	if turn%2 == 1 && l.turn.CompareAndSwap(turn, turn+1) {
-		go l.run()
+	if !l.endTurn(turn) {
+		return
 	}
+	for _, t := range l.round[l.served:] {
+		go t.proceed()
+	}
+	clear(l.round)
+	l.served = len(l.round)
+	go l.run()
 }
 
 // checkProgress relieves a loop whose turn has not ended since the last check.

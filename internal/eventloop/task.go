@@ -6,6 +6,7 @@ package eventloop
 
 import (
 	"iter"
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -69,7 +70,15 @@ func (t *Task) Wake() {
 // StepAside keeps the task off its loop's thread until Rejoin.
 func (t *Task) StepAside() {
 	t.apart = true
-	t.loop.relieve(t.turn)
+	t.leaveThread()
+}
+
+// leaveThread lets a new goroutine carry the loop on, ahead of this task if no processor is idle.
+func (t *Task) leaveThread() {
+	if t.loop.endTurn(t.turn) {
+		go t.loop.run()
+		runtime.Gosched()
+	}
 }
 
 // Rejoin lets the task run on its loop again, from its next Park on.

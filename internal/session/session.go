@@ -97,3 +97,9 @@ type Conn interface {
 	// the server only if this connection may have made one.
 	Hidden(schema, table string) (bool, error)
 }
+
+// ThreadSharer is a Conn whose thread may serve other clients too.
+type ThreadSharer interface {
+	// StepAside comes before computing or waiting at length, which would hold them up.
+	StepAside()
+}
