@@ -7,17 +7,23 @@ import (
 	"time"
 )
 
-const queueLength = 2048
+const (
+	queueLength = 2048
+	// Waking a thread costs more than handling an item, so the worker lets items
+	// gather for restTime, or until there are hurryLength of them.
+	restTime    = 100 * time.Millisecond
+	hurryLength = queueLength / 8
+)
 
 // queue hands items to one worker without ever making the sender wait.
 type queue[T any] struct {
-	items      chan T
-	stop, done chan struct{}
+	items             chan T
+	hurry, stop, done chan struct{}
 }
 
 // startQueue runs handle for each item, telling it whether more are waiting.
 func startQueue[T any](logger *slog.Logger, handle func(item T, more bool)) *queue[T] {
-	q := &queue[T]{items: make(chan T, queueLength), stop: make(chan struct{}), done: make(chan struct{})}
+	q := &queue[T]{items: make(chan T, queueLength), hurry: make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{})}
 	panics := &complaint{logger: logger, message: "telemetry dropped a record after an internal fault"}
 	safely := func(item T) {
 		defer func() {
@@ -32,7 +38,9 @@ func startQueue[T any](logger *slog.Logger, handle func(item T, more bool)) *que
 		for {
 			select {
 			case item := <-q.items:
-				safely(item)
+				if safely(item); len(q.items) == 0 {
+					q.rest()
+				}
 			case <-q.stop:
 				for range len(q.items) {
 					safely(<-q.items)
@@ -44,16 +52,30 @@ func startQueue[T any](logger *slog.Logger, handle func(item T, more bool)) *que
 	return q
 }
 
+func (q *queue[T]) rest() {
+	select {
+	case <-time.After(restTime):
+	case <-q.hurry:
+	case <-q.stop:
+	}
+}
+
 // full lets a sender skip the making of an item that offer would refuse.
 func (q *queue[T]) full() bool { return len(q.items) == cap(q.items) }
 
 func (q *queue[T]) offer(item T) bool {
 	select {
 	case q.items <- item:
-		return true
 	default:
 		return false
 	}
+	if len(q.items) >= hurryLength {
+		select {
+		case q.hurry <- struct{}{}:
+		default:
+		}
+	}
+	return true
 }
 
 // drain ends the worker once it has handled what is waiting.
