@@ -3,6 +3,7 @@ package difftest_test
 import (
 	"flag"
 	"fmt"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -23,6 +24,8 @@ var (
 )
 
 func TestGeneratedQueriesAnswerAlike(t *testing.T) {
+	// The heap is small and short-lived, so the usual pace would collect it every few queries.
+	debug.SetGCPercent(800)
 	testdb.EachFlavor(t, func(t *testing.T, flavor testdb.Flavor) {
 		t.Parallel()
 		server, tally, start := testdb.Shared(t, flavor), difftest.NewTally(), time.Now()

@@ -31,6 +31,8 @@ type planner struct {
 
 	// enabled is set only while a query is being tried.
 	enabled atomic.Bool
+	// checksDefinitions is mostly off. No DDL runs in a round, and the check costs a third of the server's time.
+	checksDefinitions atomic.Bool
 
 	// mu is held from Advise to Finish, which comes after the client has its answer.
 	mu   sync.Mutex
@@ -51,12 +53,16 @@ func (p *planner) Advise(statement *proxy.Statement) *proxy.Rewrite {
 		return nil
 	}
 	p.request.Reset(statement.SQL, statement.Dialect, statement.Params)
-	p.last.decision, p.last.hit = p.optimizer.Decide(&p.request, p.conn)
+	conn := p.conn
+	if !p.checksDefinitions.Load() {
+		conn = struct{ session.Conn }{conn} // The optimizer checks them only on a session.Client.
+	}
+	p.last.decision, p.last.hit = p.optimizer.Decide(&p.request, conn)
 	plan := p.last.decision.Chosen()
 	if plan == nil {
 		return nil
 	}
-	rewrite, refusal := plan.Admit(&p.request, p.conn, !p.last.hit)
+	rewrite, refusal := plan.Admit(&p.request, conn, !p.last.hit)
 	if refusal != "" {
 		return nil
 	}

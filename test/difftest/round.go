@@ -142,7 +142,7 @@ func (r *Round) dial(ctx context.Context, login dbserver.Login) (*answer.Client,
 // Run tries new shapes until tally has grown by the given number of compared
 // queries. It shrinks the first mostFailures failures, and returns them.
 func (r *Round) Run(queries, mostFailures int, tally *Tally) ([]*Failure, error) {
-	const shapesPerSetting = 25
+	const shapesPerSetting, shapesPerCheck = 25, 10
 	var failures []*Failure
 	for goal, shape := tally.Compared+queries, 0; tally.Compared < goal; shape++ {
 		if shape > 20*queries {
@@ -151,6 +151,7 @@ func (r *Round) Run(queries, mostFailures int, tally *Tally) ([]*Failure, error)
 		if shape%shapesPerSetting == 0 {
 			r.shuffleRules()
 		}
+		r.planner.checksDefinitions.Store(shape%shapesPerCheck == shapesPerCheck-1)
 		t := trial{choices: r.world.Draw(r.random), variants: 1 + r.random.IntN(6), prepared: r.random.IntN(5) == 0}
 		failure, err := r.try(t, tally)
 		if err == nil && failure != nil && len(failures) < mostFailures {
