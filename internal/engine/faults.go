@@ -39,6 +39,7 @@ var (
 	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN over a subquery with HAVING, whose NULL is overlooked unless it is materialised"}
 	MatchesMergedExpression       = Fault{inBoth, "a subquery that is matched on a computed column of a merged table"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
+	ForgetsDerivedTable           = Fault{inMariaDB, "a subquery that reads a materialised table of a merged block, which a prepared statement finds only once"}
 	AggregatesZerofill            = Fault{inMariaDB, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 )

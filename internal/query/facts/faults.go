@@ -35,6 +35,7 @@ var faults = []fault{
 	{Fault: engine.SortsWindowedGroupsByIndex, inBlock: sortsWindowedGroupsByIndex},
 	{Fault: engine.WindowsMergedTestedColumn, inBlock: windowsMergedTestedColumn},
 	{Fault: engine.SelectsMergedExpressionTwice, inBlock: selectsMergedExpressionTwice},
+	{Fault: engine.ForgetsDerivedTable, inBlock: forgetsDerivedTable},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.ComparesBelowLastStep, inNode: comparesBelowLastStep},

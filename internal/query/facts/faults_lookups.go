@@ -94,6 +94,37 @@ func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
 	return found
 }
 
+// forgetsDerivedTable finds where MariaDB, from a prepared statement's second execution on,
+// knows no column of a derived table whose block it has merged or made a semijoin of.
+func forgetsDerivedTable(c *query.Context, block *query.Select) bool {
+	found := false
+	query.EachChild(block, func(child *query.Query) {
+		inner, ok := (*child).(*query.Select)
+		found = found || ok && Merges(c.Server, &query.Source{Query: inner}) && correlatesWithMaterialised(c, inner) && !isScalar(block, inner)
+	})
+	return found
+}
+
+func correlatesWithMaterialised(c *query.Context, block *query.Select) (found bool) {
+	isMaterialised := func(column *query.Column) bool {
+		source := column.Source
+		return source.Query != nil && Contains(block.From, source) && !Merges(c.Server, source) && source.Inlined()
+	}
+	query.EachChild(block, func(child *query.Query) { found = found || slices.ContainsFunc(query.OuterColumns(*child), isMaterialised) })
+	return found
+}
+
+func isScalar(block *query.Select, child query.Query) (found bool) {
+	block.EachExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			subquery, ok := node.(*query.Subquery)
+			found = found || ok && subquery.Query == child && subquery.Kind == query.Scalar
+			return !found
+		})
+	})
+	return found
+}
+
 func roundsInLookup(c *query.Context, e query.Expr) bool {
 	eitherRounds := func(left, right []query.Expr) bool {
 		for i := range min(len(left), len(right)) {
