@@ -8,12 +8,13 @@ import (
 	"github.com/planwright/planwright/internal/wire"
 )
 
-// openTransaction is what is known of the transaction under way.
+// openTransaction is what is known of the transaction under way, or else of the next.
 type openTransaction struct {
+	begun bool
 	// unused says that the last statement began it, and took no snapshot.
 	unused bool
-	// formerly is the worst that an isolation level since replaced allows. A
-	// transaction keeps the level that it began with.
+	// formerly is the worst that a level allows which no variable shows. A transaction
+	// keeps the level that it began with, and on MySQL hands it to a BEGIN that ends it.
 	formerly session.Visibility
 }
 
@@ -38,19 +39,20 @@ func (s *clientSession) visibility() session.Visibility {
 
 // followIsolation comes before a statement's effects make the state stale.
 func (s *clientSession) followIsolation(t *text, succeeded bool) {
-	if s.knowsStatus && !s.status.Has(wire.InTransaction) {
+	idle := s.knowsStatus && !s.status.Has(wire.InTransaction)
+	if idle && s.open.begun {
 		s.open = openTransaction{}
-		return
 	}
-	if succeeded && t.whole && !t.Several && t.Effect.Has(sqltext.UnlocksTables) && beginsLazily(t.sql, s.dialect()) {
-		s.open = openTransaction{unused: true}
-		return
-	}
-	s.open.unused = false
-	if !t.Effect.Has(sqltext.ChangesSettings) {
-		return
-	}
+	s.open.begun = !idle
+	// A program may have run SET TRANSACTION, for the open transaction or for the next.
 	runsProgram := t.Effect.Has(sqltext.GivesManyResults) && t.Effect.Has(sqltext.ChangesParsing)
+	if runsProgram {
+		s.open.formerly = max(s.open.formerly, session.Earlier)
+	}
+	s.open.unused = succeeded && t.whole && !t.Several && t.Effect.Has(sqltext.UnlocksTables) && beginsLazily(t.sql, s.dialect())
+	if idle || !t.Effect.Has(sqltext.ChangesSettings) {
+		return
+	}
 	setsIsolation := bytes.Contains(bytes.ToLower(t.sql), []byte("isolation"))
 	switch {
 	case t.whole && !runsProgram && !setsIsolation:

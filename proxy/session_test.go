@@ -132,7 +132,8 @@ func TestSettingsForOneTransaction(t *testing.T) {
 func TestVisibilityIsFollowed(t *testing.T) {
 	withItems(t, func(t *testing.T, db *testdb.DB) {
 		const read, level = "SELECT * FROM items", "SET SESSION TRANSACTION ISOLATION LEVEL "
-		db.Exec(t, "CREATE PROCEDURE fails() BEGIN START TRANSACTION; SELECT COUNT(*) INTO @n FROM items; SIGNAL SQLSTATE '45000'; END")
+		db.Exec(t, "CREATE PROCEDURE fails() BEGIN START TRANSACTION; SELECT COUNT(*) INTO @n FROM items; SIGNAL SQLSTATE '45000'; END",
+			"CREATE PROCEDURE repeats() SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 		for _, c := range []struct {
 			statements []string
 			want       session.Visibility
@@ -149,7 +150,12 @@ func TestVisibilityIsFollowed(t *testing.T) {
 			{[]string{"CALL fails()"}, session.Earlier},
 			{[]string{level + "READ COMMITTED", "BEGIN", read, "SET NAMES latin1"}, session.Latest},
 			{[]string{"BEGIN", read, level + "READ COMMITTED"}, session.Earlier},
-			{[]string{"BEGIN", read, level + "READ COMMITTED", "BEGIN", read}, session.Latest},
+			{[]string{"BEGIN", read, level + "READ COMMITTED", "BEGIN", read}, session.Earlier},
+			{[]string{"BEGIN", read, level + "READ COMMITTED", "COMMIT", "BEGIN", read}, session.Latest},
+			{[]string{level + "READ COMMITTED", "CALL repeats()", "BEGIN", read}, session.Earlier},
+			{[]string{level + "READ COMMITTED", "CALL repeats()", "BEGIN", read, "COMMIT", "BEGIN", read}, session.Latest},
+			{[]string{level + "READ COMMITTED", "PREPARE s FROM 'CALL repeats()'", "EXECUTE s", "DO 0", "BEGIN", read}, session.Earlier},
+			{[]string{"CALL repeats()"}, session.Latest},
 			{[]string{level + "READ UNCOMMITTED"}, session.Uncommitted},
 			{[]string{level + "READ UNCOMMITTED", "BEGIN", level + "READ COMMITTED"}, session.Uncommitted},
 			{[]string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "BEGIN"}, session.Uncommitted},

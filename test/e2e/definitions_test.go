@@ -35,7 +35,7 @@ func showFrom(least int) string {
 func TestNoAnswerRestsOnAStaleDefinition(t *testing.T) {
 	scenarios := []func(*pair){
 		changedTables, queuedBehindARename, plannedWhileLocked, replacedViews, unseenTemporaryTables, droppedIndex, garblingSettings,
-		keysInTransactions, keyYoungerThanTheSnapshot, nothingIsLeftBehind, hiddenPeriodColumns,
+		keysInTransactions, levelsThatNoVariableShows, keyYoungerThanTheSnapshot, nothingIsLeftBehind, hiddenPeriodColumns,
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		binary, err := buildOnce()
@@ -261,13 +261,33 @@ func keysInTransactions(p *pair) {
 		p.exec("BEGIN")
 		p.same(groupedEmails)
 	})
-	p.exec("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", "SELECT COUNT(*) FROM users")
+	p.exec("COMMIT", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", "BEGIN", "SELECT COUNT(*) FROM users")
 	p.rewritten(groupedEmails)
 	p.exec("COMMIT", "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED")
 	before = p.rig.rewrites(p.T)
 	p.same(byPrimaryKey)
 	if p.exec("DO 0"); p.rig.rewrites(p.T) != before {
 		p.Error("a key is trusted under READ UNCOMMITTED")
+	}
+}
+
+func levelsThatNoVariableShows(p *pair) {
+	const sql, committed = groupedEmails + " ORDER BY email", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+	p.rig.Exec(p.T, "CREATE PROCEDURE repeats() BEGIN SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION; END")
+	for _, opening := range [][]string{
+		{committed, sql, "CALL repeats()"},
+		{committed, "PREPARE s FROM 'SET TRANSACTION ISOLATION LEVEL REPEATABLE READ'", "EXECUTE s", "BEGIN"},
+		{"BEGIN", committed, "BEGIN"},
+	} {
+		p.users()
+		c := p.rig.connect(p.T)
+		c.rewritten(sql)
+		must(p.T, c.proxied.Exec(append(opening, "SELECT COUNT(*) FROM users")...))
+		p.rig.Exec(p.T, "DELETE FROM users WHERE id = 1")
+		must(p.T, c.proxied.Exec("INSERT INTO users VALUES (3,'a',7)"))
+		// Only its own transaction sees these rows, so the answer to match is that of a text which is left alone.
+		p.compare(checkFor(sql), sql, ask(p.T, c.proxied, "/*!40000 "+sql+" */"), ask(p.T, c.proxied, sql))
+		must(p.T, c.proxied.Exec("ROLLBACK"))
 	}
 }
 
