@@ -22,6 +22,7 @@ import (
 	"github.com/planwright/planwright/bench/overhead"
 	"github.com/planwright/planwright/bench/shadow"
 	"github.com/planwright/planwright/bench/soak"
+	"github.com/planwright/planwright/bench/tenants"
 	"github.com/planwright/planwright/bench/tracing"
 )
 
@@ -29,7 +30,7 @@ import (
 var commands = map[string]func(*flag.FlagSet) harness.Run{
 	"advice": advice.Command, "auto": auto.Command, "calibrate": calibrate.Command, "demo": demo.Command, "estimates": estimates.Command,
 	"gain": gain.Command, "limits": limits.Command, "overhead": overhead.Command, "shadow": shadow.Command,
-	"soak": soak.Command, "tracing": tracing.Command,
+	"soak": soak.Command, "tenants": tenants.Command, "tracing": tracing.Command,
 }
 
 func main() {

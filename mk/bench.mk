@@ -28,3 +28,7 @@ bin/tpch:
 bin/tpcds:
 	go -C bench/tpch/generate run . -tpcds -scale 0.1 -out ../../../$@.partial
 	mv $@.partial $@
+
+.PHONY: bench-tenants
+bench-tenants: build servers ## Spread traffic over 2,000 schemas for five minutes, then measure the idle proxy (TENANTSFLAGS="-tenants 200")
+	go run ./bench tenants $(TENANTSFLAGS)
