@@ -25,11 +25,11 @@ import (
 var errLoopback = errors.New("the server is on loopback")
 
 // dialFor connects to the server for a client. A refusal is a *session.ServerError.
-func (s *Server) dialFor(client net.Conn) (net.Conn, error) {
+func (s *Server) dialFor(client net.Conn, backend string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: s.config.ConnectTimeout}
 	from, isTCP := ipOf(client.RemoteAddr())
 	if !isTCP || s.config.LendIdentity || s.config.ProxyProtocol || isLocalhost(from) {
-		return s.dial(dialer)
+		return s.dial(dialer, backend)
 	}
 	source, _ := ipOf(client.LocalAddr())
 	onThisHost := from.IsLoopback() || from == source
@@ -41,30 +41,30 @@ func (s *Server) dialFor(client net.Conn) (net.Conn, error) {
 	}
 	// The backend may be a name, so only the dialer learns where it is.
 	dialer.Control = stopAtLoopback
-	conn, err := s.dial(dialer)
+	conn, err := s.dial(dialer, backend)
 	if !errors.Is(err, errLoopback) {
 		return conn, err
 	}
 	dialer.Control, dialer.LocalAddr = nil, net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
 	if !source.IsLoopback() || onThisHost {
-		conn, err = s.dial(dialer)
+		conn, err = s.dial(dialer, backend)
 		if _, otherFamily := errors.AsType[*net.AddrError](err); !otherFamily {
 			return conn, err
 		}
 	}
 	if onThisHost {
-		return s.dial(net.Dialer{Timeout: dialer.Timeout})
+		return s.dial(net.Dialer{Timeout: dialer.Timeout}, backend)
 	}
 	return nil, refuseHost(from, "localhost. Give the proxy a backend address that is not loopback, or set its lend_identity")
 }
 
-func (s *Server) dial(dialer net.Dialer) (net.Conn, error) {
-	address := s.config.Backend
+func (s *Server) dial(dialer net.Dialer, backend string) (net.Conn, error) {
+	address := backend
 	// No host, or 0.0.0.0, would otherwise lead to wherever the connection starts from.
 	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		address = net.JoinHostPort("localhost", port)
 	}
-	return dialer.DialContext(s.stopped, networkOf(s.config.Backend), address)
+	return dialer.DialContext(s.stopped, networkOf(backend), address)
 }
 
 func stopAtLoopback(_, address string, _ syscall.RawConn) error {

@@ -27,7 +27,7 @@ type certificates struct {
 type legConfigs struct{ client, backend *tls.Config }
 
 func (c *connection) tlsConfigs() legConfigs {
-	loaded := c.server.certificates.Load()
+	loaded := c.target
 	if engine.FromVersion(c.greeting.Version).OldestTLS() < tls.VersionTLS12 {
 		return loaded.legacy
 	}

@@ -32,6 +32,7 @@ var (
 // connection is one client and its own backend connection.
 type connection struct {
 	server          *Server
+	target          *target
 	client, backend leg
 	greeting        wire.Greeting
 	capabilities    wire.Capabilities
@@ -60,7 +61,7 @@ type connection struct {
 }
 
 func newConnection(s *Server, client net.Conn) (*connection, error) {
-	c := &connection{server: s}
+	c := &connection{server: s, target: s.target.Load()}
 	c.session.connection, c.stopCheck = c, c.mayStop
 	c.busy.Lock()
 	return c, c.client.open(client, clientRestingBytes)

@@ -80,7 +80,7 @@ func (s *Server) currentProbe() *probe {
 	go func() {
 		defer close(p.done)
 		if err := s.probeBackend(); err != nil {
-			s.complain("cannot reach the server", "backend", s.config.Backend, "error", err)
+			s.complain("cannot reach the server", "backend", s.Backend(), "error", err)
 			p.err = errBackendDown
 		}
 		p.finished = time.Now()
@@ -94,7 +94,7 @@ func (s *Server) probeBackend() error {
 	if s.tryOwnLogin() {
 		return nil
 	}
-	conn, err := s.dial(net.Dialer{Timeout: s.config.ConnectTimeout})
+	conn, err := s.dial(net.Dialer{Timeout: s.config.ConnectTimeout}, s.Backend())
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ var errDenied = errors.New("the server refused the login")
 
 // dial connects to the server, or tells the client why not.
 func (c *connection) dial() bool {
-	conn, err := c.server.dialFor(c.client.socket)
+	conn, err := c.server.dialFor(c.client.socket, c.target.address)
 	if refusal, refused := errors.AsType[*session.ServerError](err); refused {
 		c.server.complain("refusing a client that would gain by the proxy's address", "reason", refusal.Message)
 		c.client.socket.limit(partingTime)
@@ -51,7 +51,7 @@ func (s *Server) openBackend(backend *leg, conn net.Conn, from, to net.Addr) err
 // client's code, such as 2003, for a malformed packet.
 func (c *connection) reportUnreachable(cause error) {
 	c.server.counts.backendFailures.Add(1)
-	c.server.complain("cannot reach the server", "backend", c.server.config.Backend, "error", cause)
+	c.server.complain("cannot reach the server", "backend", c.target.address, "error", cause)
 	e := &session.ServerError{
 		Code:    mysql.ER_CONNECT_TO_FOREIGN_DATA_SOURCE,
 		Message: "Planwright cannot reach the database server; its log has the cause",

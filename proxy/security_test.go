@@ -192,13 +192,13 @@ func (p *private) testCertificates(t *testing.T) {
 	}
 	expect(t, "the configured certificate", trusts(p.authority), true)
 	must(t, os.WriteFile(cert, []byte("half written"), 0o600))
-	if err := r.ReloadCertificates(); err == nil || !strings.Contains(err.Error(), "tls.cert_file") {
+	if err := r.Reload(r.Backend()); err == nil || !strings.Contains(err.Error(), "tls.cert_file") {
 		t.Errorf("reloading a bad file: %v", err)
 	}
 	expect(t, "after a failed reload", trusts(p.authority), true)
 	renewed, _ := stranger.issue(t, "proxy")
 	must(t, os.Rename(renewed, cert))
-	must(t, r.ReloadCertificates())
+	must(t, r.Reload(r.Backend()))
 	expect(t, "the renewed certificate", trusts(stranger) && !trusts(p.authority), true)
 
 	mutual := startRelay(t, p.Addr, nil, func(c *Config) { c.TLS.CAFile = p.authority.path })

@@ -30,17 +30,17 @@ type Server struct {
 	// AskPlugins, if set, runs session.PluginQuery as the proxy's account, and reports whether it found a row.
 	AskPlugins func() (installed bool, err error)
 
-	config       Config
-	planner      Planner
-	log          *slog.Logger
-	listener     net.Listener
-	certificates atomic.Pointer[certificates]
-	passwordKey  func() (*rsa.PrivateKey, error)
-	twins        twinBudget
-	plugins      pluginWatch
-	counts       counts
-	complaints   complaints
-	draining     atomic.Bool
+	config      Config
+	planner     Planner
+	log         *slog.Logger
+	listener    net.Listener
+	target      atomic.Pointer[target]
+	passwordKey func() (*rsa.PrivateKey, error)
+	twins       twinBudget
+	plugins     pluginWatch
+	counts      counts
+	complaints  complaints
+	draining    atomic.Bool
 	// borrowers are the networks of lend_address_to.
 	borrowers []netip.Prefix
 	health    health
@@ -99,7 +99,7 @@ func New(config Config, planner Planner, log *slog.Logger) (*Server, error) {
 	}
 	s.borrowers, _ = parseNetworks(config.LendAddressTo) // Validate has checked them.
 	s.twins.limit = int64(config.MaxTwins)
-	if err := s.ReloadCertificates(); err != nil {
+	if err := s.Reload(config.Backend); err != nil {
 		return nil, err
 	}
 	s.stopped, s.stop = context.WithCancel(context.Background())
@@ -109,15 +109,29 @@ func New(config Config, planner Planner, log *slog.Logger) (*Server, error) {
 	return s, nil
 }
 
-// ReloadCertificates reads the TLS files again, for connections made from now
-// on. After an error the earlier certificates stay in use.
-func (s *Server) ReloadCertificates() error {
-	loaded, err := loadCertificates(s.config)
+// Reload reads the TLS files again and takes the backend's address, for
+// connections made from now on. After an error nothing has changed.
+func (s *Server) Reload(backend string) error {
+	config := s.config
+	config.Backend = backend
+	if err := config.Validate(); err != nil {
+		return err
+	}
+	loaded, err := loadCertificates(config)
 	if err == nil {
-		s.certificates.Store(loaded)
+		s.target.Store(&target{address: backend, certificates: loaded})
 	}
 	return err
 }
+
+// target is where new connections go, and the certificates that suit that address.
+type target struct {
+	address string
+	*certificates
+}
+
+// Backend returns the address that new connections go to.
+func (s *Server) Backend() string { return s.target.Load().address }
 
 // Listen opens the listening socket.
 func (s *Server) Listen() error {

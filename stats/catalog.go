@@ -155,6 +155,10 @@ func (c *Catalog) receive(state catalog.State, changes map[schema.Name]*catalog.
 			c.latest = (&Snapshot{server: state.Server, wakeSampler: c.wakeSampler}).with(nil)
 			c.entries = map[schema.Name]*entry{}
 		}
+		if state.Name != c.latest.serverName {
+			c.latest = c.latest.with(nil)
+			c.latest.serverName = state.Name
+		}
 		c.online, c.loaded, c.status.Product, c.status.Problem = state.Online, state.Loaded, state.Product, state.Problem
 		for key, listing := range changes {
 			if listing == nil {

@@ -36,7 +36,8 @@ type source struct{ *backend.Conn }
 // sourceLogin returns the login for that server.
 func (c Config) sourceLogin(login account.Config) account.Config {
 	if c.Replica != "" {
-		login.Address, login.TLS.ServerName = c.Replica, ""
+		login = login.At(c.Replica)
+		login.TLS.ServerName = ""
 	}
 	return login
 }

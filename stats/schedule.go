@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"math/rand/v2"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planwright/planwright/internal/account/backend"
+	"github.com/planwright/planwright/internal/schema/catalog"
 )
 
 // sampling is the sampler's notes on one table.
@@ -44,6 +44,9 @@ type scheduler struct {
 	source  source
 	work    *backend.Throttle
 	sampled int
+	agenda  agenda
+	// server is the catalog's name for the backend when source was connected.
+	server string
 }
 
 // job is a copy of what the sampler needs, taken under the catalog's lock.
@@ -88,11 +91,15 @@ func (s *scheduler) disconnect() {
 }
 
 func (s *scheduler) step(ctx context.Context) (worked bool, err error) {
-	var measure []job
-	var next *job
-	s.update(func() { measure, next = s.choose(time.Now()) })
-	if len(measure) == 0 && next == nil {
+	var next chore
+	var server string
+	s.update(func() { next, server = s.choose(time.Now()), s.latest.serverName })
+	if len(next.jobs) == 0 {
 		return false, nil
+	}
+	if server != s.server {
+		s.disconnect()
+		s.server = server
 	}
 	if s.source.Conn == nil {
 		if s.source.Conn, err = backend.Connect(ctx, s.config.sourceLogin(s.login)); err != nil {
@@ -101,78 +108,14 @@ func (s *scheduler) step(ctx context.Context) (worked bool, err error) {
 	}
 	s.source.Pause = func(busy time.Duration) {
 		// Finding the largest tables reads no rows, and readiness waits for it.
-		if next != nil || s.Ready() == nil {
+		if next.sample || s.Ready() == nil {
 			backend.Sleep(ctx, s.work.Spend(busy), nil)
 		}
 	}
-	if next != nil {
-		return true, s.sample(ctx, *next)
+	if next.sample {
+		return true, s.sample(ctx, next.jobs[0])
 	}
-	return true, s.measure(measure)
-}
-
-// choose returns tables whose size is to be checked, or one to be sampled.
-// Tables in use come first, and then the others from the largest down.
-func (s *scheduler) choose(now time.Time) (measure []job, next *job) {
-	if s.paused.Load() {
-		if s.loaded {
-			s.becomeReady()
-		}
-		return nil, nil
-	}
-	var unsized, unsizedInUse []*entry
-	var best *entry
-	// Tables that nobody uses may fill only half the memory, and give way to
-	// those in use.
-	all, used := s.memory(now)
-	spare, room := all < s.config.MemoryMB<<20/2, used < s.config.MemoryMB<<20/4*3
-	for _, e := range s.entries {
-		if e.table == nil || e.table.View != nil || now.Before(e.sampling.notBefore) {
-			continue
-		}
-		inUse, notes := e.demand.InUse(now), &e.sampling
-		switch {
-		case !s.online:
-		case inUse && now.Sub(notes.checkedAt) >= s.config.RefreshInterval:
-			unsizedInUse = append(unsizedInUse, e)
-		case notes.checkedAt.IsZero():
-			unsized = append(unsized, e)
-		case inUse && s.outdated(e, now, room) || notes.sampledAt.IsZero() && spare:
-			if best == nil || precedes(e, best, now) {
-				best = e
-			}
-		}
-	}
-	if s.loaded && len(unsized)+len(unsizedInUse) == 0 && (best == nil || s.sampled >= largestFirst) {
-		s.becomeReady()
-	}
-	switch {
-	case best != nil && best.demand.InUse(now) && (best.sampling.sampledAt.IsZero() || len(unsizedInUse) == 0):
-	case len(unsizedInUse) > 0:
-		return sameSchema(unsizedInUse), nil
-	case !s.loaded || best == nil && len(unsized) == 0:
-		return nil, nil
-	case len(unsized) > 0:
-		return sameSchema(unsized), nil
-	}
-	return nil, &job{best, best.table}
-}
-
-func sameSchema(entries []*entry) []job {
-	var jobs []job
-	for _, e := range entries {
-		if e.key.Schema == entries[0].key.Schema && len(jobs) < sizesAtOnce {
-			jobs = append(jobs, job{entry: e, table: e.table})
-		}
-	}
-	return jobs
-}
-
-func precedes(a, b *entry, now time.Time) bool {
-	if a.demand.InUse(now) != b.demand.InUse(now) {
-		return a.demand.InUse(now)
-	}
-	return cmp.Or(a.sampling.sampledAt.Compare(b.sampling.sampledAt), cmp.Compare(b.sampling.size.rows, a.sampling.size.rows)) < 0
+	return true, s.measure(next.jobs)
 }
 
 func (s *scheduler) outdated(e *entry, now time.Time, room bool) bool {
@@ -253,29 +196,22 @@ func (s *scheduler) sample(ctx context.Context, j job) error {
 }
 
 func (s *scheduler) setStats(e *entry, stats *TableStats) {
+	s.agenda.bytes += stats.size() - e.sampling.bytes
 	table := *e.table
 	table.Stats = stats
 	e.table, e.sampling.bytes = &table, stats.size()
 	s.show(e)
 }
 
-// memory returns the bytes of all statistics, and of those of tables in use.
-func (s *scheduler) memory(now time.Time) (all, used int) {
-	for _, e := range s.entries {
-		if all += e.sampling.bytes; e.demand.InUse(now) {
-			used += e.sampling.bytes
-		}
-	}
-	return all, used
-}
-
 // trim gets within the memory limit. Tables lose their retained rows first, and
 // then their columns' statistics; those in use only once the rest have lost both.
 func (s *scheduler) trim(now time.Time) {
-	all, _ := s.memory(now)
-	excess := all - s.config.MemoryMB<<20
+	excess := s.agenda.bytes - s.config.MemoryMB<<20
 	if excess <= 0 {
 		return
+	}
+	if len(s.entries) > catalog.ManyTables {
+		excess += s.config.MemoryMB << 20 / 20 // Or each further sample would have them all sorted again.
 	}
 	var holders []*entry
 	for _, e := range s.entries {

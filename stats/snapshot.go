@@ -33,6 +33,7 @@ type Provider interface {
 // statistics are unchanged keeps its pointer from one snapshot to the next.
 type Snapshot struct {
 	server     engine.Server
+	serverName string
 	generation uint64
 	// A new snapshot copies only the shards in which something changed.
 	shards      [shardCount]map[schema.Name]slot
@@ -101,6 +102,9 @@ func (s *Snapshot) with(changes map[schema.Name]*slot) *Snapshot {
 
 // Server describes the backend.
 func (s *Snapshot) Server() engine.Server { return s.server }
+
+// ServerName is the backend's name as session.State has it, or empty for a catalog that is not live.
+func (s *Snapshot) ServerName() string { return s.serverName }
 
 // Generation differs between any two snapshots.
 func (s *Snapshot) Generation() uint64 { return s.generation }

@@ -7,19 +7,23 @@ import (
 )
 
 // reloadable lists the settings that take effect without a restart.
-var reloadable = []string{"mode", "rules.disabled", "log.level"}
+var reloadable = []string{"backend", "mode", "rules.disabled", "log.level"}
 
 // reload applies all that can be applied or, after an error, nothing.
 func (s *service) reload(load func() (settings.Settings, error)) {
 	next, err := load()
 	if err == nil {
-		err = s.relay.ReloadCertificates()
+		err = s.relay.Reload(next.Relay.Backend)
 	}
 	if err != nil {
 		s.log.Error("not reloaded: the settings in force stay", "error", err)
 		return
 	}
 	next.Log.SetLevel(s.logLevel)
+	if route := s.login.Route; route.Address() != next.Relay.Backend {
+		s.log.Info("new connections go to another backend", "backend", next.Relay.Backend, "former", route.Address())
+		route.MoveTo(next.Relay.Backend)
+	}
 	s.warn("the mode and the rules were reloaded, but not stored", s.dispatcher.Reconfigure(next.Dispatch.Switches(next.Optimization())))
 
 	isReloadable := func(name string) bool { return slices.Contains(reloadable, name) }

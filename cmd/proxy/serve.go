@@ -23,8 +23,8 @@ with their own accounts. The proxy's account (--user) only reads the catalog
 and statistics, and runs comparisons.
 
 SIGTERM or Ctrl-C lets running statements and open transactions finish, and a
-second one exits at once. SIGHUP reloads the mode, the rules' switches, the log
-level and the certificates.`,
+second one exits at once. SIGHUP reloads the backend, the mode, the rules'
+switches, the log level and the certificates.`,
 		Example: "  PLANWRIGHT_PASSWORD=... proxy serve --backend db.example.com:3306 --user planwright --mode shadow",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

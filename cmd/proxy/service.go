@@ -30,6 +30,8 @@ type service struct {
 	config   settings.Settings
 	log      *slog.Logger
 	logLevel *slog.LevelVar
+	// login is the proxy's own, and follows the backend.
+	login account.Config
 
 	registry  *registry.Registry
 	telemetry *telemetry.Telemetry
@@ -46,6 +48,8 @@ type service struct {
 
 func newService(config settings.Settings) *service {
 	s := &service{config: config, failed: make(chan error, 2)}
+	s.login = config.Login()
+	s.login.Route = account.NewRoute(s.login.Address)
 	s.log, s.logLevel = config.Log.Logger(os.Stderr)
 	return s
 }
@@ -83,7 +87,7 @@ func (s *service) startRegistry() error {
 
 func (s *service) startTelemetry() (err error) {
 	s.telemetry, err = telemetry.New(context.Background(), s.config.Telemetry, telemetry.Options{
-		Totals: s.registry.Totals, Logger: s.log, Version: version(), Backend: s.config.Relay.Backend, Readings: s.readings,
+		Totals: s.registry.Totals, Logger: s.log, Version: version(), Backend: s.login.Route.Address, Readings: s.readings,
 	})
 	if err != nil {
 		return fmt.Errorf("telemetry: %w", err)
@@ -107,7 +111,7 @@ func (s *service) startCatalog() error {
 		s.log.Warn("no --user to read the catalog with: relaying every statement unchanged")
 		return nil
 	}
-	s.catalog = stats.NewCatalog(s.config.Stats, s.config.Login(), s.log)
+	s.catalog = stats.NewCatalog(s.config.Stats, s.login, s.log)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { s.catalog.Run(ctx) })
@@ -123,7 +127,7 @@ func (s *service) startDispatcher() error {
 		s.log.Warn("force is on: rewrites are taken even where they are slower")
 	}
 	s.dispatcher = dispatch.New(s.config.Dispatch.Shadow, dispatch.Options{
-		Catalog: s.catalog, Login: s.config.Login(), Optimizer: s.config.Optimization(),
+		Catalog: s.catalog, Login: s.login, Optimizer: s.config.Optimization(),
 		Registry: s.registry, Telemetry: s.telemetry, Logger: s.log,
 	})
 	s.stops = append(s.stops, s.dispatcher.Close)
@@ -152,7 +156,7 @@ func (s *service) askPlugins() (installed bool, err error) {
 }
 
 func (s *service) logInAndOut(ctx context.Context) error {
-	conn, err := account.Dial(ctx, s.config.Login(), "")
+	conn, err := account.Dial(ctx, s.login, "")
 	if err == nil {
 		conn.Quit()
 	}

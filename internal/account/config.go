@@ -15,7 +15,9 @@ import (
 // Config says how the proxy's own account logs in.
 type Config struct {
 	// Address is host:port, or the path of a Unix socket.
-	Address        string
+	Address string
+	// Route, if set, takes the place of Address.
+	Route          *Route
 	User, Password string
 	// Timeout bounds a login and each answer; 0 means ten seconds.
 	Timeout time.Duration

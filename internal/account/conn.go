@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,9 @@ type Conn struct {
 	config Config
 	// lifetime is the context in which the connection was made.
 	lifetime context.Context
+	// stay ends when its route moves on, and guarding is held during Guard.
+	stay     context.Context
+	guarding sync.Mutex
 	// adopted is the client's state that the connection has taken on, until the next Exec.
 	adopted *session.State
 	// guard is set during Guard, and monitor from its first call on.

@@ -31,6 +31,7 @@ func Dial(ctx context.Context, config Config, database string) (*Conn, error) {
 	if config.Timeout <= 0 {
 		config.Timeout = defaultTimeout
 	}
+	config, stay := config.settle()
 	conn, err := dial(ctx, config, database)
 	if config.ProxyProtocol && mayRefuseHeader(err) {
 		// A replica need not be set up like the server that clients are relayed to.
@@ -48,6 +49,7 @@ func Dial(ctx context.Context, config Config, database string) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("log in to %s as %s: %w", config.Address, config.User, err)
 	}
+	conn.closeWith(stay)
 	return conn, nil
 }
 

@@ -71,6 +71,9 @@ func (c *Conn) Guard(ctx context.Context, work func() error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.lifetime, func() { cancel(nil) })()
+	defer context.AfterFunc(c.stay, func() { cancel(errMoved) })()
+	c.guarding.Lock()
+	defer c.guarding.Unlock()
 	m, err := c.readyMonitor(ctx)
 	if err != nil {
 		return err

@@ -57,6 +57,7 @@ var causes = map[string]cause{
 	"too_many_variants":    {"Too many of its values each need a plan of their own.", "Give its computed columns aliases, so that no value names one.", handsOff},
 	"temporary_table":      {"A temporary table of the client's hides one of its tables.", addAnIndex, "definitions.md"},
 	"definition_changed":   {"One of its tables has just been altered.", wait, "definitions.md"},
+	"other_server":         {"Its last client was on another server than the proxy's own connections, as after a failover.", "Have the application reconnect.", "failover.md"},
 	"unverified":           {"The definitions of its tables could not be checked in time, or with the client's grants.", wait, "definitions.md"},
 	"original_fails":       {"The server refuses the statement itself.", "Paste it into Explain to see the server's error.", "explain.md"},
 	"rewrite_rejected":     {"The server refuses its rewrite, or would give it other columns.", addOrPropose, "promises.md#the-same-answer"},

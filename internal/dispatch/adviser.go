@@ -36,6 +36,8 @@ type adviser struct {
 	tuningState *session.State
 	// relayed is the buffer of countRelayed.
 	relayed sqltext.Lexed
+	// strayed says that the connection was found on another server than the catalog's.
+	strayed bool
 }
 
 // call is what Advise leaves for Finish.
@@ -91,7 +93,9 @@ func (a *adviser) advise(s *proxy.Statement) *proxy.Rewrite {
 	a.request.Reset(s.SQL, s.Dialect, s.Params)
 	a.report.Outcome, a.report.Cache = registry.LeftAlone, telemetry.CacheHit
 	decision := a.optimizer.Lookup(&a.request, a.conn)
-	if decision != nil && decision.Digest != "" {
+	if decision == optimizer.OnOtherServer {
+		a.noteOtherServer()
+	} else if decision != nil && decision.Digest != "" {
 		a.report.Shape = a.registry.Open(registry.Identity{Digest: decision.Digest, Database: decision.Database, Text: decision.Text})
 		if decision.ExpireBefore(a.report.Shape.Revision()) {
 			decision = nil

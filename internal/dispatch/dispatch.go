@@ -48,6 +48,8 @@ type Dispatcher struct {
 	plans, comparisons *queue
 	advice             advice.Live
 	tuning             tuning
+	// strays is poked for a client on another server than the catalog's.
+	strays chan struct{}
 
 	configuring sync.Mutex
 	active      atomic.Pointer[activity]
@@ -62,7 +64,7 @@ var _ proxy.Planner = (*Dispatcher)(nil)
 // New starts a dispatcher, which must be closed.
 func New(config ShadowConfig, options Options) *Dispatcher {
 	d := &Dispatcher{options: options, config: config, provider: stats.Fixed(nil), registry: options.Registry}
-	if options.Catalog != nil {
+	if d.strays = make(chan struct{}, 1); options.Catalog != nil {
 		d.provider = options.Catalog
 	}
 	d.optimizer = optimizer.New(d.provider, options.Optimizer, options.Logger)

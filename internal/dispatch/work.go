@@ -18,10 +18,9 @@ func (d *Dispatcher) startWorkers(ctx context.Context) {
 		if d.config.Backend == "" {
 			return shadow.NewWorker(login)
 		}
-		replica := login
-		replica.Address = d.config.Backend
-		return shadow.NewReplicaWorker(login, replica)
+		return shadow.NewReplicaWorker(login, login.At(d.config.Backend))
 	}
+	d.workers.Go(func() { d.followBackend(ctx) })
 	d.workers.Go(func() { d.keepAdvice(ctx) })
 	d.workers.Go(func() { d.optimizer.WatchSummaries(ctx, login) })
 	d.workers.Go(func() { d.work(ctx, d.plans, registry.Settled, shadow.NewWorker(login), d.plan) })

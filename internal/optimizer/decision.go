@@ -24,6 +24,7 @@ const (
 	NotPlanned      = "not_planned_yet"
 	NoCatalog       = "no_catalog"
 	UnknownServer   = "unknown_server"
+	OtherServer     = "other_server"
 	TooLong         = "too_long"
 	TooManyVariants = "too_many_variants"
 	ConnectionFault = "connection_fault"
@@ -47,6 +48,9 @@ var (
 	notPlanned      = refusal(NotPlanned, "others are being planned", false)
 	connectionFault = refusal(ConnectionFault, "the session's state could not be read", true)
 )
+
+// OnOtherServer is the decision for a client that is not on the server that the catalog describes.
+var OnOtherServer = refusal(OtherServer, "the client is on another server than the proxy's own connections", true)
 
 func refusal(reason, detail string, declined bool) *Decision {
 	return (&Decision{Reason: reason, Detail: detail, Declined: declined}).described()

@@ -188,6 +188,9 @@ func (o *Optimizer) lookup(current *configured, r *Request, conn session.Conn) (
 	if at.state, err = conn.State(); err != nil {
 		return connectionFault, at
 	}
+	if !at.state.IsOn(at.snapshot.ServerName()) {
+		return OnOtherServer, at
+	}
 	if dialect := at.state.Dialect(); dialect != r.dialect || at.state.Database != database {
 		r.lex(dialect)
 		if entry = current.cache.find(r, at.state.Database); entry == nil {

@@ -1,7 +1,6 @@
 package optimizer
 
 import (
-	"cmp"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -94,8 +93,9 @@ func (p *planning) table(database, name string) *stats.Table {
 	table := p.snapshot.Table(database, name)
 	// The table may be new, or the catalog may not have come to it yet.
 	if table == nil && p.provider.Refresh(schema.Name{Schema: strings.Clone(database), Table: strings.Clone(name)}) {
-		p.snapshot = cmp.Or(p.provider.Snapshot(), p.snapshot)
-		table = p.snapshot.Table(database, name)
+		if next := p.provider.Snapshot(); next != nil && next.ServerName() == p.snapshot.ServerName() {
+			p.snapshot, table = next, next.Table(database, name)
+		}
 	}
 	p.decision.lookups = append(p.decision.lookups, lookup{strings.Clone(database), strings.Clone(name), versionOf(table)})
 	p.tables = append(p.tables, table)

@@ -207,6 +207,7 @@ func (w *proposing) settleUnbound(fitted *proposal.Fitted, columns *vetted) (obj
 // another, apart from the values and the rows.
 func (w *proposing) scope(kinds, fixed string, tables []*schema.Table) string {
 	settings := *w.state
+	settings.Server = "" // Evidence carries over a failover.
 	settings.Account, settings.Roles, settings.Isolation, settings.Visibility = "", "", "", 0
 	text := fmt.Appendf(nil, "%q %q %#v", kinds, fixed, settings)
 	for _, table := range tables {

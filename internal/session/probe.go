@@ -51,6 +51,7 @@ func buildProbe(mariaDB bool, version int) (p Probe) {
 			p.variables, items = append(p.variables, v), append(items, "@@"+v.name)
 		}
 	}
+	items = append(items, serverVariables...)
 	var conditions []string
 	for _, g := range guards {
 		if g.from.include(mariaDB, version) {
@@ -69,12 +70,13 @@ func buildProbe(mariaDB bool, version int) (p Probe) {
 
 // Parse reads the answer to the probe's SQL.
 func (p Probe) Parse(rows *Rows) (*State, error) {
-	columns := identityColumns + len(p.variables) + 1
+	columns := identityColumns + len(p.variables) + len(serverVariables) + 1
 	if len(rows.Values) != 1 || len(rows.Values[0]) != columns {
 		return nil, fmt.Errorf("the session's settings did not come as one row of %d columns", columns)
 	}
 	row := rows.Values[0]
 	state := &State{Database: row[0], Account: row[1], Roles: row[2]}
+	state.Server = ServerName(row[identityColumns+len(p.variables) : columns-1])
 	var others strings.Builder
 	for i, v := range p.variables {
 		value := row[identityColumns+i]

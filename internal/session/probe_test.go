@@ -35,6 +35,7 @@ func TestProbeReadsTheStateUnderAnySettings(t *testing.T) {
 				t.Fatal(err)
 			}
 			want := session.State{
+				Server:   session.ServerName(testdb.Rows(t, db.SQL, session.ServerQuery)[0]),
 				Database: db.Database, Account: db.User + "@%", Roles: got.Roles, SQLMode: got.SQLMode,
 				UTF8MB4Collation: got.UTF8MB4Collation, Others: got.Others,
 				ClientCharset: "latin1", ResultsCharset: "utf16", Collation: "utf32_bin", TimeZone: "+03:00",

@@ -14,6 +14,9 @@ import (
 // State is every session setting that a rewrite's validity, or a faithful
 // replay of a statement, rests on. It is comparable, and immutable once shared.
 type State struct {
+	// Server names the server, which after a failover may not be the one that the catalog describes.
+	Server string
+
 	Database       string
 	Account        string // CURRENT_USER()
 	Roles          string

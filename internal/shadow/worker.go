@@ -67,12 +67,27 @@ func (w *Worker) session(ctx context.Context, state *session.State) (*account.Co
 	if err != nil || w.adopted == *state {
 		return conn, err
 	}
+	// After a failover, the worker's connection or the client's may be on the former server.
+	if w.config.Route != nil && !isWith(conn, state) {
+		w.Close()
+		if conn, err = w.connect(ctx); err != nil {
+			return nil, err
+		}
+		if !isWith(conn, state) {
+			return nil, fmt.Errorf("%w: it leads to another server than the client's", ErrNoSession)
+		}
+	}
 	if err := conn.Adopt(state); err != nil {
 		w.Close()
 		return nil, fmt.Errorf("%w: taking on the client's settings: %w", ErrNoSession, err)
 	}
 	w.adopted = *state
 	return conn, nil
+}
+
+func isWith(conn *account.Conn, client *session.State) bool {
+	own, err := conn.State()
+	return err != nil || client.IsOn(own.Server) // Adopt meets the error again.
 }
 
 func run(conn *account.Conn, sql string) error { return conn.Each(sql, func([][]byte) {}) }

@@ -46,7 +46,7 @@ var examplePlan = &recipe.Description{
 
 func start(tb testing.TB, config Config, options Options) *Telemetry {
 	tb.Helper()
-	options.Backend = "db.example:3306"
+	options.Backend = func() string { return "db.example:3306" }
 	options.Readings = func() Readings {
 		return Readings{Mode: "auto", Flavor: "mariadb", StatisticsTime: time.Now(), Relay: RelayStats{Open: 3, BackendFailures: 4}}
 	}

@@ -175,7 +175,7 @@ func (t *tracer) emitBackend(ctx context.Context, job *statementJob, text string
 		text = job.Plan.Rewritten
 	}
 	a.text("db.query.text", text)
-	address := t.telemetry.options.Backend
+	address := t.telemetry.options.Backend()
 	if host, portText, err := net.SplitHostPort(address); err == nil {
 		if port, err := strconv.Atoi(portText); err == nil {
 			address = host

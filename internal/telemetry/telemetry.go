@@ -24,8 +24,10 @@ type Options struct {
 	Logger *slog.Logger
 	// Stdout takes the place of the process's standard output.
 	Stdout io.Writer
-	// Version is the proxy's, and Backend the server's host:port or socket.
-	Version, Backend string
+	// Version is the proxy's.
+	Version string
+	// Backend returns the server's host:port or socket.
+	Backend func() string
 	// Readings is called whenever metrics are collected.
 	Readings func() Readings
 }
@@ -90,6 +92,9 @@ func New(ctx context.Context, config Config, options Options) (*Telemetry, error
 }
 
 func (o Options) withDefaults() Options {
+	if o.Backend == nil {
+		o.Backend = func() string { return "" }
+	}
 	if o.Totals == nil {
 		o.Totals = func() registry.Totals { return registry.Totals{} }
 	}
@@ -184,7 +189,7 @@ type Status struct {
 func (t *Telemetry) Status() Status {
 	status := Status{
 		Readings: t.options.Readings(),
-		Version:  t.options.Version, Backend: t.options.Backend, Started: t.started,
+		Version:  t.options.Version, Backend: t.options.Backend(), Started: t.started,
 		Tracing:     t.tracer != nil,
 		Connections: t.counters.connections(),
 		Counts:      t.counters.counts(),

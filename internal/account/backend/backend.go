@@ -11,6 +11,7 @@ import (
 
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/engine"
+	"github.com/planwright/planwright/internal/session"
 )
 
 // Conn is a connection to a server that has been identified.
@@ -19,6 +20,8 @@ type Conn struct {
 	Server  engine.Server
 	// Product is the server's own name for itself.
 	Product string
+	// Name tells the server from others of its kind, as session.State does. It is empty if unknown.
+	Name string
 	// Pause is called with the duration of each query.
 	Pause func(busy time.Duration)
 }
@@ -34,11 +37,13 @@ func Connect(ctx context.Context, login account.Config) (*Conn, error) {
 	}
 	c := &Conn{Account: conn, Pause: func(time.Duration) {}}
 	if err = c.identify(); err == nil && c.Server.Flavor != engine.Unknown {
-		err = conn.Exec(c.settings())
+		if err = conn.Exec(c.settings()); err == nil {
+			err = c.readName()
+		}
 	}
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("set up the connection to %s: %w", login.Address, err)
+		return nil, fmt.Errorf("set up the proxy's own connection: %w", err)
 	}
 	return c, nil
 }
@@ -63,6 +68,17 @@ func (c *Conn) identify() error {
 	}
 	if NotUnderstood(err) {
 		c.Server.Flavor = engine.Unknown
+		return nil
+	}
+	return err
+}
+
+func (c *Conn) readName() error {
+	rows, err := c.Account.Query([]byte(session.ServerQuery))
+	if err == nil && len(rows.Values) == 1 {
+		c.Name = session.ServerName(rows.Values[0])
+	}
+	if NotUnderstood(err) {
 		return nil
 	}
 	return err

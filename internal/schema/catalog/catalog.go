@@ -31,6 +31,8 @@ type State struct {
 	Server engine.Server
 	// Product is the server's own name and version.
 	Product string
+	// Name tells the server from others of its kind.
+	Name string
 	// Problem says why no definitions can be had, or is empty.
 	Problem string
 	// Loaded says that every table has been read once.
@@ -74,6 +76,10 @@ type Watcher struct {
 	relist   urgency
 	// missedAt is when a statement last named a table that did not exist.
 	missedAt time.Time
+	// disturbed says that the follower's agenda may lack something urgent.
+	disturbed bool
+	// models holds a table of each name, whose layout others may share.
+	models map[string]*schema.Table
 }
 
 // entry is all that the watcher holds for one name.
@@ -129,7 +135,7 @@ func (c *Watcher) update(change func()) {
 func (c *Watcher) add(name schema.Name) *entry {
 	key := name.Key(c.state.Server)
 	e := c.entries[key]
-	if e == nil {
+	if c.disturbed = true; e == nil {
 		e = &entry{key: key, name: name, doubted: true}
 		e.demand.wake, c.entries[key] = c.wake, e
 		c.show(e)
@@ -146,7 +152,7 @@ func (c *Watcher) show(e *entry) { c.changes[e.key] = &Listing{Table: e.table, D
 
 // doubtAll notes that DDL may have run since the last look at the counters.
 func (c *Watcher) doubtAll() {
-	c.relist = max(c.relist, whenTimeAllows)
+	c.relist, c.disturbed = max(c.relist, whenTimeAllows), true
 	for _, e := range c.entries {
 		e.doubted = true
 	}
@@ -154,7 +160,7 @@ func (c *Watcher) doubtAll() {
 
 func (c *Watcher) goOnline(reader *Reader) {
 	backend.Poke(c.reconnected)
-	next := State{Server: reader.Server, Product: reader.Product, Online: true}
+	next := State{Server: reader.Server, Product: reader.Product, Name: reader.Name, Online: true}
 	if next.Server.Flavor == engine.Unknown {
 		next.Problem = "the server is not MySQL 5.7 or MariaDB 10.2 or later: " + next.Product
 	}

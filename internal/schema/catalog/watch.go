@@ -39,6 +39,7 @@ type follower struct {
 	counters counters
 	worked   bool
 	idle     *backend.Throttle
+	agenda   agenda
 }
 
 func (c *Watcher) watch(ctx context.Context) {
@@ -96,12 +97,7 @@ func (w *follower) poll() (granted bool, err error) {
 		return false, err
 	}
 	if next.movedSince(w.counters) {
-		w.update(func() {
-			// A table that statements have asked for in vain may have been made.
-			if w.doubtAll(); next.differ(w.counters, ddlCounters) && time.Since(w.missedAt) < InUseFor {
-				w.relist = max(w.relist, soon)
-			}
-		})
+		w.update(func() { w.doubt(next) })
 	}
 	granted = next.differ(w.counters, grantCounters)
 	w.counters, w.worked = next, false
@@ -133,41 +129,13 @@ func (w *follower) step() (bool, error) {
 	if relist > need || relist == need && (relist == atOnce || entries[0].readAt.After(w.listedAt)) {
 		err = w.list(start)
 	} else {
+		w.agenda.dropFirst()
 		err = w.read(entries, start)
 	}
 	if w.worked = true; most == whenTimeAllows {
 		w.idle.Spend(time.Since(start))
 	}
 	return true, err
-}
-
-// mostUrgent returns a batch of tables from one schema.
-func (w *follower) mostUrgent(now time.Time) ([]*entry, urgency) {
-	var first *entry
-	var most urgency
-	var due []*entry
-	for _, e := range w.entries {
-		need := w.urgencyOf(e, now)
-		if need == never || need < most {
-			continue
-		}
-		if need > most {
-			first, most, due = e, need, due[:0]
-		}
-		if due = append(due, e); e.readAt.Before(first.readAt) {
-			first = e
-		}
-	}
-	entries, limit := []*entry{first}, batchSize
-	if !w.state.Loaded {
-		limit = firstBatchSize
-	}
-	for _, e := range due {
-		if e != first && e.key.Schema == first.key.Schema && !e.alone && !first.alone && len(entries) < limit {
-			entries = append(entries, e)
-		}
-	}
-	return entries, most
 }
 
 func (w *follower) urgencyOf(e *entry, now time.Time) urgency {
@@ -190,7 +158,7 @@ func (w *follower) urgencyOf(e *entry, now time.Time) urgency {
 		return atOnce
 	case e.reload:
 		return soon
-	case e.demand.InUse(now) && age > w.config.Window/3:
+	case e.demand.InUse(now) && age > w.config.Window/3 && !w.agenda.crowded:
 		return atOnce
 	case e.table != nil && age <= w.config.Window/3:
 		return never
@@ -259,6 +227,7 @@ func (w *follower) accept(e *entry, table *schema.Table, readAt time.Time) {
 	}
 	if e.table = table; table != nil {
 		e.name = table.QualifiedName()
+		w.share(table)
 	}
 	w.show(e)
 }

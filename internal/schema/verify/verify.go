@@ -56,6 +56,7 @@ type Catalog interface {
 type Check struct {
 	reliance Reliance
 	catalog  Catalog
+	state    *session.State
 	lock     string
 	queries  []string
 	// confirmed holds, for each table, a hash of the last answer that passed.
@@ -69,7 +70,7 @@ type Check struct {
 
 // New prepares a check.
 func New(reliance Reliance, state *session.State, catalog Catalog) *Check {
-	c := &Check{reliance: reliance, catalog: catalog, lock: lockQuery(reliance), confirmed: make([]atomic.Uint64, len(reliance.Tables))}
+	c := &Check{reliance: reliance, catalog: catalog, state: state, lock: lockQuery(reliance), confirmed: make([]atomic.Uint64, len(reliance.Tables))}
 	charset := state.ResultsCharset
 	c.legible = charset == "" || charset == "binary" || strings.HasPrefix(charset, "utf8")
 	c.mostlyLegible = c.legible || charset == "latin1" || charset == "ascii"
@@ -238,8 +239,9 @@ func (c *Check) askCatalog(unclear []int, clients []session.Answer) (changed []*
 	for n, i := range unclear {
 		queries[n] = c.queries[i]
 	}
-	answers, err := c.catalog.Ask(queries)
-	if err != nil {
+	// After a failover the catalog's connection may lead to another server than the client's.
+	answers, err := c.catalog.Ask(append(queries, session.ServerQuery))
+	if err != nil || !c.isOwnServer(answers[len(queries)]) {
 		c.pause()
 		return nil, ErrUnverified
 	}
@@ -254,6 +256,10 @@ func (c *Check) askCatalog(unclear []int, clients []session.Answer) (changed []*
 		}
 	}
 	return changed, nil
+}
+
+func (c *Check) isOwnServer(answer session.Answer) bool {
+	return c.state.Server == "" || len(answer.Rows) == 1 && c.state.Server == session.ServerName(answer.Rows[0])
 }
 
 func (c *Check) refresh(tables []*schema.Table) error {

@@ -40,7 +40,8 @@ type Process struct {
 }
 
 // Start runs `binary serve` before the server of account, and waits until it
-// is ready. An account without a User makes a plain relay. flags come last on
+// is ready. An account without a User makes a plain relay, and one without an
+// Addr leaves the backend to a settings file. flags come last on
 // the command line, and env is added to the environment.
 func Start(ctx context.Context, binary string, account dbserver.Login, flags, env []string) (*Process, error) {
 	addr, err := dbserver.FreeAddr()
@@ -56,8 +57,10 @@ func Start(ctx context.Context, binary string, account dbserver.Login, flags, en
 		return nil, err
 	}
 	p := &Process{Addr: addr, URL: "http://" + admin, janitor: keeper}
-	serve := exec.Command(binary, "serve", "--listen", addr, "--admin", admin,
-		"--backend", account.Addr, "--user", account.User)
+	serve := exec.Command(binary, "serve", "--listen", addr, "--admin", admin, "--user", account.User)
+	if account.Addr != "" {
+		serve.Args = append(serve.Args, "--backend", account.Addr)
+	}
 	serve.Args = append(serve.Args, flags...)
 	serve.Env = append(os.Environ(), "PLANWRIGHT_PASSWORD="+account.Password, "PLANWRIGHT_STATE_DIR="+keeper.Dir)
 	serve.Env = append(serve.Env, env...)
