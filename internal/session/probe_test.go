@@ -20,6 +20,7 @@ func TestProbeReadsTheStateUnderAnySettings(t *testing.T) {
 		if usual, err := probe.Parse(&session.Rows{Values: testdb.Rows(t, db.SQL, string(probe.SQL))}); err != nil || usual.SelectLimit != math.MaxUint64 || usual.Guard != "" {
 			t.Errorf("the defaults read as %+v, %v", usual, err)
 		}
+		server := session.ServerName(testdb.Rows(t, db.SQL, session.ServerQuery)[0])
 		modes := []string{"ANSI", "NO_BACKSLASH_ESCAPES", "TRADITIONAL"}
 		if db.Flavor == testdb.MariaDB {
 			modes = append(modes, "ORACLE", "EMPTY_STRING_IS_NULL")
@@ -35,7 +36,7 @@ func TestProbeReadsTheStateUnderAnySettings(t *testing.T) {
 				t.Fatal(err)
 			}
 			want := session.State{
-				Server:   session.ServerName(testdb.Rows(t, db.SQL, session.ServerQuery)[0]),
+				Server:   server,
 				Database: db.Database, Account: db.User + "@%", Roles: got.Roles, SQLMode: got.SQLMode,
 				UTF8MB4Collation: got.UTF8MB4Collation, Others: got.Others,
 				ClientCharset: "latin1", ResultsCharset: "utf16", Collation: "utf32_bin", TimeZone: "+03:00",
