@@ -63,7 +63,7 @@ func (ask Explain) read(st *query.Statement) (*explain.Plan, error) {
 // the same as Hinted. It does not ask the server, which is taken to find the
 // best plan that needs no hint.
 func (m *Model) Estimate(st *query.Statement) Estimate {
-	estimate, _ := m.price(m.rows.Estimate(st, cardinality.Options{}), pass{hinting: true})
+	estimate, _ := m.price(m.rows.Estimate(st, cardinality.Options{}), pass{hinting: true, sharded: readsShards(st)})
 	return estimate
 }
 
@@ -91,6 +91,9 @@ func (m *Model) Beats(a, b Estimate) bool { return m.config.beats(a, b) }
 // server's plan, and again to see that the hints have the effect intended. It
 // may replace the statement's nodes by copies.
 func (m *Model) Hint(st *query.Statement, ask Explain, force bool) (Report, error) {
+	if report, crosses, err := m.hintRoutes(st, force); crosses {
+		return report, err
+	}
 	obstacle := hint.Obstacle(st)
 	options := cardinality.Options{Frozen: obstacle != "", Coarse: readsOneTable(st)}
 	how := pass{hinting: true, force: force, greedy: ask != nil && !force}

@@ -19,6 +19,8 @@ type pass struct {
 	explained bool
 	// bufferRaised says that the statement sets a join buffer that is large enough.
 	bufferRaised bool
+	// sharded adds what vtgate sends and receives.
+	sharded bool
 
 	model   *Model
 	missing string
@@ -27,7 +29,7 @@ type pass struct {
 // weigh prices a statement with the hints that would pay, and without.
 func (m *Model) weigh(st *query.Statement, options cardinality.Options, how pass) (Estimate, []*choice) {
 	estimated := m.rows.Estimate(st, options)
-	how.explained = options.Explained != nil
+	how.explained, how.sharded = options.Explained != nil, readsShards(st)
 	estimate, choices := m.price(estimated, how)
 	if slices.ContainsFunc(choices, func(c *choice) bool { return c.applied }) {
 		how.hinting = false
@@ -42,10 +44,14 @@ func (m *Model) price(st cardinality.Statement, p pass) (Estimate, []*choice) {
 	p.model, p.missing = m, st.Missing
 	r := p.plan(st.Root)
 	cost := r.cost + (r.once + r.Rows*(m.unit.row+m.unit.call*float64(len(r.Columns))))
-	return Estimate{
+	estimate := Estimate{
 		Missing: p.missing, Rows: r.Rows, Cost: cost, Hinted: cost,
 		Least: max(cost-(r.under+r.onceUnder), cost/100), Most: cost + (r.over + r.onceOver),
-	}, r.choices
+	}
+	if p.sharded {
+		estimate = estimate.plus(m.newNetwork(p.hinting).query(st.Root).cost, st.Root.Doubt)
+	}
+	return estimate, r.choices
 }
 
 // plan returns nil for a nil query.

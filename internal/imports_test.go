@@ -16,7 +16,7 @@ var layers = []struct {
 	name     string
 	packages []string
 }{
-	{"text", []string{"internal/sqltext", "internal/engine", "internal/session", "internal/sqlfile"}},
+	{"text", []string{"internal/sqltext", "internal/engine", "internal/vtgate", "internal/session", "internal/sqlfile"}},
 	{"relay", []string{"internal/wire", "internal/eventloop", "proxy"}},
 	{"knowledge", []string{"internal/account", "internal/schema", "stats", "internal/query"}},
 	{"planning", []string{"rewrite", "internal/proposal", "internal/hint", "internal/explain", "cost", "internal/recipe", "internal/optimizer"}},

@@ -210,7 +210,7 @@ func disguise(t *testing.T, backend, version string) string {
 
 func TestAnUnknownServerIsOnlyRelayed(t *testing.T) {
 	withItems(t, func(t *testing.T, db *testdb.DB) {
-		for _, version := range []string{"8.0.11-TiDB-v8.5.0", "8.0.40-Vitess", "5.1.0"} {
+		for _, version := range []string{"8.0.11-TiDB-v8.5.0", "5.7.9-Vitess", "5.1.0"} {
 			r := startRelay(t, disguise(t, db.Addr, version), unvetted("SELECT 1", "SELECT 2"))
 			c := connect(t, db.Via(r.address), 0)
 			expect(t, "answer", c.value("SELECT 1"), "1")

@@ -34,7 +34,7 @@ type placeholder struct {
 
 // startPlaceholder does nothing unless a statement is being planned.
 func (s *clientSession) startPlaceholder() {
-	if s.planning == nil || s.placeholder != nil || s.failure != nil || s.state != nil && s.state.Guard != "" {
+	if s.planning == nil || s.pooled || s.placeholder != nil || s.failure != nil || s.state != nil && s.state.Guard != "" {
 		return
 	}
 	p := &placeholder{ended: make(chan error, 1)}

@@ -60,6 +60,9 @@ type Rewrite struct {
 	// Executed has, for each column, the definition that the original sends when
 	// it runs, or nil where that can change from call to call. It may be empty.
 	Executed []*session.Column
+	// Confirm, if set, is called when the result begins to arrive, and may wait.
+	// Unless it returns true, the result is dropped and the original runs.
+	Confirm func() bool
 }
 
 // Outcome is how a statement ended.

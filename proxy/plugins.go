@@ -54,7 +54,7 @@ func (w *pluginWatch) note(state *session.State) {
 // read again although the session itself has changed nothing.
 func (s *clientSession) mayBeOutdated() bool {
 	due := s.stateIsDue
-	if s.stateIsDue = false; !due || s.stale || s.mariaDB {
+	if s.stateIsDue = false; !due || s.stale || s.mariaDB || s.pooled {
 		return false
 	}
 	w := &s.connection.server.plugins

@@ -13,6 +13,7 @@ const (
 	fallbackTwinLimit  = "twin_limit"
 	fallbackParameters = "parameters"
 	fallbackState      = "session_state"
+	fallbackUnverified = "unverified"
 )
 
 // runRewrittenQuery reports whether the client has had its answer.
@@ -36,6 +37,11 @@ func (c *connection) runRewrittenQuery(prefix []byte, rewrite *Rewrite) (answere
 // original's labels, or discards it so that the original can run.
 func (c *connection) passRewritten(held heldResult, rewrite *Rewrite) (answered bool, err error) {
 	definitions, retyper, usable := restoreColumns(held.definitions, rewrite, c.capabilities)
+	cause := fallbackColumns
+	if usable && rewrite.Confirm != nil && !held.next.IsError() {
+		c.stepAside()
+		usable, cause = rewrite.Confirm(), fallbackUnverified
+	}
 	if !usable && len(held.definitions) > 0 {
 		if held.next, err = c.skipRows(); err != nil {
 			return false, err
@@ -47,7 +53,7 @@ func (c *connection) passRewritten(held heldResult, rewrite *Rewrite) (answered 
 		c.outcome.Fallback, c.outcome.FallbackCode = fallbackError, held.next.ErrorCode()
 		return false, c.backend.Skip()
 	case !failed && !usable:
-		c.outcome.Fallback = fallbackColumns
+		c.outcome.Fallback = cause
 		return false, c.backend.Skip()
 	}
 	c.outcome.Rewritten = true

@@ -25,6 +25,8 @@ type clientSession struct {
 
 	knowsServer, mariaDB bool
 	version              int
+	// pooled says that the server is a gateway, which lends each statement a session of MySQL's.
+	pooled bool
 	// packetLimit is max_allowed_packet, or 0 until it is needed.
 	packetLimit int
 
@@ -73,6 +75,7 @@ func (n *nextTransaction) isPending() bool { return n.set && !n.begun }
 func (s *clientSession) identify(version string) {
 	server := engine.ParseVersion(version)
 	s.mariaDB, s.version = server.Flavor == engine.MariaDB, server.Version
+	s.pooled = server.Has(engine.PooledSessions)
 	s.knowsServer = engine.Recognise(version).Flavor != engine.Unknown
 	if !s.knowsServer {
 		s.connection.server.complain("the server is not a supported MySQL or MariaDB: relaying with rewrites, hints and shadowing off", "version", version)
@@ -154,6 +157,11 @@ func (s *clientSession) MayHide() bool { return s.mayHide }
 // State implements session.Conn. While a prepared statement is being planned,
 // it fails unless that was prepared under the same settings.
 func (s *clientSession) State() (*session.State, error) {
+	if s.pooled {
+		if state, err := s.stateInTransaction(); state != nil || err != nil {
+			return state, err
+		}
+	}
 	if s.mayBeOutdated() || s.stale {
 		if err := s.readState(); err != nil {
 			return nil, err
@@ -177,7 +185,7 @@ func (s *clientSession) readState() error {
 	if s.unreadable != nil {
 		return s.unreadable
 	}
-	state, err := session.NewProbe(s.mariaDB, s.version).Read(s)
+	state, err := session.ProbeFor(engine.ParseVersion(s.connection.greeting.Version)).Read(s)
 	if err != nil {
 		if refusal, refused := errors.AsType[*session.ServerError](err); refused && s.failure == nil {
 			s.unreadable = err

@@ -71,7 +71,7 @@ func (c *connection) runTwin(r *request, rewrite *Rewrite) (answered bool, err e
 	cursor := wire.OpensCursor(r.payload)
 	if cursor {
 		// A cursor has a temporary table of its own, which gives both texts their types.
-		rewrite = &Rewrite{SQL: rewrite.SQL, Params: rewrite.Params, Original: rewrite.Original, Rewritten: rewrite.Rewritten}
+		rewrite = &Rewrite{SQL: rewrite.SQL, Params: rewrite.Params, Original: rewrite.Original, Rewritten: rewrite.Rewritten, Confirm: rewrite.Confirm}
 	}
 	held, err := c.holdResult(t.definitions, cursor)
 	if err != nil {

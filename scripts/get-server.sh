@@ -5,12 +5,18 @@
 #   scripts/get-server.sh any                 one of the two
 #
 # MySQL (5.7, 8.0, 8.4 or 9.6) comes from conda-forge, into the user's cache
-# folder. MariaDB comes from Debian's packages.
+# folder. MariaDB comes from Debian's packages. vitess is vtcombo, which is built
+# from source into the cache folder, in some minutes.
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
+vtcombo=$cache/vitess/bin/vtcombo
+vitess_module=$(dirname "$0")/../test/vitess/vtcombo
+vitess_version() { go -C "$vitess_module" list -m -f '{{.Sum}}' vitess.io/vitess; }
+
 # found RELEASE looks where internal/testkit/dbserver does.
 found() {
+  [ "$1" != vitess ] || { go version -m "$vtcombo" 2>/dev/null | grep -qF "$(vitess_version)"; return; }
   local daemon=mysqld mark="Ver ${1#mysql-}." folder IFS=:
   [ "$1" != mariadb ] || daemon=mariadbd mark=MariaDB
   for folder in "$cache/$1/bin" $PATH /usr/sbin /usr/libexec; do
@@ -26,8 +32,12 @@ install() {
     mysql-8.4) conda_install "$1" mysql-server=8.4.2 mysql-client=8.4.2 ;;
     mysql-9.6) conda_install "$1" mysql-server=9.6.0 mysql-client=9.6.0 ;;
     mariadb) debian_install mariadb-server mariadb-client ;;
+    vitess)
+      say "Building vtcombo in $cache/vitess"
+      CGO_ENABLED=0 go -C "$vitess_module" build -trimpath -ldflags '-s -w' -o "$vtcombo" vitess.io/vitess/go/cmd/vtcombo
+      ;;
     *)
-      say "Unknown server '$1': use mysql-5.7, mysql-8.0, mysql-8.4, mysql-9.6, mariadb or any."
+      say "Unknown server '$1': use mysql-5.7, mysql-8.0, mysql-8.4, mysql-9.6, mariadb, vitess or any."
       exit 2
       ;;
   esac && found "$1"
@@ -47,6 +57,8 @@ give_up() {
   if [ "$1" = mariadb ]; then
     say "MariaDB is not installed, and apt-get could not install it (that takes root)."
     say "  Install your system's package, for example: sudo apt-get install mariadb-server"
+  elif [ "$1" = vitess ]; then
+    say "vtcombo could not be built."
   else
     say "MySQL ${1#mysql-} is not installed, and micromamba is missing or could not install it."
     say "  Put micromamba on PATH (it needs no root), or the folder of that version's mysqld."

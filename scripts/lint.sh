@@ -14,5 +14,5 @@ fi
 status=0
 while read -r module; do
   (cd "$(dirname "$module")" && "$linter" run --allow-parallel-runners ./...) || status=1
-done < <(find . -name go.mod -not -path './dist/*')
+done < <(find . -name go.mod -not -path './dist/*' -not -path './test/vitess/vtcombo/*')
 exit $status

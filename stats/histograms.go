@@ -19,7 +19,7 @@ import (
 func (s *sampler) addHistograms() error {
 	var sql string
 	switch table := []string{s.table.Name}; {
-	case s.stats.Coverage == Whole || !slices.ContainsFunc(s.table.Columns, s.wanted):
+	case s.stats.Coverage == Whole || s.table.Placement != nil || !slices.ContainsFunc(s.table.Columns, s.wanted):
 		return nil
 	case s.Server.AtLeast(engine.MySQL, 80003):
 		sql = "SELECT COLUMN_NAME, HISTOGRAM FROM information_schema.COLUMN_STATISTICS" + backend.Among("SCHEMA_NAME", s.table.Schema, table)

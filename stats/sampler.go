@@ -43,6 +43,9 @@ func (c Config) sourceLogin(login account.Config) account.Config {
 }
 
 func (b source) sizes(database string, names []string) (map[schema.Name]size, error) {
+	if b.Server.Has(engine.Shards) {
+		return b.sizesOfShards(database, names)
+	}
 	sizes := map[schema.Name]size{}
 	sql := "SELECT TABLE_NAME, TABLE_ROWS, AVG_ROW_LENGTH, UPDATE_TIME FROM information_schema.TABLES" + backend.Among("TABLE_SCHEMA", database, names)
 	err := b.Each(sql, func(r backend.Row) {
@@ -98,7 +101,7 @@ func (b source) statistics(table *Table, config Config, seed uint64) (*TableStat
 	if stats.Cardinality, err = b.cardinalities(table); err != nil {
 		return nil, size{}, err
 	}
-	if table.Engine == "InnoDB" {
+	if stats.acrossShards(table); table.Engine == "InnoDB" && !table.IsSharded() {
 		if err := b.Each("SELECT @@innodb_buffer_pool_size LIMIT 1", func(r backend.Row) { stats.BufferPool = r.Number(0) }); err != nil {
 			return nil, size{}, err
 		}

@@ -31,7 +31,7 @@ func Command(flags *flag.FlagSet) harness.Run {
 		workloads harness.Workloads
 	)
 	workloads.AddFlags(flags, "shop,field,tpch")
-	flags.StringVar(&workloads.Servers, "servers", "mysql-8.4,mariadb", "the servers to start, one after the other")
+	flags.StringVar(&workloads.Servers, "servers", "mysql-8.4,mariadb", "the servers to start, one after the other; vitess has two shards, and vitess-unsharded one")
 	flags.Float64Var(&workloads.ShopScale, "scale", 1, "the shop's scale, 0.02 to 3")
 	modes := flags.String("modes", "rewrite,auto", "the proxy's modes; auto is timed after it has learned, and tuned after proxy tune")
 	only := harness.Only(flags, "queries whose whole name or family")

@@ -233,7 +233,7 @@ func (r *rig) timed(ctx context.Context, l *lane, run func(context.Context) erro
 	l.times, l.out = append(l.times, time.Since(start)), err != nil
 	if ctx.Err() != nil {
 		// The server would go on with the statement after its client has left.
-		return errors.Join(ctx.Err(), r.client.Disconnect())
+		return errors.Join(ctx.Err(), r.disconnect())
 	}
 	return err
 }

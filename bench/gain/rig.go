@@ -19,9 +19,8 @@ type rig struct {
 	harness.Scope
 	version, flavor string
 	root, direct    *sql.DB
-	// client is the application's account, and own the proxies'.
-	client, own *dbserver.Account
-	proxies     []*proxyUnderTest
+	accounts
+	proxies []*proxyUnderTest
 }
 
 type proxyUnderTest struct {
@@ -45,14 +44,14 @@ func (r *rig) open(ctx context.Context, addr string, suite *harness.Suite) (err 
 	if strings.Contains(r.version, "MariaDB") {
 		r.flavor = "mariadb"
 	}
-	// MySQL asks for more than SELECT for a locking read.
-	if r.client, err = r.CreateAccount(ctx, r.root, place, "SELECT, SHOW VIEW, LOCK TABLES"); err != nil {
+	if _, err := dbserver.Ask(ctx, r.root, "SHOW VITESS_SHARDS"); err == nil {
+		r.version = "Vitess over MySQL " + r.version
+		// The references were written for MySQL, and vtgate refuses some and answers others wrongly.
+		r.flavor, r.accounts = "vitess", gatewayAccounts(ctx, r.root, place)
+	} else if r.accounts, err = r.createAccounts(ctx, place); err != nil {
 		return err
 	}
-	if r.own, err = r.CreateAccount(ctx, r.root, place, "SELECT, SHOW VIEW"); err != nil {
-		return err
-	}
-	if r.direct, err = r.Connect(r.client.Login, 1); err != nil {
+	if r.direct, err = r.Connect(r.client, 1); err != nil {
 		return err
 	}
 	if r.under > 0 {
@@ -86,7 +85,7 @@ func (r *rig) startProxy(ctx context.Context, mode string, suite *harness.Suite)
 	if r.optIns {
 		flags = append(flags, "--config", optInSettings)
 	}
-	process, err := r.StartProxy(ctx, r.proxy, r.own.Login, append(flags, r.proxyFlags...), env)
+	process, err := r.StartProxy(ctx, r.proxy, r.own, append(flags, r.proxyFlags...), env)
 	if err != nil {
 		return err
 	}
@@ -113,7 +112,7 @@ func (r *rig) reconnect() {
 func (r *rig) awaitQuiet(ctx context.Context) error {
 	for idle := 0; idle < 4; idle++ {
 		time.Sleep(5 * time.Millisecond)
-		busy, err := r.own.Busy(ctx)
+		busy, err := r.busy(ctx)
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func (r *rig) tune(ctx context.Context, queries []workload.Query) (stateDir stri
 	for _, query := range queries {
 		script.WriteString(query.SQL + ";\n")
 	}
-	own := r.own.Login
+	own := r.own
 	command := exec.CommandContext(ctx, r.proxy, "tune", "--backend", own.Addr, "--user", own.User, "--database", own.Database,
 		"--time", r.tuneTime.String(), "--state-dir", stateDir, "-")
 	command.Env = append(os.Environ(), "PLANWRIGHT_PASSWORD="+own.Password)
@@ -36,7 +36,14 @@ func (r *rig) tune(ctx context.Context, queries []workload.Query) (stateDir stri
 
 // keepQuick leaves out the queries that the server refuses, or does not answer within the limit.
 func (r *rig) keepQuick(ctx context.Context, queries []workload.Query, limit time.Duration) (kept []workload.Query, err error) {
+	defer r.reconnect()
 	for _, query := range queries {
+		// vtgate goes on with a statement whose client has left.
+		if r.flavor == "vitess" {
+			if err := harness.Exec(ctx, r.direct, fmt.Sprint("SET query_timeout = ", limit.Milliseconds())); err != nil {
+				return nil, err
+			}
+		}
 		limited, cancel := context.WithTimeout(ctx, limit)
 		l := &lane{pool: r.direct, Query: query}
 		err := r.timed(limited, l, func(ctx context.Context) error { return harness.Exec(ctx, l.pool, l.statements()...) })

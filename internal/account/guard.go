@@ -74,6 +74,9 @@ func (c *Conn) Guard(ctx context.Context, work func() error) error {
 	defer context.AfterFunc(c.stay, func() { cancel(errMoved) })()
 	c.guarding.Lock()
 	defer c.guarding.Unlock()
+	if c.server().Has(engine.PooledSessions) {
+		return c.guardByClosing(ctx, work)
+	}
 	m, err := c.readyMonitor(ctx)
 	if err != nil {
 		return err

@@ -30,8 +30,7 @@ func (c *Conn) LastDatabase() string { return c.database }
 // State implements session.Conn. It asks the server again after Exec or Adopt.
 func (c *Conn) State() (*session.State, error) {
 	if c.state == nil {
-		version, mariaDB := c.Version()
-		state, err := session.NewProbe(mariaDB, version).Read(c)
+		state, err := session.ProbeFor(c.server()).Read(c)
 		if err != nil {
 			return nil, err
 		}
@@ -158,9 +157,8 @@ func (c *Conn) Adopt(state *session.State) error {
 	if err != nil {
 		return err
 	}
-	version, mariaDB := c.Version()
 	var list []string
-	for _, assignment := range session.NewProbe(mariaDB, version).Assignments(own, state) {
+	for _, assignment := range session.ProbeFor(c.server()).Assignments(own, state) {
 		list = append(list, assignment.Name+"="+literalFor(assignment))
 	}
 	if len(list) == 0 {

@@ -55,7 +55,7 @@ func (c *Conn) Stream(statement Statement, limit time.Duration, receiver Receive
 		elapsed = time.Since(start)
 		return err
 	}
-	err := c.stoppable(ctx, limit+2*killGrace, func() (err error) {
+	command := func() (err error) {
 		if !statement.Prepared {
 			return timed(mysql.COM_QUERY, sql)
 		}
@@ -64,7 +64,13 @@ func (c *Conn) Stream(statement Statement, limit time.Duration, receiver Receive
 		}
 		err = timed(mysql.COM_STMT_EXECUTE, string(execution.Append(nil, len(execution.Params), 0)[1:]))
 		return errors.Join(err, c.send(mysql.COM_STMT_CLOSE, string(wire.AppendStatementCommand(nil, 0, execution.ID)[1:])))
-	})
+	}
+	var err error
+	if c.guard.monitor == nil {
+		err = c.withinServerLimit(limit, command)
+	} else {
+		err = c.stoppable(ctx, limit+2*killGrace, command)
+	}
 	return elapsed, err
 }
 

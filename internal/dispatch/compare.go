@@ -78,6 +78,7 @@ func (d *Dispatcher) prepare(c *comparison, decision *optimizer.Decision, reques
 		c.trial.Turn = c.task.Turn % 2
 	}
 	for _, position := range c.task.Contenders {
+		c.trial.Overhead = max(c.trial.Overhead, decision.Plans[position].Overhead())
 		sql, params := decision.Plans[position].Render(request)
 		if d.options.tamper != nil {
 			sql = d.options.tamper(sql)

@@ -98,7 +98,7 @@ func (d *Dispatcher) Readings() telemetry.Readings {
 	readings := telemetry.Readings{Mode: d.Mode(), ShadowQueue: d.plans.len() + d.comparisons.len(), StoreProblem: d.registry.Problem()}
 	readings.CacheEntries, _ = d.optimizer.CacheSize()
 	if snapshot := d.provider.Snapshot(); snapshot != nil {
-		readings.Flavor = string(snapshot.Server().Flavor)
+		readings.Flavor = snapshot.Server().Name()
 	}
 	if d.options.Catalog == nil {
 		readings.Problem = "the proxy has no account of its own; set user"

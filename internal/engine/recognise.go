@@ -14,6 +14,9 @@ func ParseVersion(text string) Server {
 		// Before 11.0, MariaDB greets with a prefix that old replicas needed.
 		server.Flavor, text = MariaDB, strings.TrimPrefix(text, "5.5.5-")
 	}
+	if strings.Contains(strings.ToLower(text), "vitess") {
+		server.Vitess = unknownVitess
+	}
 	var major, minor, patch int
 	_, _ = fmt.Sscanf(text, "%d.%d.%d", &major, &minor, &patch) // A missing part stays 0.
 	server.Version = major*10000 + minor*100 + min(patch, 99)
@@ -22,7 +25,7 @@ func ParseVersion(text string) Server {
 
 // imitators speak MySQL's protocol, but plan and evaluate in their own way.
 var imitators = []string{
-	"tidb", "vitess", "planetscale", "starrocks", "doris", "oceanbase", "singlestore", "memsql",
+	"tidb", "planetscale", "starrocks", "doris", "oceanbase", "singlestore", "memsql",
 	"clickhouse", "dolt", "manticore", "sphinx", "databend", "matrixone", "shardingsphere", "tddl", "xpand",
 }
 
@@ -31,6 +34,9 @@ var imitators = []string{
 // name there or in anything else that it says of itself.
 func Recognise(version string, alsoSaid ...string) Server {
 	server, said := ParseVersion(version), strings.ToLower(version+" "+strings.Join(alsoSaid, " "))
+	if gateway, isVitess := recogniseVitess(server, alsoSaid); isVitess {
+		return gateway
+	}
 	imitates := slices.ContainsFunc(imitators, func(name string) bool { return strings.Contains(said, name) })
 	if imitates || !server.AtLeast(MySQL, 50708) && !server.AtLeast(MariaDB, 100200) {
 		server.Flavor = Unknown

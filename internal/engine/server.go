@@ -17,6 +17,8 @@ type Server struct {
 	Flavor Flavor `json:"flavor"`
 	// Version is major*10000 + minor*100 + patch.
 	Version int `json:"version"`
+	// Vitess is the release of Vitess in the same form, or 0 for a server that stands alone.
+	Vitess int `json:"vitess,omitempty"`
 	// FoldsTableNames is true when lower_case_table_names is not 0.
 	FoldsTableNames bool `json:"folds_table_names,omitempty"`
 }

@@ -8,6 +8,9 @@ import (
 // TimeLimit returns the assignment, for a SET, with which the server itself
 // ends each SELECT that takes longer than limit.
 func (s Server) TimeLimit(limit time.Duration) string {
+	if s.Vitess != 0 {
+		return fmt.Sprintf("query_timeout=%d", limit.Milliseconds())
+	}
 	if s.Flavor == MariaDB {
 		return fmt.Sprintf("max_statement_time=%.3f", limit.Seconds())
 	}

@@ -4,7 +4,7 @@ import "math"
 
 // Trait is a behaviour that only some servers have, and on which the meaning
 // of a text depends. Optimizer has the differences that only affect speed.
-type Trait struct{ mysql, mariaDB versions }
+type Trait struct{ mysql, mariaDB, vitess versions }
 
 // versions is a range that includes from and excludes before. Its zero value is empty.
 type versions struct{ from, before int }
@@ -24,8 +24,10 @@ func (s Server) Has(trait Trait) bool {
 		within = trait.mariaDB
 	case Unknown:
 	}
-	return within.from <= s.Version && s.Version < within.before
+	return within.include(s.Version) || s.Vitess != 0 && trait.vitess.include(s.Vitess)
 }
+
+func (v versions) include(version int) bool { return v.from <= version && version < v.before }
 
 // The built-in functions that only some servers have. Elsewhere, their names can be those of stored functions.
 var (

@@ -50,7 +50,7 @@ type writer struct {
 func (w *writer) write(hint bound) {
 	switch hint.Kind {
 	case JoinOrder:
-		if w.can.JoinOrderComment {
+		if w.can.JoinOrderComment && !(hint.isSharded() && CanReorder(hint.owners[0], hint.sources)) {
 			w.joinOrder(hint)
 		} else {
 			w.straightJoin(hint)
@@ -134,11 +134,22 @@ func (w *writer) nameBlock(block *query.Select) string {
 func (w *writer) straightJoin(hint bound) {
 	owner := hint.owners[0]
 	joins := reorder(owner, hint.sources)
-	owner.StraightJoin = owner == hint.block && !isOrHasSubquery(w.st, owner)
+	owner.StraightJoin = owner == hint.block && !hint.isSharded() && !isOrHasSubquery(w.st, owner)
 	for _, join := range joins {
 		join.Straight = !owner.StraightJoin && !join.Outer
 	}
 	w.shown = append(w.shown, "STRAIGHT_JOIN("+aliasList(hint.sources)+")")
+}
+
+// isSharded is true for a join that vtgate may run itself. It obeys only the STRAIGHT_JOIN operator.
+func (b *bound) isSharded() bool {
+	found := false
+	for _, owner := range b.owners {
+		query.EachSelect(owner, func(block *query.Select) {
+			found = found || slices.ContainsFunc(query.Sources(block.From), func(s *query.Source) bool { return s.IsBase() && s.Table.IsSharded() })
+		})
+	}
+	return found
 }
 
 func isOrHasSubquery(st *query.Statement, block *query.Select) bool {

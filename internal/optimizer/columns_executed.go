@@ -33,7 +33,8 @@ var previewLimits = []time.Duration{3 * time.Millisecond, 12 * time.Millisecond,
 // where the server has not told, or only its plan for each call could.
 func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (objection string) {
 	// Two UNION ALLs send their rows the same way, whatever their branches do.
-	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) {
+	// A gateway shows no columns before it has all rows, so it gives no preview.
+	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) || p.Server().Has(engine.GatewayPlans) {
 		return ""
 	}
 	if objection = p.learnExecuted(p.askExecuted); objection != "" {

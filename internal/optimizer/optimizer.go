@@ -208,6 +208,8 @@ func (s *Settings) refuses(r *Request, snapshot *stats.Snapshot) *Decision {
 		return unknownServer
 	case len(r.sql) > s.Limits.MaxLength:
 		return tooLong
+	case hasDirective(snapshot.Server(), r.sql):
+		return directed
 	}
 	return nil
 }

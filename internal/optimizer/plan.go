@@ -43,6 +43,7 @@ type planning struct {
 	// originalColumns is the original's result, once it has been prepared.
 	originalColumns []session.Column
 	executed        executedColumns
+	gateway         gatewayVetting
 	// fault is why the decision cannot be trusted beyond this call.
 	fault    error
 	verified bool

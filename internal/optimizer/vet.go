@@ -17,6 +17,7 @@ type Rewrite struct {
 	Params              []sqltext.Param
 	Original, Rewritten []session.Column
 	Executed            []*session.Column
+	Confirm             func() bool
 }
 
 // vetCandidates keeps the candidates that the server prepares with the
@@ -41,6 +42,9 @@ func (p *planning) vetCandidates(candidates []*candidate) []*candidate {
 }
 
 func (p *planning) vetCandidate(c *candidate) (objection string) {
+	if p.Server().Has(engine.GatewayPlans) && p.conn != nil {
+		return p.vetThroughGateway(c)
+	}
 	var err error
 	if c.template, err = c.statement.Print(); err != nil {
 		return err.Error()
@@ -86,7 +90,13 @@ func (p *planning) describeOriginal() (objection string) {
 		return ""
 	}
 	var err error
-	if p.originalColumns, err = p.conn.Describe(p.request.sql); err != nil {
+	if r := p.request; p.Server().Has(engine.GatewayPlans) {
+		p.gateway.plan, err = p.planOf(sqltext.WithLiterals(r.sql, r.dialect, r.params))
+	}
+	if err == nil {
+		p.originalColumns, err = p.conn.Describe(p.request.sql)
+	}
+	if err != nil {
 		p.noteFault(err)
 		p.decision.Reason, p.decision.Detail = OriginalFails, "the server refuses the statement itself"+errorCode(err)
 		p.decision.expireIn(retryOriginal)
@@ -124,8 +134,11 @@ func (p *Plan) Admit(r *Request, conn session.Conn, fresh bool) (rewrite Rewrite
 	if p.setAside.Load() {
 		return Rewrite{}, SetAside
 	}
-	if err := verifyOn(conn, p.check); err != nil {
-		return Rewrite{}, unverifiedReason(err)
+	if client, isClient := conn.(session.Client); isClient {
+		var err error
+		if rewrite.Confirm, err = p.check.Begin(client); err != nil {
+			return Rewrite{}, unverifiedReason(err)
+		}
 	}
 	rewrite.SQL, rewrite.Params = p.Render(r)
 	columns := p.columns.Load()

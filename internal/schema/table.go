@@ -21,6 +21,8 @@ type Table struct {
 	// Versioned marks MariaDB's system-versioned tables, whose keys include
 	// a hidden column.
 	Versioned bool `json:"versioned,omitempty"`
+	// Placement is nil except under Vitess.
+	Placement *Placement `json:"placement,omitempty"`
 	// Definition is a hash of everything above: equal across restarts, and
 	// different after any DDL that matters to a query.
 	Definition uint64 `json:"-"`

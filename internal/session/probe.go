@@ -13,6 +13,8 @@ type Probe struct {
 
 	variables []variable
 	guards    []guard
+	// pooled says that any of a gateway's shards may answer, so the answer names no server.
+	pooled bool
 }
 
 // identityColumns come first: the database, the account and its roles.
@@ -33,12 +35,12 @@ func NewProbe(mariaDB bool, version int) Probe {
 		probe, _ := kept.(Probe)
 		return probe
 	}
-	probe := buildProbe(mariaDB, version)
+	probe := buildProbe(mariaDB, version, guards)
 	probes.Store(release{mariaDB, version}, probe)
 	return probe
 }
 
-func buildProbe(mariaDB bool, version int) (p Probe) {
+func buildProbe(mariaDB bool, version int, guards []guard) (p Probe) {
 	items := []string{"DATABASE()", "CURRENT_USER()", "CURRENT_ROLE()"}
 	if !mariaDB && version < 80000 {
 		items[2] = "NULL"
@@ -76,7 +78,9 @@ func (p Probe) Parse(rows *Rows) (*State, error) {
 	}
 	row := rows.Values[0]
 	state := &State{Database: row[0], Account: row[1], Roles: row[2]}
-	state.Server = ServerName(row[identityColumns+len(p.variables) : columns-1])
+	if !p.pooled {
+		state.Server = ServerName(row[identityColumns+len(p.variables) : columns-1])
+	}
 	var others strings.Builder
 	for i, v := range p.variables {
 		value := row[identityColumns+i]

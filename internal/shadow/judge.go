@@ -79,6 +79,8 @@ func (j *judge) excuse(inCount bool) (string, error) {
 func (j *judge) excuseByChange(rewritten *answer) (string, error) {
 	var excuse string
 	switch {
+	case j.trial.Server.Has(engine.PooledSessions):
+		return j.excuseByOriginal(rewritten)
 	case !j.trial.hasSnapshots():
 		excuse = ReasonNoSnapshot
 	case j.snapshot.clockRuns && j.traits.readsClock:
@@ -92,6 +94,21 @@ func (j *judge) excuseByChange(rewritten *answer) (string, error) {
 		again, err := j.snapshot.measure(first.statement, j.trial.Timeout)
 		if err != nil || again.digest != first.digest || again.foundRows != first.foundRows {
 			return excuse, err
+		}
+	}
+	return "", nil
+}
+
+// excuseByOriginal is excuseByChange behind a gateway, which may answer a rewritten
+// text wrongly and each time otherwise. So only a change in the original's answer counts.
+func (j *judge) excuseByOriginal(rewritten *answer) (string, error) {
+	const repeats = 4
+	// Shards answer in any order, so a new order is a change only if the order was in question.
+	inOrder := j.original.bag == rewritten.bag
+	for range repeats {
+		again, err := j.snapshot.measure(j.original.statement, j.trial.Timeout)
+		if err != nil || again.bag != j.original.bag || inOrder && again.sequence != j.original.sequence {
+			return ReasonNoSnapshot, err
 		}
 	}
 	return "", nil

@@ -155,7 +155,7 @@ func (r *race) runCandidate(i int) error {
 	case err != nil:
 		return err
 	default:
-		if result.Rewritten = append(result.Rewritten, a.elapsed); isFirst {
+		if result.Rewritten = append(result.Rewritten, a.elapsed+r.trial.Overhead); isFirst {
 			r.unjudged[i] = &firstRun{answer: a}
 		}
 	}

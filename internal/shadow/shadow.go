@@ -73,6 +73,8 @@ type Trial struct {
 	StopLosers bool
 	// Best is the time of the best rewrite outside this trial, or 0.
 	Best time.Duration
+	// Overhead is added to each time of a candidate: what a client pays for it besides.
+	Overhead time.Duration
 }
 
 func (t *Trial) runsOriginal() bool { return t.Recorded == nil && !t.TimeOnly }

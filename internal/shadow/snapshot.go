@@ -9,7 +9,8 @@ import (
 	"github.com/planwright/planwright/internal/session"
 )
 
-// snapshot is a read-only transaction in which time stands still.
+// snapshot is a read-only transaction in which time stands still. Behind a
+// gateway there is none, and the statements merely run one after the other.
 type snapshot struct {
 	conn  *account.Conn
 	trial *Trial
@@ -22,6 +23,10 @@ type snapshot struct {
 }
 
 func (s *snapshot) begin() error {
+	if s.trial.Server.Has(engine.PooledSessions) {
+		s.clockRuns = true
+		return nil
+	}
 	// The server's own limit ends a statement even if the proxy dies first.
 	const grace = 2 * time.Second
 	settings := s.trial.Server.TimeLimit(s.trial.Timeout + grace)
@@ -42,6 +47,9 @@ func (s *snapshot) begin() error {
 }
 
 func (s *snapshot) end() error {
+	if s.trial.Server.Has(engine.PooledSessions) {
+		return nil
+	}
 	if err := run(s.conn, "ROLLBACK"); err != nil || s.clockRuns {
 		return err
 	}
@@ -88,6 +96,9 @@ func (s *snapshot) stream(statement Statement, limit time.Duration, visit func([
 func (s *snapshot) groupsLoosely(statement Statement) (bool, error) {
 	if s.trial.State.HasMode("ONLY_FULL_GROUP_BY") {
 		return false, nil
+	}
+	if s.trial.Server.Has(engine.GatewayPlans) {
+		return true, nil // What the shards refuse says nothing of the groups that the gateway makes.
 	}
 	if err := run(s.conn, "SET @mode=@@sql_mode, sql_mode=CONCAT(@@sql_mode, ',ONLY_FULL_GROUP_BY')"); err != nil {
 		s.conn.Close()

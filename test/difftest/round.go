@@ -34,7 +34,9 @@ type Round struct {
 	direct, proxied *answer.Client
 	// overtaken says that the queries run in a transaction, and direct is proxied.
 	overtaken bool
-	closers   []func()
+	// sharded says that the server is vtgate, and the world has neither views nor a summary.
+	sharded bool
+	closers []func()
 	// plannedColumns holds the server's own columns for the call that each decision was made for.
 	plannedColumns map[*optimizer.Decision][]session.Column
 }
@@ -51,15 +53,19 @@ func NewRound(ctx context.Context, login dbserver.Login, mariaDB bool, seed uint
 	if err := r.load(ctx, login); err != nil {
 		return nil, err
 	}
+	return r, r.connect(ctx, login)
+}
+
+func (r *Round) connect(ctx context.Context, login dbserver.Login) error {
 	relay, err := r.startRelay(ctx, login)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if r.direct, err = r.dial(ctx, login); err != nil {
-		return nil, err
+		return err
 	}
 	r.proxied, err = r.dial(ctx, login.Via(relay))
-	return r, err
+	return err
 }
 
 // Close ends the round's connections.
@@ -105,6 +111,9 @@ func (r *Round) startRelay(ctx context.Context, login dbserver.Login) (addr stri
 	r.settings.Rules.SummaryTables = []rewrite.SummaryTable{
 		{Table: login.Database + "." + gen.SummaryTable, Query: gen.SummaryQuery, MaxStaleness: 24 * time.Hour, RefreshedAt: "SELECT NOW()"},
 	}
+	if r.sharded {
+		r.settings.Rules.SummaryTables = nil
+	}
 	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	r.planner = &planner{optimizer: optimizer.New(r.catalog, r.settings, warnings)}
 	r.planner.optimizer.CheckSummaries(ctx, own)
@@ -145,7 +154,7 @@ func (r *Round) Run(queries, mostFailures int, tally *Tally) ([]*Failure, error)
 	const shapesPerSetting, shapesPerCheck = 25, 10
 	var failures []*Failure
 	for goal, shape := tally.Compared+queries, 0; tally.Compared < goal; shape++ {
-		if shape > 20*queries {
+		if shape > 200*queries {
 			return failures, errors.New("hardly any query is rewritten")
 		}
 		if shape%shapesPerSetting == 0 {

@@ -119,6 +119,10 @@ func (r *Round) fewestRows(f *Failure) (setup []string) {
 		difference := f.query.Check.Compare(want, got)
 		return difference != nil && difference.Aspect == f.Aspect
 	}
+	if r.sharded {
+		r.overtaken = true // Its rows stay, since vtgate may refuse to delete them.
+		defer func() { r.overtaken = false }()
+	}
 	if !r.overtaken {
 		_ = r.direct.Exec("BEGIN")
 		defer r.direct.Exec("ROLLBACK") //nolint:errcheck // The next command meets a lost connection itself.

@@ -96,6 +96,9 @@ func (w *Workloads) suite(name string) (Suite, error) {
 
 // startLoaded starts a private server that holds the suites, and returns its address.
 func (s *Scope) startLoaded(ctx context.Context, release dbserver.Release, suites []Suite) (string, error) {
+	if release == sharded || release == unsharded {
+		return s.startVitess(ctx, release, suites)
+	}
 	server, err := s.StartServer(ctx, release, LargeBufferPool)
 	if err != nil {
 		return "", err

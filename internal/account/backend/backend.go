@@ -24,6 +24,8 @@ type Conn struct {
 	Name string
 	// Pause is called with the duration of each query.
 	Pause func(busy time.Duration)
+	// target is the keyspace whose shards get each query, if any.
+	target string
 }
 
 // statementLimit is how long the server lets one of our statements run.
@@ -74,6 +76,9 @@ func (c *Conn) identify() error {
 }
 
 func (c *Conn) readName() error {
+	if c.Server.Has(engine.PooledSessions) {
+		return nil // Any shard might answer.
+	}
 	rows, err := c.Account.Query([]byte(session.ServerQuery))
 	if err == nil && len(rows.Values) == 1 {
 		c.Name = session.ServerName(rows.Values[0])
@@ -87,6 +92,9 @@ func (c *Conn) readName() error {
 // settings keeps the connection from holding locks or waiting for them, and
 // undoes global settings that would change its queries.
 func (c *Conn) settings() string {
+	if c.Server.Has(engine.PooledSessions) {
+		return gatewaySettings
+	}
 	sql := "SET NAMES utf8mb4, SESSION autocommit=1, sql_mode='', sql_select_limit=18446744073709551615," +
 		" sql_big_selects=1, sql_quote_show_create=1, lock_wait_timeout=1, wait_timeout=28800"
 	if c.Server.Flavor == engine.MariaDB {
@@ -130,6 +138,11 @@ func Quote(text string) string { return "'" + escaper.Replace(text) + "'" }
 // Among returns a condition on an information_schema table. Servers open only
 // the named tables if the schema is a constant.
 func Among(schemaColumn, schema string, tables []string) string {
+	return " WHERE " + schemaColumn + " = " + Quote(schema) + " AND " + NamedAmong(tables)
+}
+
+// NamedAmong is the part of Among that names the tables.
+func NamedAmong(tables []string) string {
 	quoted := make([]string, len(tables))
 	for i, table := range tables {
 		quoted[i] = Quote(table)
@@ -138,5 +151,5 @@ func Among(schemaColumn, schema string, tables []string) string {
 	if len(tables) == 1 {
 		names = " = " + quoted[0]
 	}
-	return " WHERE " + schemaColumn + " = " + Quote(schema) + " AND TABLE_NAME" + names
+	return "TABLE_NAME" + names
 }

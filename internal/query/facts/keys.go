@@ -279,7 +279,7 @@ func enforcesKeys(source *query.Source) bool {
 }
 
 func isKey(table *schema.Table, index *schema.Index) bool {
-	if !index.Unique || index.Kind == "HASH" && !strings.EqualFold(table.Engine, "memory") {
+	if !index.Unique || !table.HoldsAcrossShards(index) || index.Kind == "HASH" && !strings.EqualFold(table.Engine, "memory") {
 		return false
 	}
 	for _, part := range index.Parts {

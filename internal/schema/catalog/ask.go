@@ -103,7 +103,7 @@ func (b *Reader) answer(queries []string, known map[string]session.Answer) ([]se
 	answers := make([]session.Answer, len(queries))
 	for i, query := range queries {
 		if _, done := known[query]; !done {
-			rows, err := b.Account.Query([]byte(query))
+			rows, err := b.query(query)
 			if refusal, refused := errors.AsType[*session.ServerError](err); refused {
 				known[query] = session.Answer{Refusal: refusal}
 			} else if err != nil {
@@ -114,5 +114,13 @@ func (b *Reader) answer(queries []string, known map[string]session.Answer) ([]se
 		}
 		answers[i] = known[query]
 	}
-	return answers, nil
+	return answers, b.Target("")
+}
+
+func (b *Reader) query(query string) (*session.Rows, error) {
+	keyspace, sql := session.CutKeyspace(query)
+	if err := b.Target(keyspace); err != nil {
+		return nil, err
+	}
+	return b.Account.Query([]byte(sql))
 }

@@ -177,7 +177,7 @@ func (c *Watcher) goOnline(reader *Reader) {
 	case changed && next.Problem != "":
 		c.log.Warn("unknown server: relaying every statement unchanged", "server", next.Product)
 	case changed:
-		c.log.Info("reading the catalog", "flavor", next.Server.Flavor, "server", next.Product)
+		c.log.Info("reading the catalog", "flavor", next.Server.Name(), "server", next.Product)
 	}
 }
 

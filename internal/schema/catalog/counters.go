@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planwright/planwright/internal/account/backend"
+	"github.com/planwright/planwright/internal/engine"
 )
 
 // counters is the part of the server's status that DDL moves.
@@ -36,6 +37,10 @@ var (
 
 // readCounters asks for the connection's own part only if it may have grown.
 func (b *Reader) readCounters(last counters, worked bool) (counters, error) {
+	// Any shard might answer. The check of each use, and the regular reading, find the changes.
+	if b.Server.Has(engine.Shards) {
+		return counters{values: map[string]float64{openedDefinitions: 0}}, nil
+	}
 	next := counters{values: map[string]float64{}, ownOpens: last.ownOpens}
 	err := b.Each(countersQuery, func(r backend.Row) { next.values[r.Text(0)] = r.Number(1) })
 	if backend.Refused(err) {

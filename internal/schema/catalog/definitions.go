@@ -38,6 +38,9 @@ func IsSystem(schema string) bool { return slices.Contains(systemSchemas, string
 // List returns every table and view that the account sees. Asking for names
 // alone keeps the server from opening the tables.
 func (b *Reader) List() ([]schema.Name, error) {
+	if b.Server.Has(engine.Shards) {
+		return b.listKeyspaces()
+	}
 	var names []schema.Name
 	err := b.Each("SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA NOT IN ('"+
 		strings.Join(systemSchemas, "','")+"')", func(r backend.Row) {
@@ -61,7 +64,7 @@ type batch struct {
 // cannot be read in full is nil.
 func (b *Reader) Definitions(database string, names []string) (map[schema.Name]*schema.Table, error) {
 	read := &batch{Reader: b, schema: database, names: names, tables: map[schema.Name]*schema.Table{}}
-	for _, step := range []func() error{read.kinds, read.columns, read.indexes, read.foreignKeys, read.views, read.dropPartial} {
+	for _, step := range []func() error{read.kinds, read.columns, read.indexes, read.foreignKeys, read.placements, read.views, read.dropPartial} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -102,6 +105,9 @@ func (b *batch) kinds() error {
 	sql := "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, ENGINE FROM information_schema.TABLES" + backend.Among("TABLE_SCHEMA", b.schema, b.names)
 	return b.Each(sql, func(r backend.Row) {
 		table := &schema.Table{Schema: shared(r[0]), Name: r.Text(1), Engine: shared(r[3])}
+		if b.Server.Has(engine.Shards) {
+			table.Schema = b.schema // The shard answers with the name of its own database.
+		}
 		key := table.QualifiedName().Key(b.Server)
 		switch r.Text(2) {
 		case "BASE TABLE":
@@ -228,7 +234,7 @@ func (b *batch) dropPartial() error {
 // readColumnGrants asks SHOW GRANTS, since information_schema leaves out what
 // the account has through a role.
 func (b *Reader) readColumnGrants() error {
-	if b.columnGrants != nil {
+	if b.columnGrants != nil || b.Server.Has(engine.PooledSessions) { // vtgate grants whole tables.
 		return nil
 	}
 	grants := []string{}

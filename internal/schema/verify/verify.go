@@ -66,10 +66,15 @@ type Check struct {
 	legible, mostlyLegible bool
 	// pausedUntil is in Unix nanoseconds.
 	pausedUntil atomic.Int64
+	// shards, if set, takes the place of all the above.
+	shards *shardCheck
 }
 
 // New prepares a check.
 func New(reliance Reliance, state *session.State, catalog Catalog) *Check {
+	if reliance.Server.Has(engine.Shards) {
+		return &Check{shards: newShardCheck(reliance, catalog)}
+	}
 	c := &Check{reliance: reliance, catalog: catalog, state: state, lock: lockQuery(reliance), confirmed: make([]atomic.Uint64, len(reliance.Tables))}
 	charset := state.ResultsCharset
 	c.legible = charset == "" || charset == "binary" || strings.HasPrefix(charset, "utf8")
@@ -104,6 +109,10 @@ func lockQuery(reliance Reliance) string {
 // Run returns nil if the definitions hold. They then do so until the client's
 // statement has ended.
 func (c *Check) Run(client session.Client) error {
+	if c.shards != nil {
+		_, err := c.Begin(client)
+		return err
+	}
 	if until := c.pausedUntil.Load(); until != 0 && time.Now().UnixNano() < until {
 		return ErrUnverified
 	}
@@ -141,6 +150,9 @@ func (c *Check) Run(client session.Client) error {
 
 // Hidden reports whether a temporary table may hide one of the tables. It takes no lock.
 func (c *Check) Hidden(client session.Client) bool {
+	if c.shards != nil {
+		return client.MayHide()
+	}
 	answers, err := client.Inspect("", c.queries)
 	return err != nil || slices.ContainsFunc(answers, isTemporary)
 }

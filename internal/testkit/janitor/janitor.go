@@ -54,7 +54,11 @@ func (j *Janitor) Start(child *exec.Cmd, logPath string) error {
 		return err
 	}
 	defer log.Close()
+	asked := child.SysProcAttr
 	child.Stdout, child.Stderr, child.SysProcAttr = log, log, ownProcessGroup()
+	if asked != nil {
+		child.SysProcAttr.Credential = asked.Credential
+	}
 	if err := child.Start(); err != nil {
 		return err
 	}

@@ -1,0 +1,81 @@
+package difftest
+
+import (
+	"context"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+
+	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/testkit/dbserver"
+	"github.com/planwright/planwright/internal/testkit/vtcluster"
+	"github.com/planwright/planwright/test/difftest/answer"
+	"github.com/planwright/planwright/test/difftest/gen"
+)
+
+// Keyspace holds one world at a time. Three of its tables meet in a shard when
+// they are joined by id, one is sharded by a column that is no key, and one is in both shards.
+var Keyspace = vtcluster.Keyspace{Name: "worlds", ShardBy: map[string]string{"t0": "id", "t1": "id", "t2": "p", "t3": "", "t4": "id"}}
+
+// NewShardedRound is NewRound for a cluster that serves Keyspace. Each shard
+// enforces the unique indexes for itself, so many of their values are in both.
+func NewShardedRound(ctx context.Context, shards dbserver.Login, gateway string, seed uint64) (_ *Round, err error) {
+	r := &Round{world: gen.NewWorld(seed, false), random: rand.New(rand.NewPCG(seed, 1)), sharded: true}
+	r.plannedColumns = map[*optimizer.Decision][]session.Column{}
+	defer func() {
+		if err != nil {
+			r.Close()
+		}
+	}()
+	r.world.Session = withoutClock(r.world.Session)
+	login := dbserver.Login{Addr: gateway, User: shards.User, Database: Keyspace.Name}
+	if err := r.fillShards(ctx, shards); err != nil {
+		return nil, err
+	}
+	if err := vtcluster.Announce(ctx, login); err != nil {
+		return nil, err
+	}
+	return r, r.connect(ctx, login)
+}
+
+// withoutClock leaves out the one setting that vtgate refuses.
+func withoutClock(settings []string) (kept []string) {
+	for _, setting := range settings {
+		if !strings.HasPrefix(setting, "SET timestamp") {
+			kept = append(kept, setting)
+		}
+	}
+	return kept
+}
+
+func (r *Round) fillShards(ctx context.Context, shards dbserver.Login) error {
+	client, err := answer.Dial(ctx, shards)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	statements := []string{gen.LoadMode, "SET foreign_key_checks = 0"}
+	for shard := range Keyspace.Shards() {
+		statements = append(statements, "USE "+Keyspace.Database(shard))
+		for _, table := range r.world.Tables {
+			part := *table
+			part.Rows = rowsOfShard(table, shard)
+			statements = append(append(statements, "DROP TABLE IF EXISTS "+table.Name), part.Load()...)
+		}
+	}
+	return client.Exec(statements...)
+}
+
+// rowsOfShard leaves out the rows whose sharding key is NULL, as vtgate would.
+func rowsOfShard(table *gen.Relation, shard int) (rows []string) {
+	key := Keyspace.ShardBy[table.Name]
+	for _, row := range table.Rows {
+		values := strings.SplitN(row[1:], ",", 3)
+		value, err := strconv.Atoi(values[map[string]int{"id": 0, "p": 1}[key]])
+		if key == "" || err == nil && value%2 == shard {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
