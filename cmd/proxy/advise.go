@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +18,6 @@ import (
 	"github.com/planwright/planwright/internal/shadow"
 	"github.com/planwright/planwright/internal/shadow/offline"
 	"github.com/planwright/planwright/internal/sqlfile"
-	"github.com/planwright/planwright/stats"
 )
 
 func init() { register(newAdviseCommand) }
@@ -68,20 +66,16 @@ func (c *adviseCommand) run(files []string) error {
 	case c.indexes < 1 || c.shapes < 1:
 		return errors.New("--indexes and --shapes must be at least 1")
 	}
-	config, err := loadSettings(c.Command)
-	if err = cmp.Or(err, checkFiles(files)); err != nil {
+	config, loader, err := startOnFiles(c.Command, files)
+	if err != nil {
 		return err
 	}
+	defer loader.Close()
 	copyLogin, err := c.copyLogin(config)
 	if err != nil {
 		return err
 	}
 	ctx := c.Context()
-	loader, err := stats.NewLoader(ctx, config.Stats, config.Login())
-	if err != nil {
-		return err
-	}
-	defer loader.Close()
 	if loader.Snapshot().Server().Flavor == engine.Unknown {
 		return fmt.Errorf("there is no cost model for %s", loader.Product())
 	}
@@ -96,9 +90,7 @@ func (c *adviseCommand) run(files []string) error {
 		Provider: loader, Settings: config.Optimization(), MostShapes: c.shapes, MostIndexes: c.indexes,
 		Connect: func(state *session.State) session.Conn { return worker.StandIn(ctx, state) },
 	}.Advise(ctx, workload)
-	if err := loader.Err(); err != nil {
-		fmt.Fprintln(c.ErrOrStderr(), "warning: some tables could not be read or sampled:", err)
-	}
+	warnOfUnreadTables(c.Command, loader)
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted")

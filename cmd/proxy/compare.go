@@ -12,7 +12,6 @@ import (
 	"github.com/planwright/planwright/internal/shadow"
 	"github.com/planwright/planwright/internal/shadow/offline"
 	"github.com/planwright/planwright/internal/sqlfile"
-	"github.com/planwright/planwright/stats"
 )
 
 func init() { register(newCompareCommand) }
@@ -51,30 +50,19 @@ The exit status is 2 if an answer differed, and 1 if the run itself failed.`,
 	return c.Command
 }
 
-func (c *compareCommand) check(files []string) error {
+func (c *compareCommand) run(files []string) error {
 	switch {
 	case len(files) == 0 && !c.digests:
 		return errors.New("name a file of statements, - for standard input, or give --digests")
 	case c.runs < 1 || c.examples < 1:
 		return errors.New("--runs and --examples must be at least 1")
 	}
-	return checkFiles(files)
-}
-
-func (c *compareCommand) run(files []string) error {
-	if err := c.check(files); err != nil {
-		return err
-	}
-	config, err := loadSettings(c.Command)
-	if err != nil {
-		return err
-	}
-	ctx := c.Context()
-	loader, err := stats.NewLoader(ctx, config.Stats, config.Login())
+	config, loader, err := startOnFiles(c.Command, files)
 	if err != nil {
 		return err
 	}
 	defer loader.Close()
+	ctx := c.Context()
 	log, _ := config.Log.Logger(c.ErrOrStderr())
 	planner := optimizer.New(loader, config.Optimization(), log)
 	planner.CheckSummaries(ctx, config.Login())
@@ -87,9 +75,7 @@ func (c *compareCommand) run(files []string) error {
 	if err := c.collect(ctx, run, files); err != nil {
 		return err
 	}
-	if err := loader.Err(); err != nil {
-		fmt.Fprintln(c.ErrOrStderr(), "warning: some tables could not be read or sampled:", err)
-	}
+	warnOfUnreadTables(c.Command, loader)
 	report, err := run.Compare(ctx, func(done, total int, line *offline.Line) {
 		fmt.Fprintf(c.ErrOrStderr(), "[%d/%d] %s %s %s\n", done, total, line.Place, line.Verdict, speedupText(line.Speedup))
 	})

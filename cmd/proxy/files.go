@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planwright/planwright/internal/account"
+	"github.com/planwright/planwright/internal/settings"
 	"github.com/planwright/planwright/internal/sqlfile"
+	"github.com/planwright/planwright/stats"
 )
 
 // addSessionFlags adds the flags for the settings that a file does not show.
@@ -35,6 +38,22 @@ func checkFiles(files []string) error {
 		}
 	}
 	return nil
+}
+
+// startOnFiles loads a command's settings, checks its files, and reads the server's catalog. The caller closes the loader.
+func startOnFiles(command *cobra.Command, files []string) (settings.Settings, *stats.Loader, error) {
+	config, err := loadSettings(command)
+	if err = cmp.Or(err, checkFiles(files)); err != nil {
+		return config, nil, err
+	}
+	loader, err := stats.NewLoader(command.Context(), config.Stats, config.Login())
+	return config, loader, err
+}
+
+func warnOfUnreadTables(command *cobra.Command, loader *stats.Loader) {
+	if err := loader.Err(); err != nil {
+		fmt.Fprintln(command.ErrOrStderr(), "warning: some tables could not be read or sampled:", err)
+	}
 }
 
 // readFile passes on each statement of a script or a log. The name - is standard input.
