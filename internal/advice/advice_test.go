@@ -90,6 +90,11 @@ var cases = []struct{ sql, want string }{
 	{"SELECT * FROM `order` WHERE seller = 7331 FOR UPDATE", "seller"},
 	{"SELECT /*!40001 SQL_NO_CACHE */ * FROM `order` WHERE seller = 7331 LOCK IN SHARE MODE", "seller"},
 	{"SELECT * FROM `order` WHERE seller = @wanted && url <> '7331' OFFSET 1 ROWS FETCH FIRST 50 ROWS ONLY", "seller"},
+	{"SELECT /*+ SET_VAR(sort_buffer_size = 733100) */ @n := @n + 1 FROM `order` WHERE seller = 7331", "seller"},
+	{"SET STATEMENT max_statement_time = 7331 FOR SELECT * FROM `order` WHERE seller = 7331", "seller"},
+	{"SELECT url, UUID(), shop.`price of`(id, 7331) FROM `order` WHERE seller = 7331 ORDER BY RAND() LIMIT 3", "seller"},
+	{"SELECT * FROM `order` WHERE seller = FLOOR(RAND() * 7331)", ""},
+	{"WITH RECURSIVE r AS (SELECT id, url FROM `order` WHERE id = 7331 UNION ALL SELECT o.id, o.url FROM `order` o JOIN r ON o.seller = r.id) SELECT * FROM r", "seller"},
 	{"SELECT * FROM `order` USE INDEX (code) WHERE seller = 7331", ""},
 	{"UPDATE `order` o SET o.state = 7331 WHERE seller = 3", "seller"},
 	{"UPDATE `order` o JOIN people p ON p.id = o.seller SET state = 7331 WHERE p.id = 3", "seller"},
@@ -210,7 +215,7 @@ func TestAWorkloadKeepsItsCostliestShapesInBoundedMemory(t *testing.T) {
 func TestEveryStartOfAStatementCanBeRead(t *testing.T) {
 	for _, c := range cases {
 		for end := range len(c.sql) {
-			if got := read([]byte(c.sql[:end]), &session.State{}); got.asWritten && !strings.HasPrefix(c.sql, "SELECT") {
+			if got := read([]byte(c.sql[:end]), &session.State{}); got.asWritten && !strings.HasPrefix(c.sql, "SELECT") && !strings.HasPrefix(c.sql, "WITH") {
 				t.Errorf("%q passes for a query", c.sql[:end])
 			}
 		}

@@ -22,7 +22,11 @@ func (e *example) candidates(st *query.Statement) (found []*index) {
 	e.catalog.suppose(nil)
 	for _, g := range e.rows.Estimate(st, cardinality.Options{}).Graphs {
 		for _, n := range g.Tables {
-			if n.Base == nil || n.Base.Stats == nil || n.Total < fewestRows || !g.All.Has(n.Bit) || g.Constants.Has(n.Bit) || isConfined(n.Source) {
+			if n.Base == nil || n.Base.Stats == nil || n.Total < fewestRows || !g.All.Has(n.Bit) || g.Constants.Has(n.Bit) {
+				continue
+			}
+			if isConfined(n.Source) {
+				e.confined = true
 				continue
 			}
 			t := e.catalog.tables[n.Base.QualifiedName()]

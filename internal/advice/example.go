@@ -12,10 +12,8 @@ import (
 	"github.com/planwright/planwright/cost/cardinality"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/query"
-	"github.com/planwright/planwright/internal/query/bind"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
-	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/rewrite"
 )
 
@@ -39,6 +37,8 @@ type example struct {
 	// can get. ideal is the model's best, which may be out of reach.
 	direct, now, ideal float64
 	rewritten          bool
+	// confined says that the client's own hint rules out a new index on one of its tables.
+	confined bool
 	// weight turns a cost into seconds of the workload, and calls is how many it stands for.
 	weight, calls float64
 	prices        map[string]price
@@ -97,23 +97,6 @@ func (r *round) examine(s *shape, c *call) (e *example, err error) {
 	return e, nil
 }
 
-func (e *example) bind() (*query.Statement, error) {
-	var shape sqltext.Lexed
-	shape.Read([]byte(e.sql), e.state.Dialect(), nil)
-	readsTable, declined := bind.Screen(&shape, e.Settings.Limits.MaxNesting)
-	if declined == nil && !readsTable {
-		return nil, errNoSearch
-	}
-	var statement *query.Statement
-	if declined == nil {
-		statement, declined = bind.Bind(&shape, e.state, e.Provider.Snapshot())
-	}
-	if declined != nil {
-		return nil, errors.New("it is not understood: " + strings.ReplaceAll(string(declined.Reason), "_", " ") + ": " + declined.Detail)
-	}
-	return statement, nil
-}
-
 // groupForDistinct turns a table's sorted DISTINCT into GROUP BY, as the servers
 // do. The cost model sees only in that form that an index can spare the temporary table.
 func groupForDistinct(block *query.Select) {
@@ -139,7 +122,9 @@ func (e *example) askServer() {
 	request := &optimizer.Request{Borrowed: true}
 	request.Reset([]byte(e.sql), e.state.Dialect(), nil)
 	decision, _ := e.optimizer.Decide(request, e.conn)
-	e.now = cautious(decision.Costs.Unhinted())
+	if e.now = e.ideal; decision.Costs.Missing == "" {
+		e.now = cautious(decision.Costs.Unhinted())
+	}
 	e.direct = e.now
 	if plan := decision.Chosen(); plan != nil {
 		e.now = cautious(plan.Costs.Estimate)

@@ -47,9 +47,9 @@ type text struct {
 	state *session.State
 }
 
-// read takes a statement apart by its keywords. The binder judges the rest.
-func read(sql []byte, state *session.State) reading {
-	t := text{sql: sql, state: state}
+// tokenize reads a text's first statement. It is plain unless it has a versioned comment, which is left out.
+func tokenize(sql []byte, state *session.State) (t text, plain bool) {
+	t = text{sql: sql, state: state}
 	scanner, depth, plain := sqltext.NewScanner(sql, state.Dialect()), 0, true
 	for token := scanner.NextCode(); token.Kind != sqltext.End && !token.IsSymbol(sql, ';'); token = scanner.NextCode() {
 		if token.IsSymbol(sql, ')') {
@@ -62,6 +62,15 @@ func read(sql []byte, state *session.State) reading {
 		if t.words = append(t.words, word{token, depth}); token.IsSymbol(sql, '(') {
 			depth++
 		}
+	}
+	return t, plain
+}
+
+// read takes a statement apart by its keywords. The binder judges the rest.
+func read(sql []byte, state *session.State) reading {
+	t, plain := tokenize(sql, state)
+	if t.is(0, "SET") && t.is(1, "STATEMENT") {
+		t.words, plain = t.words[min(t.find(0, "FOR")+1, len(t.words)):], false
 	}
 	end, verb := t.find(0, "RETURNING"), 0
 	if t.is(0, "WITH") {
@@ -197,13 +206,30 @@ func (t text) verbatim(from, to int) string {
 	return string(t.sql[t.words[from].Start:t.words[to-1].End])
 }
 
+// renamingCalls returns the text with another name for each call of a function, in any database.
+func (t text) renamingCalls(name, to string) string {
+	var out strings.Builder
+	copied := 0
+	for i, w := range t.words {
+		if w.Kind != sqltext.Word && w.Kind != sqltext.QuotedName || !t.isSymbol(i+1, '(') || !strings.EqualFold(w.Name(t.sql), name) {
+			continue
+		}
+		if t.isSymbol(i-1, '.') && i > 1 {
+			w.Start = t.words[i-2].Start
+		}
+		out.WriteString(string(t.sql[copied:w.Start]) + to)
+		copied = w.End
+	}
+	return out.String() + string(t.sql[copied:])
+}
+
 // span is verbatim, but for what the binder declines although it changes no plan.
 func (t text) span(from, to int) string {
 	var out strings.Builder
 	for i := from; i < to; {
 		if i > from {
 			gap := string(t.sql[t.words[i-1].End:t.words[i].Start])
-			if strings.Contains(gap, "/*!") || strings.Contains(gap, "/*M!") {
+			if strings.Contains(gap, "/*!") || strings.Contains(gap, "/*M!") || strings.Contains(strings.ToUpper(gap), "SET_VAR") {
 				gap = " "
 			}
 			out.WriteString(gap)
@@ -229,7 +255,9 @@ func (t text) declined(i int) (length int, replacement string) {
 		return 8, "LIMIT " + t.verbatim(i+1, i+2) + ", " + t.verbatim(i+5, i+6)
 	case t.is(i, "FETCH") && t.is(i+4, "ONLY"):
 		return 5, "LIMIT " + t.verbatim(i+2, i+3)
-	case t.words[i].Kind == sqltext.Variable && !t.isSymbol(i+1, ':'):
+	case t.words[i].Kind == sqltext.Variable && t.isSymbol(i+1, ':') && t.isSymbol(i+2, '='):
+		return 3, " "
+	case t.words[i].Kind == sqltext.Variable:
 		return 1, unknownValue + "()"
 	case t.isSymbol(i, '&') && t.isSymbol(i+1, '&'):
 		return 2, " AND "

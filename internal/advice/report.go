@@ -122,6 +122,8 @@ func (r *round) fill(ctx context.Context, report *Report, chosen []*index) {
 			s.Reason = "the time for advice ran out"
 		case slices.ContainsFunc(s.examples, func(e *example) bool { return e.gains(e.now, e.cost(e.own), leastSpeedup) }):
 			s.Reason = "an index would help it, but saves too little of the whole"
+		case slices.ContainsFunc(s.examples, func(e *example) bool { return e.confined }):
+			s.Reason = "its FORCE INDEX or USE INDEX would rule out a new index"
 		}
 		s.examples = nil
 	}
