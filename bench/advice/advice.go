@@ -30,17 +30,20 @@ type options struct {
 	proxy, parts string
 	limit        time.Duration
 	megabytes    int
+	// digested is the part of the log, in megabytes, that pt-query-digest reads.
+	digested int
 }
 
 // Command is `bench advice`.
 func Command(flags *flag.FlagSet) harness.Run {
 	var o options
-	o.AddFlags(flags, "tpch")
+	o.AddFlags(flags, "tpch,tpcds")
 	flags.StringVar(&o.Servers, "servers", "mysql-8.4,mariadb", "the servers to start")
 	flags.StringVar(&o.proxy, "proxy", "bin/proxy", "the proxy's binary")
 	flags.StringVar(&o.parts, "parts", "field,log,suites", "what to measure")
-	flags.DurationVar(&o.limit, "limit", 5*time.Second, "when a query is stopped; it counts as having taken so long")
+	flags.DurationVar(&o.limit, "limit", 2*time.Second, "when a query is stopped; it counts as having taken so long")
 	flags.IntVar(&o.megabytes, "log-mb", 1024, "the size of the slow log")
+	flags.IntVar(&o.digested, "digest-mb", 16, "how much of it pt-query-digest reads")
 	return func(ctx context.Context, _ *harness.Site) (err error) {
 		if o.Addr != "" {
 			return errors.New("-addr is refused, since this benchmark builds and drops indexes")
@@ -60,20 +63,37 @@ func Command(flags *flag.FlagSet) harness.Run {
 	}
 }
 
-// advise runs the command on a slow log, and returns its report and its peak memory in megabytes.
-func (o *options) advise(ctx context.Context, login dbserver.Login, log io.Reader) (report advice.Report, peak int64, err error) {
-	command := exec.CommandContext(ctx, o.proxy, "advise", "--backend", login.Addr, "--user", login.User, "--database", login.Database, "--indexes", "10", "--json", "-")
+// usage is what a program took.
+type usage struct {
+	wall, cpu time.Duration
+	megabytes int64
+}
+
+// output runs a program on an input.
+func output(command *exec.Cmd, input io.Reader) ([]byte, usage, error) {
 	var problems bytes.Buffer
-	command.Env, command.Stdin, command.Stderr = append(os.Environ(), "PLANWRIGHT_PASSWORD="+login.Password), log, &problems
-	output, err := command.Output()
+	command.Stdin, command.Stderr = input, &problems
+	start := time.Now()
+	printed, err := command.Output()
 	if err != nil {
-		return report, 0, fmt.Errorf("%w: %s", err, &problems)
+		return nil, usage{}, fmt.Errorf("%s: %w: %s", command.Path, err, &problems)
 	}
-	if usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok {
-		peak = usage.Maxrss >> 10
+	used := usage{wall: time.Since(start), cpu: command.ProcessState.UserTime() + command.ProcessState.SystemTime()}
+	if system, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		used.megabytes = system.Maxrss >> 10
 	}
-	err = json.Unmarshal(output, &report)
-	return report, peak, err
+	return printed, used, nil
+}
+
+// advise runs the command on a slow log.
+func (o *options) advise(ctx context.Context, login dbserver.Login, log io.Reader) (report advice.Report, used usage, err error) {
+	command := exec.CommandContext(ctx, o.proxy, "advise", "--backend", login.Addr, "--user", login.User, "--database", login.Database, "--indexes", "10", "--json", "-")
+	command.Env = append(os.Environ(), "PLANWRIGHT_PASSWORD="+login.Password)
+	printed, used, err := output(command, log)
+	if err == nil {
+		err = json.Unmarshal(printed, &report)
+	}
+	return report, used, err
 }
 
 func entry(sql string, took time.Duration) string {
@@ -87,13 +107,13 @@ type timer struct {
 	limit      time.Duration
 }
 
-// least returns the best of some runs, each in a transaction that is rolled back.
+// least returns the best of some runs, each in a transaction that is rolled back. It starts none after half a second.
 func (t timer) least(ctx context.Context, statement string, runs int) (time.Duration, error) {
 	least := t.limit
-	for range runs {
+	for start := time.Now(); runs > 0 && time.Since(start) < time.Second/2; runs-- {
 		took, err := t.once(ctx, statement)
-		if err != nil || took >= t.limit {
-			return least, err
+		if err != nil {
+			return 0, err
 		}
 		least = min(least, took)
 	}
@@ -174,44 +194,4 @@ func (o *options) fieldCase(ctx context.Context, site *harness.Site, t timer, c 
 	}
 	fmt.Printf("%-28s %9v %9.1fx %8.1fx  %s\n", c.Name, before.Round(time.Millisecond), gain(before, reference), gain(before, advised), columns)
 	return gain(reference, advised), err
-}
-
-// log has the command read statements like those of sysbench's oltp_read_write, whose table has the indexes that they need.
-func (o *options) log(ctx context.Context, site *harness.Site) error {
-	if !strings.Contains(o.parts, "log") {
-		return nil
-	}
-	pool, err := site.Connect(site.Login, 1)
-	if err != nil {
-		return err
-	}
-	setup := []string{"CREATE TABLE sbtest (id INT AUTO_INCREMENT PRIMARY KEY, k INT, c CHAR(120), pad CHAR(60), KEY (k))", "INSERT INTO sbtest VALUES (1, 1, '', '')"}
-	for range 16 {
-		setup = append(setup, "INSERT INTO sbtest (k, c, pad) SELECT RAND(1) * 60000, SHA2(RAND(2), 256), MD5(RAND(3)) FROM sbtest")
-	}
-	if err := harness.Exec(ctx, pool, append(setup, "ANALYZE TABLE sbtest")...); err != nil {
-		return err
-	}
-	var megabyte bytes.Buffer
-	for id := 1; megabyte.Len() < 1<<20; id += 97 {
-		for _, form := range []string{
-			"SELECT c FROM sbtest WHERE id = %[1]d", "SELECT SUM(k) FROM sbtest WHERE id BETWEEN %d AND %d",
-			"SELECT c FROM sbtest WHERE id BETWEEN %d AND %d ORDER BY c", "SELECT DISTINCT c FROM sbtest WHERE id BETWEEN %d AND %d ORDER BY c",
-			"SELECT id, k, c, pad FROM sbtest WHERE k IN (%d, %d)", "UPDATE sbtest SET k = k + 1 WHERE id = %[1]d",
-			"DELETE FROM sbtest WHERE id = %[1]d", "INSERT INTO sbtest (id, k, c, pad) VALUES (%d, %d, 'c', 'pad')",
-		} {
-			megabyte.WriteString(entry(fmt.Sprintf(form, id, id+99), time.Millisecond))
-		}
-	}
-	parts := make([]io.Reader, o.megabytes)
-	for i := range parts {
-		parts[i] = bytes.NewReader(megabyte.Bytes())
-	}
-	start := time.Now()
-	report, peak, err := o.advise(ctx, site.Login, io.MultiReader(parts...))
-	if err == nil {
-		fmt.Printf("A well-indexed slow log of %d MB: %v, at most %d MB of memory, %d indexes and %d notes.\n",
-			o.megabytes, time.Since(start).Round(time.Second/10), peak, len(report.Indexes), len(report.Notes))
-	}
-	return err
 }

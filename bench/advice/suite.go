@@ -41,7 +41,7 @@ func (o *options) suite(ctx context.Context, addr string, suite harness.Suite) e
 		return err
 	}
 	fmt.Printf("\n%s: advice took %v\n", suite.Name, time.Since(start).Round(time.Second/10))
-	before, err := o.throughProxy(ctx, login, root, suite)
+	before, err := o.throughProxy(ctx, login, root, suite, nil)
 	if err != nil {
 		return err
 	}
@@ -51,11 +51,11 @@ func (o *options) suite(ctx context.Context, addr string, suite harness.Suite) e
 			return err
 		}
 	}
-	after, err := o.throughProxy(ctx, login, root, suite)
-	if err == nil {
-		printGains(suite, report, before, after)
+	after, err := o.throughProxy(ctx, login, root, suite, before)
+	if err != nil {
+		return err
 	}
-	return err
+	return o.printGains(suite, report, before, after)
 }
 
 func keepPrimaryKeys(ctx context.Context, root *sql.DB) error {
@@ -78,12 +78,44 @@ func keepPrimaryKeys(ctx context.Context, root *sql.DB) error {
 	return nil
 }
 
+// mostLoss is how many times slower the indexes may make a query.
+const mostLoss = 2
+
 // throughProxy times each query in rewrite mode, which takes the plans that advice counts on without waiting for proofs.
-func (o *options) throughProxy(ctx context.Context, login dbserver.Login, root *sql.DB, suite harness.Suite) (times []time.Duration, err error) {
-	const sampling, runs = 8 * time.Second, 3
+// A query that seems to have lost against its earlier time is timed again, and may run long enough to show the loss.
+func (o *options) throughProxy(ctx context.Context, login dbserver.Login, root *sql.DB, suite harness.Suite, earlier []time.Duration) (times []time.Duration, err error) {
+	const runs = 3
 	var scope harness.Scope
 	defer scope.Close()
-	process, err := scope.StartProxy(ctx, o.proxy, login, []string{"--mode", "rewrite"}, []string{"PLANWRIGHT_STATS_DUTY=1"})
+	pool, err := o.startProxy(ctx, &scope, login, root, suite)
+	if err != nil {
+		return nil, err
+	}
+	for i, query := range suite.Queries {
+		t, tries := timer{pool, root, o.limit}, 1
+		if earlier != nil && earlier[i] < o.limit {
+			t.limit, tries = max(o.limit, (mostLoss+1)*earlier[i]), 3
+		}
+		least := t.limit
+		for try := 0; try == 0 || try < tries && gain(least, earlier[i]) > mostLoss; try++ {
+			took, err := t.least(ctx, query.SQL, runs)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", query.Name, err)
+			}
+			least = min(least, took)
+		}
+		times = append(times, least)
+	}
+	return times, nil
+}
+
+// startProxy returns a connection through a proxy that has sampled the suite's tables.
+func (o *options) startProxy(ctx context.Context, scope *harness.Scope, login dbserver.Login, root *sql.DB, suite harness.Suite) (*sql.DB, error) {
+	own, err := scope.CreateAccount(ctx, root, login, "SELECT, SHOW VIEW")
+	if err != nil {
+		return nil, err
+	}
+	process, err := scope.StartProxy(ctx, o.proxy, own.Login, []string{"--mode", "rewrite"}, []string{"PLANWRIGHT_STATS_DUTY=1"})
 	if err != nil {
 		return nil, err
 	}
@@ -93,31 +125,41 @@ func (o *options) throughProxy(ctx context.Context, login dbserver.Login, root *
 	}
 	for _, query := range suite.Queries {
 		// Planning a query has its tables sampled. It need not finish.
-		_, _ = timer{pool, root, 50 * time.Millisecond}.least(ctx, query.SQL, 1)
+		_, _ = timer{pool, root, 20 * time.Millisecond}.least(ctx, query.SQL, 1)
 	}
-	harness.Pause(ctx, sampling)
-	for _, query := range suite.Queries {
-		took, err := timer{pool, root, o.limit}.least(ctx, query.SQL, runs)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", query.Name, err)
+	for lastBusy := time.Now(); time.Since(lastBusy) < 2*time.Second && harness.Pause(ctx, 10*time.Millisecond); {
+		if busy, err := own.Busy(ctx); err != nil {
+			return nil, err
+		} else if busy {
+			lastBusy = time.Now()
 		}
-		times = append(times, took)
 	}
-	return times, nil
+	return pool, ctx.Err()
 }
 
-func printGains(suite harness.Suite, report advice.Report, before, after []time.Duration) {
+// printGains leaves out of the means the queries that were stopped without the indexes, whose gain is not known.
+func (o *options) printGains(suite harness.Suite, report advice.Report, before, after []time.Duration) error {
 	fmt.Printf("%-10s %9s %9s %10s %9s\n", "query", "before", "after", "predicted", "measured")
-	var predictedLog, measuredLog float64
+	var predictedLog, measuredLog, ended float64
+	var stopped, stillStopped int
 	worst := math.Inf(1)
 	for i, query := range suite.Queries {
-		digest, predicted, measured := sqltext.Digest(suite.Name, []byte(query.SQL), sqltext.Dialect{}), 1.0, gain(before[i], after[i])
+		digest, estimate := sqltext.Digest(suite.Name, []byte(query.SQL), sqltext.Dialect{}), 1.0
 		if at := slices.IndexFunc(report.Statements, func(s *advice.Statement) bool { return s.Digest == digest && s.Speedup > 0 }); at >= 0 {
-			predicted = report.Statements[at].Speedup
+			estimate = report.Statements[at].Speedup
 		}
-		predictedLog, measuredLog, worst = predictedLog+math.Log(predicted), measuredLog+math.Log(measured), min(worst, measured)
-		fmt.Printf("%-10s %9v %9v %9.2fx %8.2fx\n", query.Name, before[i].Round(time.Millisecond), after[i].Round(time.Millisecond), predicted, measured)
+		predicted, measured, remark := gain(before[i], time.Duration(float64(before[i])/estimate)), gain(before[i], after[i]), ""
+		if before[i] < o.limit {
+			predictedLog, measuredLog, ended, worst = predictedLog+math.Log(predicted), measuredLog+math.Log(measured), ended+1, min(worst, measured)
+		} else if stopped, remark = stopped+1, "  stopped"; after[i] >= o.limit {
+			stillStopped++
+		}
+		fmt.Printf("%-10s %9v %9v %9.2fx %8.2fx%s\n", query.Name, before[i].Round(time.Millisecond), after[i].Round(time.Millisecond), predicted, measured, remark)
 	}
-	n := float64(len(suite.Queries))
-	fmt.Printf("Geometric mean: predicted %.2fx, measured %.2fx. The worst query: %.2fx.\n", math.Exp(predictedLog/n), math.Exp(measuredLog/n), worst)
+	fmt.Printf("Geometric mean of %.0f queries: predicted %.2fx, measured %.2fx. The worst: %.2fx. Stopped: %d before, of which %d after.\n",
+		ended, math.Exp(predictedLog/ended), math.Exp(measuredLog/ended), worst, stopped, stillStopped)
+	if worst*mostLoss < 1 {
+		return fmt.Errorf("%s: a query is over %d times as slow with the indexes", suite.Name, mostLoss)
+	}
+	return nil
 }

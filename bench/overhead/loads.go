@@ -3,13 +3,12 @@ package overhead
 import (
 	"context"
 	"fmt"
-	"net"
-	"os/exec"
 	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/planwright/planwright/bench/internal/gauge"
+	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 )
 
@@ -40,7 +39,7 @@ var sysbenchFigures = regexp.MustCompile(`(?s)queries: +(\d+) +\(([\d.]+) per se
 func (r *rig) sysbenchLoad(script, protocol string, threads int) load {
 	mode := map[string]string{"text": "disable", "prepared": "auto"}[protocol]
 	run := func(ctx context.Context, login dbserver.Login) (sample, error) {
-		output, err := sysbench(ctx, login, script, "run", "--db-ps-mode="+mode, "--percentile=99",
+		output, err := harness.Sysbench(ctx, login, script, "run", "--db-ps-mode="+mode, "--percentile=99",
 			fmt.Sprint("--threads=", threads), fmt.Sprint("--time=", r.seconds))
 		if err != nil {
 			return sample{}, err
@@ -58,19 +57,6 @@ func (r *rig) sysbenchLoad(script, protocol string, threads int) load {
 		return sample{units: figures[0], rate: figures[1], p99: time.Duration(figures[2] * float64(time.Millisecond))}, nil
 	}
 	return load{name: fmt.Sprintf("%s, %s, threads=%d", script, protocol, threads), unit: "statement", run: run}
-}
-
-func sysbench(ctx context.Context, login dbserver.Login, arguments ...string) (string, error) {
-	host, port, _ := net.SplitHostPort(login.Addr)
-	arguments = append([]string{
-		"--mysql-host=" + host, "--mysql-port=" + port, "--mysql-db=" + login.Database,
-		"--mysql-user=" + login.User, "--mysql-password=" + login.Password, "--table-size=100000",
-	}, arguments...)
-	output, err := exec.CommandContext(ctx, "sysbench", arguments...).CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("sysbench: %w\n%s", err, output)
-	}
-	return string(output), nil
 }
 
 func (r *rig) streamLoad(rowBytes int64) load {

@@ -42,7 +42,7 @@ func (r *rig) open(ctx context.Context) error {
 	if err := r.site.Open(ctx, r.addr, r.Release); err != nil {
 		return err
 	}
-	if _, err := sysbench(ctx, r.site.Login, "oltp_read_only", "prepare"); err != nil {
+	if _, err := harness.Sysbench(ctx, r.site.Login, "oltp_read_only", "prepare"); err != nil {
 		return err
 	}
 	r.routes = []route{{name: "direct", login: r.site.Login}}
