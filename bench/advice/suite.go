@@ -3,13 +3,17 @@ package advice
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-sql-driver/mysql"
+
 	"github.com/planwright/planwright/bench/internal/harness"
+	"github.com/planwright/planwright/bench/workload"
 	"github.com/planwright/planwright/internal/advice"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
@@ -27,16 +31,12 @@ func (o *options) suite(ctx context.Context, addr string, suite harness.Suite) e
 	if err := keepPrimaryKeys(ctx, root); err != nil {
 		return err
 	}
-	var log strings.Builder
-	for _, query := range suite.Queries {
-		took, err := timer{root, root, o.limit}.least(ctx, query.SQL, 1)
-		if err != nil {
-			return fmt.Errorf("%s: %w", query.Name, err)
-		}
-		log.WriteString(entry(query.SQL, took))
+	log, err := o.logDirectly(ctx, root, &suite)
+	if err != nil {
+		return err
 	}
 	start := time.Now()
-	report, _, err := o.advise(ctx, login, strings.NewReader(log.String()))
+	report, _, err := o.advise(ctx, login, strings.NewReader(log))
 	if err != nil {
 		return err
 	}
@@ -56,6 +56,25 @@ func (o *options) suite(ctx context.Context, addr string, suite harness.Suite) e
 		return err
 	}
 	return o.printGains(suite, report, before, after)
+}
+
+// logDirectly returns a slow log of one run of each query, and takes out of the suite those that the server refuses.
+func (o *options) logDirectly(ctx context.Context, root *sql.DB, suite *harness.Suite) (string, error) {
+	var log strings.Builder
+	var accepted []workload.Query
+	for _, query := range suite.Queries {
+		took, err := timer{root, root, o.limit}.least(ctx, query.SQL, 1)
+		if refusal, refused := errors.AsType[*mysql.MySQLError](err); refused {
+			fmt.Printf("%s is left out: the server gives error %d\n", query.Name, refusal.Number)
+			continue
+		} else if err != nil {
+			return "", fmt.Errorf("%s: %w", query.Name, err)
+		}
+		log.WriteString(entry(query.SQL, took))
+		accepted = append(accepted, query)
+	}
+	suite.Queries = accepted
+	return log.String(), nil
 }
 
 func keepPrimaryKeys(ctx context.Context, root *sql.DB) error {
