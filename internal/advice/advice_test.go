@@ -99,6 +99,8 @@ var cases = []struct{ sql, want string }{
 	{"UPDATE `order` o SET o.state = 7331 WHERE seller = 3", "seller"},
 	{"UPDATE `order` o JOIN people p ON p.id = o.seller SET state = 7331 WHERE p.id = 3", "seller"},
 	{"DELETE FROM `order` WHERE placed < 73 LIMIT 7331", "placed"},
+	{"DELETE FROM `order` WHERE placed < UNIX_TIMESTAMP() - UNIX_TIMESTAMP(NOW() - INTERVAL 73 SECOND) LIMIT 7331", "placed"},
+	{"DELETE FROM `order` WHERE placed < UNIX_TIMESTAMP() - 7331", ""},
 	{"INSERT INTO digits SELECT LENGTH(url) FROM `order` WHERE seller = 7331 ON DUPLICATE KEY UPDATE d = d", "seller"},
 	{"SELECT * FROM `order` WHERE code = 7331", "string_as_number"},
 	{"SELECT o.* FROM people p JOIN `order` o ON o.code = p.id WHERE p.name = 'p73'", "string_as_number"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/bind"
+	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
@@ -22,23 +23,19 @@ func (e *example) bind() (*query.Statement, error) {
 		state.Guard, state.AutoIsNull, state.Isolation, e.asWritten = "", false, "REPEATABLE-READ", false
 	}
 	for opaque := 0; ; opaque++ {
-		var lexed sqltext.Lexed
-		lexed.Read([]byte(e.sql), state.Dialect(), nil)
-		readsTable, declined := bind.Screen(&lexed, e.Settings.Limits.MaxNesting)
-		if declined == nil && !readsTable {
-			return nil, errNoSearch
-		}
-		var st *query.Statement
-		if declined == nil {
-			st, declined = bind.Bind(&lexed, &state, e.Provider.Snapshot())
-		}
-		if declined == nil {
+		st, declined := e.bindText(e.sql, &state)
+		if st != nil {
 			if opaque > 0 {
 				blockOpaqueConditions(st)
 			}
 			e.asWritten = e.asWritten && opaque == 0 && len(st.Recursive) == 0
 			unrollRecursion(st)
+			if known, _ := e.bindText(e.withKnownBounds(st), &state); known != nil {
+				return known, nil
+			}
 			return st, nil
+		} else if declined == nil {
+			return nil, errNoSearch
 		}
 		// A spatial function may be served by an index that the cost model does not know.
 		isSpatial := strings.HasPrefix(declined.Detail, "ST_") || strings.HasPrefix(declined.Detail, "MBR")
@@ -50,19 +47,36 @@ func (e *example) bind() (*query.Statement, error) {
 	}
 }
 
+// bindText returns neither result for a text that reads no table.
+func (e *example) bindText(sql string, state *session.State) (*query.Statement, *bind.Declined) {
+	var lexed sqltext.Lexed
+	lexed.Read([]byte(sql), state.Dialect(), nil)
+	if readsTable, declined := bind.Screen(&lexed, e.Settings.Limits.MaxNesting); declined != nil || !readsTable {
+		return nil, declined
+	}
+	st, declined := bind.Bind(&lexed, state, e.Provider.Snapshot())
+	if declined != nil {
+		return nil, declined
+	}
+	return st, nil
+}
+
 // blockOpaqueConditions keeps the cost model from looking a value up that may differ for each row.
 func blockOpaqueConditions(st *query.Statement) {
 	eachCondition(st, func(place *query.Expr) {
-		opaque := false
-		query.Walk(*place, func(e query.Expr) bool {
-			call, ok := e.(*query.Call)
-			opaque = opaque || ok && call.Name == opaqueCall
-			return true
-		})
-		if opaque {
+		if calls(*place, opaqueCall) {
 			*place = query.NewOp(query.IsTrue, *place)
 		}
 	})
+}
+
+func calls(e query.Expr, function string) (found bool) {
+	query.Walk(e, func(e query.Expr) bool {
+		call, ok := e.(*query.Call)
+		found = found || ok && call.Name == function
+		return !found
+	})
+	return found
 }
 
 // unrollRecursion replaces each recursive CTE by its anchor and one step from there, since

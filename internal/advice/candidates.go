@@ -37,7 +37,10 @@ func (e *example) candidates(st *query.Statement) (found []*index) {
 				}
 				found = include(found, t.newIndex(key))
 			}
-			found = include(found, coveringKeys(g, n, t, st.Server)...)
+			// A write needs the rows themselves.
+			if n.Base.QualifiedName().Key(st.Server) != e.write.table.Key(st.Server) {
+				found = include(found, coveringKeys(g, n, t, st.Server)...)
+			}
 		}
 	}
 	return found

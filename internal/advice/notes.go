@@ -131,7 +131,7 @@ func conditionObstacle(st *query.Statement, op *query.Op, side int) (note Note, 
 		}
 		return Note{
 			Kind: "function_on_column", Message: "The condition is on an expression of " + nameOf(columns[0]) + ", so no index on that column can be used.",
-			Action: "Compare the bare column, or store the expression in a generated column and index that.",
+			Action: "Compare the bare column and index it, or store the expression in a generated column and index that.",
 		}, columns[0]
 	}
 	if literal == nil || facts.DeclaredType(column.Def).Kind != facts.Text {

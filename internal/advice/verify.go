@@ -143,8 +143,8 @@ func (v *verification) time(ctx context.Context, examples []*example) (seconds f
 func (e *example) runnable() []string {
 	texts := []string{e.sql}
 	for _, st := range e.texts[1:] {
-		if template, err := st.Print(); err == nil {
-			texts = append(texts, string(template.Fill(nil, st.Literals.Peek())))
+		if text := textOf(st); text != nil {
+			texts = append(texts, string(text))
 		}
 	}
 	return texts
