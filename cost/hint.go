@@ -42,7 +42,7 @@ func (m *Model) hintsFor(st *query.Statement, choices []*choice) hint.Set {
 	if s.hashJoins > 0 {
 		most := m.config.HashMemory
 		wanted := int64(1) << bits.Len64(uint64(min(s.buffer*bufferReserve, float64(most))))
-		size := max(min(wanted, most/int64(s.hashJoins)), engine.DefaultJoinBuffer)
+		size := min(max(wanted, engine.DefaultJoinBuffer), hint.BufferShare(most, s.hashJoins))
 		s.hints = append(s.hints, hint.Hint{Kind: hint.HashJoin, Tables: s.hashed, BufferBytes: size, MemoryBytes: most})
 	}
 	return s.hints

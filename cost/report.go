@@ -105,8 +105,14 @@ func (b *blockPlanner) countSteps(p *plan, steps []Step) {
 	var order []*joingraph.Node
 	for i, step := range p.path.Steps() {
 		order = append(order, step.Node)
-		if steps[i].CountSQL = b.CountSQL(order); steps[i].CountSQL == "" {
+		count := b.Count(order)
+		if count == nil {
 			return
 		}
+		text, err := count.Text()
+		if err != nil {
+			return
+		}
+		steps[i].CountSQL = text
 	}
 }

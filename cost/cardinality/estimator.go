@@ -50,6 +50,10 @@ type Options struct {
 	Coarse bool
 	// Pessimistic takes each filter that is only guessed at to pass every row.
 	Pessimistic bool
+	// HintsCTEs is that of joingraph.Builder.
+	HintsCTEs bool
+	// Counts take the place of the estimates for the same joins.
+	Counts []Count
 }
 
 // Statement is an estimated statement.
@@ -89,6 +93,7 @@ func (e *Estimator) Estimate(st *query.Statement, options Options) Statement {
 		literals: st.Literals, values: st.Literals.Peek(), options: options,
 		shared: map[*query.Source]*Query{}, sampled: map[*joingraph.Node]*sampled{},
 	}
+	p.builder.HintsCTEs = options.HintsCTEs
 	root := p.query(st.Root, joingraph.Request{Wanted: math.Inf(1), CountsAll: st.CountsFoundRows(), Frozen: options.Frozen || st.UserHinted})
 	return Statement{Root: root, Graphs: p.graphs, Missing: p.builder.Missing}
 }

@@ -32,6 +32,7 @@ func (p *pass) block(block *query.Select, req joingraph.Request) *Query {
 	p.graphs = append(p.graphs, g)
 	g.estimateTables()
 	g.estimateJoins()
+	g.applyCounts()
 	g.findConstants()
 	g.describeOutput()
 	g.Shown = g.Shown && g.explainsAll()

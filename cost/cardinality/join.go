@@ -295,8 +295,8 @@ func (g *Graph) Growth(before joingraph.Set, n *joingraph.Node) (factor, byEdges
 	return factor, byEdges
 }
 
-// rows estimates the rows of a join, which no order changes.
-func (g *Graph) rows(nodes joingraph.Set) float64 {
+// Rows estimates the rows of a join, which no order changes.
+func (g *Graph) Rows(nodes joingraph.Set) float64 {
 	rows := 1.0
 	var before joingraph.Set
 	for _, n := range g.Nodes {

@@ -39,7 +39,7 @@ func computed(values float64, s joingraph.Size) joingraph.Column {
 
 func (g *Graph) describeOutput() {
 	block, s := g.Block, &g.Output
-	s.Rows, s.Doubt = g.rows(g.All), g.Doubt(g.All)
+	s.Rows, s.Doubt = g.Rows(g.All), g.Doubt(g.All)
 	s.Offset = g.pass.count(block.Offset, 0)
 	s.Wanted = min(g.pass.count(block.Limit, math.Inf(1)), g.Request.Wanted) + s.Offset
 	s.Aggregates, s.Windows = query.Collect[*query.Aggregate](block), query.Collect[*query.Window](block)

@@ -6,28 +6,28 @@ import (
 	"github.com/planwright/planwright/internal/query"
 )
 
-// CountSQL returns the SQL that counts the real rows of a join of some nodes,
-// in the given order. It returns nothing if they cannot run by themselves.
-func (g *Graph) CountSQL(order []*Node) string {
+// Count returns the statement that counts the real rows of a join of some nodes,
+// in the given order. It returns nil if they cannot run by themselves.
+func (g *Graph) Count(order []*Node) *query.Statement {
 	owner := g.Owner()
 	if owner == nil || owner != g.Block && !readsOnly(g.Block, owner) || len(g.OuterColumns(owner)) > 0 || len(g.Request.Pushed) > 0 || g.Request.Probe != nil {
-		return ""
+		return nil
 	}
 	var joined Set
 	var sources []*query.Source
 	for _, n := range order {
 		// Until the join is complete, no SQL has the rows after a semijoin.
 		if joined |= n.Bit; n.Semi != nil && joined != g.All {
-			return ""
+			return nil
 		}
 		if n.Semi == nil {
 			sources = append(sources, n.Source)
 		}
 	}
 	if parts := query.Flatten(owner.From); parts != nil {
-		return g.countSQL(owner, parts, sources, joined)
+		return g.count(owner, parts, sources, joined)
 	}
-	return ""
+	return nil
 }
 
 // readsOnly reports whether a block takes the rows of one derived table as they are.
@@ -36,7 +36,7 @@ func readsOnly(block, derived *query.Select) bool {
 	return ok && source.Query == derived && len(block.Where) == 0
 }
 
-func (g *Graph) countSQL(owner *query.Select, parts *query.FlatFrom, order []*query.Source, joined Set) string {
+func (g *Graph) count(owner *query.Select, parts *query.FlatFrom, order []*query.Source, joined Set) *query.Statement {
 	count := &query.Select{Items: []*query.Item{query.NewItem(&query.Aggregate{Name: "COUNT"})}, From: order[0]}
 	for _, source := range order[1:] {
 		join := &query.Join{Left: count.From, Right: source}
@@ -58,11 +58,7 @@ func (g *Graph) countSQL(owner *query.Select, parts *query.FlatFrom, order []*qu
 		}
 	}
 	count.Where = append(count.Where, g.impliedConditions(joined)...)
-	text, err := (&query.Statement{Root: count, Recursive: g.builder.statement.Recursive, Context: g.builder.statement.Context}).Text()
-	if err != nil {
-		return ""
-	}
-	return text
+	return &query.Statement{Root: count, Recursive: g.builder.statement.Recursive, Context: g.builder.statement.Context}
 }
 
 // impliedConditions returns what follows for the nodes from equalities with

@@ -26,6 +26,8 @@ type Builder struct {
 	outside   map[query.Query][]*query.Column
 	// sharedWith maps each reference to a shared CTE to the first one.
 	sharedWith map[*query.Source]*query.Source
+	// HintsCTEs lets a shared CTE's blocks change, for a caller that gives every copy the same hints.
+	HintsCTEs bool
 	// Missing names the first thing that the estimates will lack.
 	Missing string
 }
@@ -167,7 +169,7 @@ func (g *Graph) addRelation(r query.Relation, at place) {
 }
 
 func (g *Graph) addSource(source *query.Source, at place) {
-	at.frozen = at.frozen || g.builder.sharedWith[source] != nil || source.IsView() && !source.Inlined()
+	at.frozen = at.frozen || g.builder.sharedWith[source] != nil && !g.builder.HintsCTEs || source.IsView() && !source.Inlined()
 	if body, ok := source.Query.(*query.Select); ok && g.merges(body) {
 		for i, column := range source.Columns {
 			g.bindings[column] = body.Items[i].Expr

@@ -76,10 +76,16 @@ func rivals(a, b Hint) bool {
 	return a.Kind == b.Kind || both(bufferKinds) || both(depthKinds)
 }
 
-// With returns the set with more hints, which replace those that decide the same things.
+// outdates reports whether an index hint was made for another order than h's.
+func outdates(h, old Hint) bool {
+	return h.Kind == JoinOrder && slices.Contains(indexKinds, old.Kind) && slices.ContainsFunc(old.Tables, func(t Table) bool { return slices.Contains(h.Tables, t) })
+}
+
+// With returns the set with more hints, which replace those that decide the same
+// things. A join order also replaces the index hints of its tables.
 func (s Set) With(more Set) Set {
 	return append(slices.DeleteFunc(slices.Clone(s), func(old Hint) bool {
-		return slices.ContainsFunc(more, func(h Hint) bool { return rivals(old, h) })
+		return slices.ContainsFunc(more, func(h Hint) bool { return rivals(old, h) || outdates(h, old) })
 	}), more...)
 }
 
@@ -119,7 +125,7 @@ func (w *writer) strategy(hint bound) {
 	}
 	// MariaDB clears all of a hash join's buffer before each use, so a larger one costs time.
 	const largest = 8 << 20
-	w.set(joinBufferSize + strconv.FormatInt(max(min(hint.MemoryBytes/int64(max(Joins(w.st), 1)), largest), engine.DefaultJoinBuffer), 10))
+	w.set(joinBufferSize + strconv.FormatInt(min(BufferShare(hint.MemoryBytes, Joins(w.st)), largest), 10))
 	if w.can.SetStatement {
 		w.set("join_buffer_space_limit=" + strconv.FormatInt(hint.MemoryBytes, 10))
 		w.switchOff("optimize_join_buffer_size")

@@ -114,6 +114,8 @@ type Made struct {
 	Plan uint64
 	// Warnings counts those that the server gave when it explained the text. A hint that it cannot follow adds one.
 	Warnings int
+	// Cost is estimated for the plan that the server explained, and is 0 if unknown.
+	Cost float64
 }
 
 // Make replays a recipe, which may be empty, and asks the server for its plan.
@@ -135,6 +137,10 @@ func (l Lab) Make(r *recipe.Recipe) (made Made, err error) {
 		made.SQL, made.Params = (&Plan{template: c.template}).Render(p.request)
 		made.Description = &recipe.Description{Rewritten: p.text(c.template), Rules: c.variant.Rules(), Hints: c.costs.Hints}
 		made.Plan = planHash(c, explained)
+		estimate, err := p.model.Price(c.statement, func(*query.Statement) (*session.Rows, error) { return explained, nil })
+		if err == nil && estimate.Missing == "" {
+			made.Cost = estimate.Cost
+		}
 		return nil
 	})
 	return made, err
@@ -195,14 +201,16 @@ func (l Lab) Chains(steps []rewrite.Step) (chains []Chain, err error) {
 	return chains, err
 }
 
-// Hints returns those that the estimates justify after the given steps.
+// Hints returns those that give each block the plan that is estimated best after the given steps, by whatever margin.
 func (l Lab) Hints(steps []rewrite.Step) (set hint.Set, err error) {
 	err = l.run(func(p *planning) error {
 		variant, err := rewrite.Replay(p.original, steps, p.options)
 		if err != nil {
 			return Objection(err.Error())
 		}
-		set = p.hinted(variant).costs.Set
+		st := variant.Statement
+		best, _ := p.model.BestHints(st, p.explain) // The bare text is tried too, and run reports a fault.
+		set = best.ForAllCopies(st).WithinMemory(st)
 		return nil
 	})
 	return set, err

@@ -19,6 +19,7 @@ type Batch struct {
 	worker   *shadow.Worker
 	jobs     []*job
 	byDigest map[string]*job
+	began    time.Time
 }
 
 type job struct {
@@ -48,6 +49,14 @@ type Result struct {
 	Rules         []string        `json:"rules"`
 	Hints         []string        `json:"hints"`
 	Search        registry.Search `json:"search"`
+	// Gains shows whether more time would pay.
+	Gains []Gain `json:"gains"`
+}
+
+// Gain is a candidate that took the lead: how long after the batch began, and its time in the search.
+type Gain struct {
+	AtSeconds float64 `json:"at_seconds"`
+	Seconds   float64 `json:"seconds"`
 }
 
 // Verdict is how a shape's tuning ended.
@@ -64,7 +73,7 @@ const (
 
 // NewBatch returns an empty batch, which uses the worker and does not close it.
 func (t *Tuner) NewBatch(worker *shadow.Worker) *Batch {
-	return &Batch{tuner: t, worker: worker, byDigest: map[string]*job{}}
+	return &Batch{tuner: t, worker: worker, byDigest: map[string]*job{}, began: time.Now()}
 }
 
 // Add takes in one call.
@@ -73,7 +82,7 @@ func (b *Batch) Add(shape *registry.Shape, place string, call Call) {
 	if j == nil {
 		j = &job{Search: b.tuner.Begin(shape, call), result: &Result{
 			Place: place, Digest: shape.Digest(), Database: shape.Database(), Text: shape.Text(),
-			Verdict: Unchanged, Rules: []string{}, Hints: []string{},
+			Verdict: Unchanged, Rules: []string{}, Hints: []string{}, Gains: []Gain{},
 		}}
 		j.promise, b.byDigest[shape.Digest()], b.jobs = j.Promise(), j, append(b.jobs, j)
 	}
@@ -104,9 +113,9 @@ func (b *Batch) Run(ctx context.Context, deadline time.Time, report func(Progres
 	for j := b.next(deadline); j != nil && err == nil && searching.Err() == nil; j = b.next(deadline) {
 		err = b.step(searching, proving, j, report)
 	}
-	// The cheapest proofs go first, so that most are made if the time runs out.
+	// The time may run out, so the proofs that bring most for their time go first.
 	open := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return j.closed })
-	slices.SortStableFunc(open, func(a, b *job) int { return cmp.Compare(a.proofCost(), b.proofCost()) })
+	slices.SortStableFunc(open, func(a, b *job) int { return cmp.Compare(b.proofYield(), a.proofYield()) })
 	for _, j := range open {
 		for j.Stop(); !j.closed && err == nil && proving.Err() == nil; {
 			err = b.step(proving, proving, j, report)
@@ -166,6 +175,9 @@ func (b *Batch) step(searching, proving context.Context, j *job, report func(Pro
 		j.settle(status)
 	}
 	progress := Progress{Shapes: len(b.jobs), Result: j.result, Gained: len(j.winners) > max(winners, 1), Ended: j.closed}
+	if progress.Gained {
+		j.result.Gains = append(j.result.Gains, Gain{AtSeconds: time.Since(b.began).Seconds(), Seconds: j.best().time.Seconds()})
+	}
 	for _, other := range b.jobs {
 		if progress.Runs += other.log.Runs; other.closed {
 			progress.Closed++

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/shadow"
 )
@@ -18,6 +19,8 @@ type node struct {
 	statement shadow.Statement
 	// time is 0 if it was stopped.
 	time time.Duration
+	// cost is estimated, and 0 if unknown.
+	cost float64
 }
 
 // action is what taking a move does.
@@ -25,11 +28,13 @@ type action uint8
 
 const (
 	run action = iota
-	// hintAndRun first adds the hints that the estimates justify, which takes an EXPLAIN.
+	// hintAndRun first adds the hints that are estimated best, which takes an EXPLAIN.
 	hintAndRun
 	// expandHints and expandSteps add the moves that lead on from the base.
 	expandHints
 	expandSteps
+	// recount counts the rows of the base's joins, and adds the plans that wrong estimates hid.
+	recount
 )
 
 // move is one piece of work that a search may do.
@@ -41,10 +46,12 @@ type move struct {
 	kind, key string
 	// prior is its promise before any experience. At 1, a move is well worth its run.
 	prior float64
+	// made is set once the server's plan for it has been priced.
+	made *optimizer.Made
 }
 
 // leastPromise ends a search.
-const leastPromise = 0.02
+const leastPromise = 0.01
 
 func (s *Search) promise(m *move) float64 {
 	// A base that lost may still lead somewhere, and less so the further behind it is.
@@ -61,6 +68,18 @@ func (s *Search) promise(m *move) float64 {
 
 // The factors on a move that has been run on another base.
 const helpedBefore, lostBefore = 3, 0.5
+
+// putsOff lowers a move's promise, once, if the server's plan for it is estimated
+// far worse than the best one's. The move is not dropped, since estimates can be wrong.
+func (s *Search) putsOff(m *move, made *optimizer.Made) bool {
+	const farWorse, leastFactor = 1.5, 0.15
+	best := s.best().cost
+	if m.made != nil || m.base == nil || best == 0 || made.Cost < farWorse*best {
+		return false
+	}
+	m.made, m.prior = made, m.prior*max(best/made.Cost, leastFactor)
+	return true
+}
 
 // next returns the position of the most promising move, and its promise.
 func (s *Search) next() (at int, promise float64) {
@@ -82,7 +101,7 @@ func (s *Search) push(moves ...*move) {
 
 // open makes a node the base of further moves.
 func (s *Search) open(n *node, prior float64) {
-	s.push(&move{action: expandHints, base: n, prior: prior})
+	s.push(&move{action: expandHints, base: n, prior: prior}, &move{action: recount, base: n, prior: min(prior, 2) / 8})
 	if !s.hintsOnly {
 		s.push(&move{action: expandSteps, base: n, prior: prior})
 	}

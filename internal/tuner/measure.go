@@ -2,7 +2,6 @@ package tuner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +16,9 @@ import (
 const leastSaving = time.Millisecond
 
 // beats asks for a lead that noise seldom gives, since each win makes the recipe longer.
-func beats(took, other time.Duration) bool { return took < other*88/100 && other-took >= leastSaving }
+func beats(took, other time.Duration) bool { return took < toBeat(other) && other-took >= leastSaving }
+
+func toBeat(other time.Duration) time.Duration { return other * 88 / 100 }
 
 // How words a recipe for people.
 func How(shown *recipe.Description) string {
@@ -36,7 +37,7 @@ func (s *Search) trialOf(call Call, made *optimizer.Made) *shadow.Trial {
 // measure runs a candidate against the recorded answer, and again if it leads narrowly.
 func (s *Search) measure(ctx context.Context, worker *shadow.Worker, m *move, made *optimizer.Made) error {
 	best, trial := s.best().time, s.trialOf(s.calls[0], made)
-	trial.Recorded, trial.Usual, trial.Best, trial.Rounds = s.baseline.Answer, s.baseline.Time, best, 2
+	trial.Recorded, trial.Usual, trial.Best, trial.Rounds = s.baseline.Answer, s.baseline.Time, toBeat(best), 2
 	trial.Enough = func(report *shadow.Report) bool {
 		took := report.Results[0].Time()
 		return !beats(took, best) || 2*took < best
@@ -45,7 +46,7 @@ func (s *Search) measure(ctx context.Context, worker *shadow.Worker, m *move, ma
 	if err != nil {
 		return err
 	}
-	result, n := report.Results[0], &node{recipe: m.recipe, shown: made.Description, statement: trial.Candidates[0]}
+	result, n := report.Results[0], &node{recipe: m.recipe, shown: made.Description, statement: trial.Candidates[0], cost: made.Cost}
 	if best, err = s.retime(ctx, worker, result); err != nil {
 		return err
 	}
@@ -121,7 +122,9 @@ func (s *Search) learn(m *move, n *node, outcome registry.AttemptOutcome) {
 	isNewText := m.base == nil || !slices.Equal(n.recipe.Steps, m.base.recipe.Steps)
 	switch {
 	case won:
-		s.winners, s.idle = append(s.winners, n), 0
+		if s.winners, s.idle = append(s.winners, n), 0; m.base == nil {
+			s.offered = n
+		}
 		s.open(n, 2)
 		return
 	// Another text that loses under the server's own plan may win under another.
@@ -129,60 +132,4 @@ func (s *Search) learn(m *move, n *node, outcome registry.AttemptOutcome) {
 		s.open(n, min(m.prior, 1)/2)
 	}
 	s.idle++
-}
-
-// Stop ends the search for candidates. The next steps confirm the best one.
-func (s *Search) Stop() {
-	switch s.phase {
-	case recording:
-		s.phase, s.log.Result = done, "there was no time for it"
-	case searching:
-		s.phase, s.frontier = confirming, nil
-	}
-}
-
-func (s *Search) hasGain() bool {
-	return len(s.winners) > 1 && float64(s.baseline.Time) >= s.tuner.config.MinSpeedup*float64(s.best().time)
-}
-
-// confirm tries the winner on one more of the other calls. If it fails there, the winner before it takes its place.
-func (s *Search) confirm(ctx context.Context, worker *shadow.Worker) error {
-	if !s.hasGain() || s.confirmed+1 == len(s.calls) {
-		s.conclude()
-		return nil
-	}
-	n, call := s.best(), s.calls[s.confirmed+1]
-	var result shadow.Result
-	made, err := s.tuner.lab(ctx, worker, call).Make(n.recipe)
-	if err == nil {
-		result, err = s.sideBySide(ctx, worker, call, n, &made)
-	}
-	// A call that the recipe cannot be made for will not get it either.
-	if err != nil && objection(err) == "" || s.phase == done {
-		return err
-	}
-	original := shadow.Median(result.Original)
-	if s.confirmed++; result.Differed || result.ErrorCode != 0 || original > 0 && result.Time() > original*11/10+leastSaving {
-		s.winners, s.confirmed = s.winners[:len(s.winners)-1], 0
-	}
-	return nil
-}
-
-// conclude makes the winner a candidate of the shape.
-func (s *Search) conclude() {
-	switch {
-	case !s.hasGain() && s.log.Finished:
-		s.end("nothing was clearly faster")
-		return
-	case !s.hasGain():
-		s.end("the time ran out before anything was clearly faster")
-		return
-	}
-	n := s.best()
-	if err := s.shape.Add(n.recipe, n.shown); err != nil {
-		s.end(err.Error())
-		return
-	}
-	s.found = n
-	s.end(fmt.Sprintf("it found a recipe that ran %.1f times as fast", float64(s.baseline.Time)/float64(n.time)))
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/hint"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/query"
@@ -34,8 +33,8 @@ var (
 	}
 )
 
-// chainMoves tries each chain bare, with the hints that the estimates give it,
-// and with the base's strategies. Other hints name places that the steps may move.
+// chainMoves tries each chain with the plans that are estimated best for it, with
+// the base's strategies, and bare. Other hints name places that the steps may move.
 func chainMoves(base *node, chains []optimizer.Chain) (moves []*move) {
 	strategies := slices.DeleteFunc(slices.Clone(base.recipe.Hints), func(h hint.Hint) bool {
 		return len(h.Tables) > 0 || h.Block != "" || h.Kind == hint.HashJoin
@@ -43,18 +42,18 @@ func chainMoves(base *node, chains []optimizer.Chain) (moves []*move) {
 	for _, chain := range chains {
 		prior := 0.3
 		if chain.Speedup > 0 {
-			prior = min(max(0.4*math.Sqrt(chain.Speedup), 0.1), 1.5)
+			prior = min(max(0.45*math.Sqrt(chain.Speedup), 0.05), 1.5)
 		}
 		added := chain.Steps[min(len(base.recipe.Steps), len(chain.Steps)-1):]
-		add := func(a action, hints hint.Set) {
+		add := func(a action, hints hint.Set, prior float64) {
 			r := &recipe.Recipe{Source: recipe.FromSearch, Steps: chain.Steps, Hints: hints}
 			moves = append(moves, &move{action: a, base: base, recipe: r, kind: added[0].Rule, key: fmt.Sprint(a, added), prior: prior})
 		}
-		add(hintAndRun, nil)
+		add(hintAndRun, nil, prior)
 		if len(strategies) > 0 {
-			add(run, strategies)
+			add(run, strategies, 0.8*prior)
 		}
-		add(run, nil)
+		add(run, nil, 0.6*prior)
 	}
 	return moves
 }
@@ -67,12 +66,15 @@ type mover struct {
 	moves []*move
 }
 
+func newMover(base *node, survey optimizer.Survey) *mover {
+	return &mover{Survey: survey, base: base, names: hint.NamesOf(survey.Statement)}
+}
+
 func hintMoves(base *node, survey optimizer.Survey) []*move {
-	st := survey.Statement
+	st, m := survey.Statement, newMover(base, survey)
 	if hint.Obstacle(st) != "" {
 		return nil
 	}
-	m := &mover{Survey: survey, base: base, names: hint.NamesOf(st)}
 	m.addStrategies(accessStrategies)
 	if hint.Joins(st) > 0 {
 		m.addStrategies(joinStrategies)
@@ -81,36 +83,42 @@ func hintMoves(base *node, survey optimizer.Survey) []*move {
 	if len(subqueries) > 0 {
 		m.addStrategies(subqueryStrategies)
 	}
-	for i, rival := range survey.Rivals {
-		prior := min(0.6/math.Sqrt(max(rival.Ratio, 0.1)), 1.5) * (0.3 + 0.7*rival.Share) / (1 + float64(i)/12)
-		m.add("estimated plan", max(prior, 0.1), rival.Set)
-	}
-	for _, copies := range hintableBlocks(st) {
-		m.addOrders(copies)
-		m.addIndexes(copies)
-		if slices.Contains(subqueries, copies[0]) {
-			m.addBlockStrategies(copies)
+	m.addRivals("estimated plan", 0.6)
+	for _, block := range hint.Blocks(st) {
+		m.addOrders(block)
+		m.addIndexes(block)
+		if slices.Contains(subqueries, block) {
+			m.addBlockStrategies(block)
 		}
 	}
 	m.addRemovals()
 	return m.moves
 }
 
+// countedMoves are for a survey whose estimates were corrected by counting.
+func countedMoves(base *node, survey optimizer.Survey) []*move {
+	m := newMover(base, survey)
+	m.addRivals("counted plan", 1)
+	return m.moves
+}
+
+// addRivals takes the prior of a plan that is estimated at the cost of the server's own.
+func (m *mover) addRivals(kind string, even float64) {
+	for i, rival := range m.Rivals {
+		prior := min(even/math.Sqrt(max(rival.Ratio, 0.1)), 2.5*even) * (0.3 + 0.7*rival.Share) / (1 + float64(i)/12)
+		m.add(kind, max(prior, 0.1), rival.Set)
+	}
+}
+
 func (m *mover) add(kind string, prior float64, hints hint.Set) {
-	m.addSet(kind, fmt.Sprint(hints), prior, m.base.recipe.Hints.With(hints))
+	m.addSet(kind, fmt.Sprint(hints), prior, m.base.recipe.Hints.With(hints.ForAllCopies(m.Statement)))
 }
 
 func (m *mover) addSet(kind, key string, prior float64, all hint.Set) {
 	if all.Exceeds(m.Config.Limits()) != "" {
 		return
 	}
-	// On MySQL nothing bounds all join buffers together, and another plan may have more of them.
-	for i := range all {
-		if h := &all[i]; h.Kind == hint.HashJoin && !m.Statement.Server.Optimizer().SetStatement {
-			h.BufferBytes = min(h.BufferBytes, max(h.MemoryBytes/int64(max(hint.Joins(m.Statement), 1)), engine.DefaultJoinBuffer))
-		}
-	}
-	r := &recipe.Recipe{Source: recipe.FromSearch, Steps: m.base.recipe.Steps, Hints: all}
+	r := &recipe.Recipe{Source: recipe.FromSearch, Steps: m.base.recipe.Steps, Hints: all.WithinMemory(m.Statement)}
 	m.moves = append(m.moves, &move{base: m.base, recipe: r, kind: kind, key: key, prior: prior})
 }
 
@@ -137,6 +145,9 @@ func (m *mover) addStrategies(strategies []weighted) {
 		if !m.has(h.Kind) {
 			continue
 		}
+		if !m.mayMatter(h.Kind) {
+			strategy.prior /= 20
+		}
 		m.add(string(h.Kind), strategy.prior, hint.Set{h})
 		// A strategy can show its worth only where no hint has fixed the plan.
 		if slices.ContainsFunc(m.base.recipe.Hints, func(h hint.Hint) bool { return h.Kind == hint.JoinOrder }) {
@@ -145,12 +156,25 @@ func (m *mover) addStrategies(strategies []weighted) {
 	}
 }
 
-func (m *mover) addBlockStrategies(copies []*query.Select) {
+// signs are what EXPLAIN shows of the methods that some strategies concern.
+var signs = map[hint.Kind]string{
+	hint.NoIndexMerge: "index_merge", hint.NoRowidFilter: "rowid filter", hint.NoSplit: "LATERAL DERIVED",
+	hint.NoJoinBuffer: "join buffer", hint.LargeJoinBuffer: "join buffer", hint.NoFirstMatch: "FirstMatch",
+}
+
+// mayMatter is false for a strategy against a method that the base's plan does
+// not use. Even the EXPLAIN that would show this can be slow.
+func (m *mover) mayMatter(kind hint.Kind) bool {
+	shows := func(row []string) bool {
+		return slices.ContainsFunc(row, func(field string) bool { return strings.Contains(field, signs[kind]) })
+	}
+	return slices.ContainsFunc(m.Explained.Values, shows)
+}
+
+func (m *mover) addBlockStrategies(block *query.Select) {
 	for _, strategy := range blockStrategies {
 		if m.has(strategy.kind) {
-			m.add(string(strategy.kind), strategy.prior, each(copies, func(block *query.Select) hint.Hint {
-				return hint.Hint{Kind: strategy.kind, Block: m.names.Blocks[block]}
-			}))
+			m.add(string(strategy.kind), strategy.prior, hint.Set{{Kind: strategy.kind, Block: m.names.Blocks[block]}})
 		}
 	}
 }
@@ -162,68 +186,9 @@ func (m *mover) addRemovals() {
 	}
 }
 
-func each(copies []*query.Select, hintFor func(*query.Select) hint.Hint) (set hint.Set) {
-	for _, block := range copies {
-		set = append(set, hintFor(block))
-	}
-	return set
-}
-
-// hintableBlocks groups each block with its copies in the other references to a
-// CTE, which stay one CTE only if all get the same hints. It leaves out the
-// blocks of views, since a hint there takes rights on the view's tables.
-func hintableBlocks(st *query.Statement) (groups [][]*query.Select) {
-	blocksOf := func(q query.Query) (blocks []*query.Select) {
-		query.EachSelect(q, func(block *query.Select) { blocks = append(blocks, block) })
-		return blocks
-	}
-	all := blocksOf(st.Root)
-	group := map[*query.Select]int{}
-	for i, block := range all {
-		group[block] = i
-	}
-	merge := func(from, to int) {
-		for block, number := range group {
-			if number == from {
-				group[block] = to
-			}
-		}
-	}
-	for _, references := range st.SharedCTEs() {
-		first := blocksOf(references[0].Query)
-		for _, other := range references[1:] {
-			if blocks := blocksOf(other.Query); len(blocks) == len(first) {
-				for i, block := range blocks {
-					merge(group[block], group[first[i]])
-				}
-			}
-		}
-	}
-	groups = make([][]*query.Select, len(all))
-	inView := viewBlocks(all)
-	for _, block := range all {
-		if !inView[block] {
-			groups[group[block]] = append(groups[group[block]], block)
-		}
-	}
-	return slices.DeleteFunc(groups, func(copies []*query.Select) bool { return len(copies) == 0 })
-}
-
-func viewBlocks(all []*query.Select) map[*query.Select]bool {
-	inView := map[*query.Select]bool{}
-	for _, block := range all {
-		for _, source := range query.Sources(block.From) {
-			if source.IsView() && source.Query != nil {
-				query.EachSelect(source.Query, func(inner *query.Select) { inView[inner] = true })
-			}
-		}
-	}
-	return inView
-}
-
 // addIndexes tries each table without the index that the server takes, and with each that it passes over.
-func (m *mover) addIndexes(copies []*query.Select) {
-	for at, source := range query.Sources(copies[0].From) {
+func (m *mover) addIndexes(block *query.Select) {
+	for _, source := range query.Sources(block.From) {
 		if !source.IsBase() {
 			continue
 		}
@@ -235,12 +200,10 @@ func (m *mover) addIndexes(copies []*query.Select) {
 				continue
 			case slices.Contains(used, index.Name):
 				kind, prior = hint.IgnoreIndex, 0.2
-			case !slices.Contains(possible, index.Name) && !leadsOrder(copies[0], source, index.Parts[0].Column):
+			case !slices.Contains(possible, index.Name) && !leadsOrder(block, source, index.Parts[0].Column):
 				continue
 			}
-			m.add(string(kind), prior, each(copies, func(block *query.Select) hint.Hint {
-				return hint.Hint{Kind: kind, Tables: []hint.Table{m.names.Tables[query.Sources(block.From)[at]]}, Indexes: []string{index.Name}}
-			}))
+			m.add(string(kind), prior, hint.Set{{Kind: kind, Tables: []hint.Table{m.names.Tables[source]}, Indexes: []string{index.Name}}})
 		}
 	}
 }

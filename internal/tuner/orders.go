@@ -10,10 +10,9 @@ import (
 
 // addOrders starts a block's join with each of its tables in turn. These orders
 // use no estimate, so they are there where the estimates are wrong or missing.
-func (m *mover) addOrders(copies []*query.Select) {
+func (m *mover) addOrders(block *query.Select) {
 	const mostTables = 20
-	block, server := copies[0], m.Statement.Server
-	sources := query.Sources(block.From)
+	sources, server := query.Sources(block.From), m.Statement.Server
 	if len(sources) < 2 || len(sources) > mostTables {
 		return
 	}
@@ -30,14 +29,29 @@ func (m *mover) addOrders(copies []*query.Select) {
 		if len(order) < 2 {
 			continue
 		}
-		m.add("connected order", 0.25, each(copies, func(twin *query.Select) hint.Hint {
-			h := hint.Hint{Kind: hint.JoinOrder, Block: m.names.Blocks[twin]}
-			for _, source := range order {
-				h.Tables = append(h.Tables, m.names.Tables[query.Sources(twin.From)[slices.Index(sources, source)]])
-			}
-			return h
-		}))
+		h := hint.Hint{Kind: hint.JoinOrder, Block: m.names.Blocks[block]}
+		for _, source := range order {
+			h.Tables = append(h.Tables, m.names.Tables[source])
+		}
+		m.add("connected order", 0.25, append(hint.Set{h}, m.hashing(order, conditions)...))
 	}
+}
+
+// hashing returns what lets MariaDB hash the joins of an order that no index
+// serves. Without it, such an order compares every pair of rows.
+func (m *mover) hashing(order []*query.Source, conditions []query.Expr) hint.Set {
+	unindexed := false
+	for i := 1; i < len(order); i++ {
+		unindexed = unindexed || appealOf(order[i], order[:i], conditions)&(joined|indexed) == joined
+	}
+	if !unindexed || !m.has(hint.HashUnindexed) || slices.ContainsFunc(m.base.recipe.Hints, func(h hint.Hint) bool { return h.Kind.TakesMemory() }) {
+		return nil
+	}
+	set := hint.Set{{Kind: hint.HashUnindexed, MemoryBytes: m.Config.HashMemory}}
+	if _, err := hint.Apply(m.Statement.Clone(), set); err != nil || set.Exceeds(m.Config.Limits()) != "" {
+		return nil
+	}
+	return set
 }
 
 // connectedOrder goes on from a table to one that is joined to those so far,
@@ -59,8 +73,10 @@ func connectedOrder(sources []*query.Source, conditions []query.Expr, lead *quer
 	return order
 }
 
+// The bits of an appeal.
+const filtered, indexed, joined = 1, 2, 4
+
 func appealOf(source *query.Source, before []*query.Source, conditions []query.Expr) (appeal int) {
-	const filtered, indexed, joined = 1, 2, 4
 	for _, condition := range conditions {
 		columns := query.Columns(condition)
 		own := slices.IndexFunc(columns, func(c *query.Column) bool { return c.Source == source })

@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -74,4 +75,12 @@ func (s *Search) proofCost() time.Duration {
 		runs = 2
 	}
 	return time.Duration(runs+2*(len(s.calls)-1)) * (s.baseline.Time + s.best().time)
+}
+
+// proofYield is what the proof would add to the geometric mean of the gains, for each second that it takes.
+func (s *Search) proofYield() float64 {
+	if !s.hasGain() {
+		return math.Inf(1)
+	}
+	return math.Log(float64(s.baseline.Time)/float64(s.best().time)) / s.proofCost().Seconds()
 }

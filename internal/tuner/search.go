@@ -51,10 +51,16 @@ type Search struct {
 	recipes  map[string]bool
 	plans    map[uint64]bool
 	outcomes map[string]float64
+	counts   optimizer.Counts
+	// preparing is how long it has lately taken to make a candidate and have it explained.
+	preparing time.Duration
 	// idle counts the runs since the last gain, and confirmed the other calls that the winner has passed.
 	idle, confirmed int
 	failures        int
-	found           *node
+	// offered is the last winner that the shape has among its candidates, and found the one that the search ended with.
+	offered, found *node
+	// goesOn says that the search goes on once its winner so far is confirmed.
+	goesOn bool
 	// refuted says that a candidate gave another answer.
 	refuted bool
 }
@@ -63,7 +69,7 @@ type Search struct {
 func (t *Tuner) Begin(shape *registry.Shape, call Call) *Search {
 	return &Search{
 		tuner: t, shape: shape, calls: []Call{call},
-		recipes: map[string]bool{}, plans: map[uint64]bool{}, outcomes: map[string]float64{},
+		recipes: map[string]bool{}, plans: map[uint64]bool{}, outcomes: map[string]float64{}, counts: optimizer.Counts{},
 	}
 }
 
@@ -91,8 +97,8 @@ func (s *Search) best() *node { return s.winners[len(s.winners)-1] }
 
 // Promise rates the next step against those of other searches. A step takes
 // about as long as a call does, so what it can save for its time goes by the
-// shape's calls, and not by how slow it is. The slowest are held back a little,
-// or a few would take all the time.
+// shape's calls, and not by how slow it is. The slowest are held back, or a few
+// would take all the time.
 func (s *Search) Promise() float64 {
 	const overhead, patience = 20 * time.Millisecond, 12
 	if s.phase != searching {
@@ -100,7 +106,8 @@ func (s *Search) Promise() float64 {
 	}
 	_, promise := s.next()
 	took := s.best().time
-	return promise / (1 + float64(s.idle)/patience) * float64(took) / float64(took+overhead) / math.Sqrt(1+2*took.Seconds())
+	step := took + max(overhead, s.preparing)
+	return promise / (1 + float64(s.idle)/patience) * float64(took) / float64(step) / math.Sqrt(1+4*step.Seconds())
 }
 
 // Cost returns how long the next step should take at most, or 0 if that is unknown.
@@ -217,7 +224,7 @@ func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
 		return err
 	}
 	s.phase, s.hintsOnly, s.warnings = searching, s.baseline.Trivial, made.Warnings
-	s.recipes[original.recipe.ID()], s.plans[made.Plan] = true, true
+	s.recipes[original.recipe.ID()], s.plans[made.Plan], original.cost = true, true, made.Cost
 	for _, table := range s.subject.Tables {
 		s.tables = append(s.tables, schema.Name{Schema: table.Schema, Table: table.Name})
 	}
@@ -232,7 +239,7 @@ func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
 
 // limit bounds the work before a run, since MySQL may run whole subqueries for an EXPLAIN.
 func (s *Search) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, 3*s.best().time+5*time.Second)
+	return context.WithTimeout(ctx, 3*s.best().time+2*time.Second)
 }
 
 func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {
@@ -240,6 +247,10 @@ func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {
 	if promise < leastPromise || s.idle >= s.tuner.config.Patience || s.best().time < 2*leastSaving {
 		s.log.Finished = true
 		s.Stop()
+		return nil
+	}
+	if s.hasNews() {
+		s.phase, s.goesOn = confirming, true
 		return nil
 	}
 	m := s.frontier[at]
@@ -261,12 +272,20 @@ var errSlowToPlan = errors.New("the server takes too long to explain it")
 func (s *Search) take(ctx context.Context, worker *shadow.Worker, m *move) error {
 	limited, cancel := s.limit(ctx)
 	defer cancel()
+	start := time.Now()
 	made, err := s.prepare(s.tuner.lab(limited, worker, s.calls[0]), m)
+	if m.action != recount {
+		s.preparing += (time.Since(start) - s.preparing) / 4
+	}
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return errSlowToPlan
 	}
 	if err != nil || made == nil {
 		return err
+	}
+	if s.putsOff(m, made) {
+		s.push(m)
+		return nil
 	}
 	if err := s.measure(ctx, worker, m, made); err != nil {
 		return err
@@ -284,6 +303,8 @@ func (s *Search) prepare(lab optimizer.Lab, m *move) (*optimizer.Made, error) {
 		chains, err := lab.Chains(m.base.recipe.Steps)
 		s.push(chainMoves(m.base, chains)...)
 		return nil, err
+	case recount:
+		return nil, lab.Recount(m.base.recipe.Steps, s.counts, 2*s.best().time, func(survey optimizer.Survey) { s.push(countedMoves(m.base, survey)...) })
 	case hintAndRun:
 		hints, err := lab.Hints(m.recipe.Steps)
 		if err != nil || len(hints) == 0 {
@@ -294,14 +315,19 @@ func (s *Search) prepare(lab optimizer.Lab, m *move) (*optimizer.Made, error) {
 	if s.recipes[m.recipe.ID()] {
 		return nil, nil
 	}
-	made, err := lab.Make(m.recipe)
+	made := m.made
+	if made == nil {
+		fresh, err := lab.Make(m.recipe)
+		if err != nil {
+			return nil, err
+		}
+		made = &fresh
+	}
 	switch {
-	case err != nil:
-		return nil, err
 	case made.Warnings > s.warnings:
 		return nil, optimizer.Objection("the server warns of it")
 	case s.plans[made.Plan]:
 		return nil, optimizer.Objection("the server would run it like another")
 	}
-	return &made, nil
+	return made, nil
 }

@@ -26,6 +26,8 @@ type Config struct {
 	MinSpeedup float64
 	// Patience is how many runs in a row may bring no gain.
 	Patience int
+	// OffersEarly makes each clear winner a candidate of its shape, and not only the last.
+	OffersEarly bool
 }
 
 // Tuner holds what its searches share. It and they are for one goroutine.

@@ -118,6 +118,23 @@ func TestSearch(t *testing.T) {
 				t.Errorf("got %+v", result)
 			}
 		})
+		t.Run("offers a winner before it ends", func(t *testing.T) {
+			r := newRig(t, db)
+			r.config.OffersEarly, r.config.Patience = true, 100
+			shape := r.shapes.Open(registry.Identity{Digest: "early"})
+			search := r.Begin(shape, r.call(first))
+			search.AddCall(r.call(second))
+			for !search.Done() && len(shape.Replayable()) == 0 {
+				if search.phase == searching && search.hasGain() {
+					// So small a query has too few other candidates to wait for, and may have become too quick to gain.
+					search.idle, search.best().time = 50, max(search.best().time, 2*leastSaving)
+				}
+				must(t, search.Step(t.Context(), r.worker))
+			}
+			if search.phase != searching || len(search.frontier) == 0 || len(shape.Replayable()) != 1 {
+				t.Errorf("got phase %d, with %+v", search.phase, search.Log())
+			}
+		})
 		// The second call alone tells the last wrong text from a right one.
 		for name, wrong := range map[string]func([]byte) []byte{
 			"always": func([]byte) []byte { return []byte("SELECT a.id FROM a WHERE a.id = 1") },
