@@ -35,7 +35,9 @@ func newExplainCommand() *cobra.Command {
 		Short: "Show what would be sent in place of a query, and why",
 		Long: `Explain shows a query before and after, each rule that fired, and the chosen
 join order against the server's; or why the query is left alone. It reads the
-query from standard input if none is given, and runs it only with --analyze.`,
+query from standard input if none is given, and runs it only with --analyze.
+
+With --admin or --state-dir it also shows what the tuner has tried for the query.`,
 		Example: `  proxy explain --user planwright --database shop "SELECT DISTINCT id FROM orders"
   proxy explain --catalog shop.json --json < report.sql`,
 		Args: cobra.MaximumNArgs(1),
@@ -44,6 +46,9 @@ query from standard input if none is given, and runs it only with --analyze.`,
 	addConnectionFlags(command)
 	flags := command.Flags()
 	settings.AddFlag(flags, "force", "force")
+	settings.AddFlag(flags, "admin", "admin.listen")
+	settings.AddFlag(flags, "token-file", "admin.token_file")
+	settings.AddFlag(flags, "state-dir", "state_dir")
 	flags.BoolVar(&options.json, "json", false, "Print one JSON object")
 	flags.BoolVar(&options.analyze, "analyze", false, "Run the query, and show real rows and times beside the estimates")
 	flags.StringVar(&options.catalog, "catalog", "", "Read this catalog `file` in place of a server")
@@ -72,6 +77,9 @@ func (o *explainOptions) run(command *cobra.Command, arguments []string) error {
 	}
 	report, err := explain(command, s, sql)
 	if err != nil {
+		return err
+	}
+	if report.Tuning, err = readTuning(command, s, report.Digest); err != nil {
 		return err
 	}
 	if !o.json {
@@ -133,7 +141,7 @@ func (o *explainOptions) fromServer(command *cobra.Command, s settings.Settings,
 	} else if err := loader.Err(); err != nil {
 		_, _ = fmt.Fprintln(command.ErrOrStderr(), "warning:", err)
 	}
-	report := newExplainReport(sql, explanation)
+	report := newExplainReport(sql, state, explanation)
 	if o.analyze {
 		err = report.analyze(conn, explanation)
 	}
@@ -145,7 +153,7 @@ func (o *explainOptions) fromCatalog(command *cobra.Command, s settings.Settings
 	if err != nil {
 		return nil, err
 	}
-	return newExplainReport(sql, explainStatement(command, s, stats.Fixed(snapshot), sql, state, nil)), nil
+	return newExplainReport(sql, state, explainStatement(command, s, stats.Fixed(snapshot), sql, state, nil)), nil
 }
 
 // readCatalog opens a catalog file, and makes up the session that a stock

@@ -11,10 +11,13 @@ import (
 
 	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // explainReport is the object that explain --json prints. Costs are estimated microseconds.
 type explainReport struct {
+	Digest   string   `json:"digest"`
 	Original string   `json:"original"`
 	SQL      string   `json:"sql"`
 	Changed  bool     `json:"changed"`
@@ -27,8 +30,9 @@ type explainReport struct {
 	Joins            []explainJoin `json:"joins"`
 	EstimatedSpeedup float64       `json:"estimated_speedup,omitempty"`
 	// NoEstimate says what the cost model lacked.
-	NoEstimate string        `json:"no_estimate,omitempty"`
-	Measured   *explainTimes `json:"measured,omitempty"`
+	NoEstimate string         `json:"no_estimate,omitempty"`
+	Measured   *explainTimes  `json:"measured,omitempty"`
+	Tuning     *explainTuning `json:"tuning,omitempty"`
 }
 
 type explainStep struct {
@@ -67,8 +71,9 @@ type explainTimes struct {
 	RewrittenMicros int64  `json:"rewritten_us,omitempty"`
 }
 
-func newExplainReport(sql []byte, explanation optimizer.Explanation) *explainReport {
+func newExplainReport(sql []byte, state *session.State, explanation optimizer.Explanation) *explainReport {
 	report := &explainReport{Original: string(sql), SQL: explanation.SQL, Rules: []string{}, Hints: []string{}, Steps: []explainStep{}}
+	report.Digest = sqltext.Digest(state.Database, sql, state.Dialect())
 	costs := explanation.Costs
 	if plan := explanation.Chosen(); plan != nil {
 		costs, report.Changed, report.EstimatedSpeedup = plan.Costs, true, rounded(plan.Description.EstimatedSpeedup)
@@ -142,6 +147,9 @@ func (r *explainReport) print(w io.Writer) error {
 			fmt.Fprintf(&out, ", %s rewritten", micros(float64(m.RewrittenMicros)))
 		}
 		out.WriteString("\n")
+	}
+	if r.Tuning != nil {
+		r.Tuning.print(&out, r.Digest)
 	}
 	_, err := out.WriteTo(w)
 	return err

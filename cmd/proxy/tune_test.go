@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +38,16 @@ func TestTunedRecipesServeAtOnceAndImportedOnesAfterAProof(t *testing.T) {
 	if err != nil || strings.Contains(out+exported+string(stored), "424242") {
 		t.Fatalf("%v, or a literal was kept\n%s", err, exported)
 	}
+	explainShows := func(sql, want string, flags ...string) {
+		t.Helper()
+		out, err := runInProcess(t, append([]string{"explain", "--backend", db.Addr, "--user", "root", "--database", db.Database, sql}, flags...)...)
+		if err != nil || !regexp.MustCompile(want).MatchString(out) {
+			t.Errorf("explain %v: %v, or no %s in\n%s", flags, err, want, out)
+		}
+	}
+	const tried, unknown = `promoted: (?s:.*)\n +faster +[0-9.]+ ms +decorrelate_subquery`, "has not been searched"
+	explainShows(strings.Replace(query, "424242", "7", 1), tried, "--state-dir", staging)
+	explainShows("SELECT 1 FROM a", unknown, "--state-dir", staging)
 	writeSettings(t, file, exported)
 	if _, err := runInProcess(t, "recipes", "import", "--state-dir", production, file); err != nil {
 		t.Fatal(err)
@@ -61,6 +72,10 @@ func TestTunedRecipesServeAtOnceAndImportedOnesAfterAProof(t *testing.T) {
 			t.Errorf("the first call: got %+v, want %d rewritten", got, firstCalls)
 		}
 		testproxy.Eventually(t, "a rewritten call", func() bool { return call().RewrittenCalls > 0 })
+		if admin := strings.TrimPrefix(process.URL, "http://"); dir == staging {
+			explainShows(query, tried, "--admin", admin, "--state-dir", dir)
+			explainShows("SELECT 1 FROM a", unknown, "--admin", admin, "--state-dir", dir)
+		}
 		if _, err := runInProcess(t, "recipes", "export", "--state-dir", dir); err == nil || !strings.Contains(err.Error(), "another process") {
 			t.Errorf("exporting from a folder in use: %v", err)
 		}
