@@ -8,8 +8,16 @@
 #mode: auto
 
 # The folder that keeps proven recipes and the operator's controls across
-# restarts; without one they last until the process ends.
+# restarts; with neither this nor store, they last until the process ends.
 #state_dir: ""
+
+# A database in which several proxies share their controls and proofs, as
+# mysql://USER@HOST:PORT/DATABASE.
+#store: ""
+
+# A file that holds the password of the store's account;
+# PLANWRIGHT_STORE_PASSWORD takes precedence.
+#store_password_file: ""
 
 # Where clients connect: host:port, or the path of a Unix socket.
 #listen: 127.0.0.1:3307
@@ -68,6 +76,26 @@
 # Take every valid rewrite, gain or not: for testing.
 #force: false
 
+# TLS between the proxy and the shared store.
+store_tls:
+  # auto uses TLS when the store's server offers it; required always does; off
+  # never does.
+  #mode: auto
+
+  # When set, the store's certificate must be signed by this PEM authority and
+  # carry its name.
+  #ca_file: ""
+
+  # The name that the store's certificate must carry, if it is not the URL's
+  # host.
+  #server_name: ""
+
+  # A PEM client certificate shown to the store.
+  #cert_file: ""
+
+  # The PEM private key of store_tls.cert_file.
+  #key_file: ""
+
 # Comparisons of rewrites with their originals, and the verdicts drawn from
 # them.
 shadow:
@@ -76,7 +104,7 @@ shadow:
   #sample: -1
 
   # The share of any ten minutes that comparisons and background planning may
-  # take; 1 lifts the limit.
+  # take, on all proxies of a store together; 1 lifts the limit.
   #budget: 0.05
 
   # A replica to run comparisons on, in place of the backend.
@@ -112,7 +140,8 @@ shadow:
   # within a third of the budget.
   #tune: true
 
-  # How many shapes are stored in state_dir; those that matter least make room.
+  # How many shapes are stored in state_dir or store; those that matter least
+  # make room.
   #max_shapes: 5000
 
 tls:

@@ -24,13 +24,16 @@ func newControlCommand() *cobra.Command {
 		Short: "Look at a running proxy's shapes, and change what it does",
 		Long: `Control calls the API of a running proxy. Every change holds at once, and no
 connection is dropped. Run it as the proxy's OS user, and it finds the token that
-the proxy made. Otherwise give PLANWRIGHT_ADMIN_TOKEN or --token-file.`,
+the proxy made. Otherwise give PLANWRIGHT_ADMIN_TOKEN or --token-file.
+
+With --store it works on a fleet's shared store, and needs no proxy. A change
+reaches every proxy of the fleet within two seconds, either way.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	settings.AddFlag(control.PersistentFlags(), "admin", "admin.listen")
 	settings.AddFlag(control.PersistentFlags(), "token-file", "admin.token_file")
-	settings.AddFlag(control.PersistentFlags(), "state-dir", "state_dir")
+	addStoreFlags(control.PersistentFlags())
 	control.PersistentFlags().Bool("json", false, "Print the API's answer as it is")
 	add := func(use, short string, args cobra.PositionalArgs, run func(*adminClient, []string) error) {
 		control.AddCommand(&cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
@@ -52,6 +55,7 @@ the proxy made. Otherwise give PLANWRIGHT_ADMIN_TOKEN or --token-file.`,
 	add("mode [passthrough|shadow|rewrite|auto]", "Show the mode, or change it; one more cautious than the settings' outlasts a restart", cobra.MaximumNArgs(1), controlMode)
 	add("rules", "List the rules and whether each is on", cobra.NoArgs, listRules)
 	add("rule NAME on|off", "Switch a rule on or off; off outlasts a restart", cobra.ExactArgs(2), switchRule)
+	add("fleet", "List the proxies that share the store, and their totals", cobra.NoArgs, listMembers)
 	add("link", "Print an address that opens the page signed in", cobra.NoArgs, printSecret(admin.Link))
 	add("token", "Print the API's token", cobra.NoArgs, printSecret(func(_, token string) string { return token }))
 	return control

@@ -19,6 +19,7 @@ import (
 
 	"github.com/planwright/planwright/internal/admin"
 	"github.com/planwright/planwright/internal/admin/tokenfile"
+	"github.com/planwright/planwright/internal/settings"
 )
 
 // adminClient calls a running proxy's API for one command.
@@ -36,6 +37,19 @@ func newAdminClient(command *cobra.Command) (*adminClient, error) {
 	if err != nil {
 		return nil, err
 	}
+	named := func(flag string) bool { return command.Flag(flag).Changed }
+	if named("store") && named("admin") {
+		return nil, errors.New("give either --admin or --store")
+	}
+	client, err := newProxyClient(command, loaded)
+	// A store in the settings is used only where no proxy of this machine could be.
+	if loaded.Dispatch.Store.URL != "" && (named("store") || !named("admin") && (err != nil || client.token == "")) {
+		return newStoreClient(command, loaded)
+	}
+	return client, err
+}
+
+func newProxyClient(command *cobra.Command, loaded settings.Settings) (*adminClient, error) {
 	host, port, err := net.SplitHostPort(loaded.Admin.Listen)
 	if err != nil {
 		return nil, errors.New("the proxy's API has no address; give --admin HOST:PORT")
@@ -102,7 +116,9 @@ func (c *adminClient) request(method, path, body string) ([]byte, error) {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
+	if _, inProcess := c.http.Transport.(storeAPI); err != nil && inProcess {
+		return nil, errors.Unwrap(err)
+	} else if err != nil {
 		return nil, fmt.Errorf("no proxy answers at --admin %s: %w", c.base.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()

@@ -38,6 +38,7 @@ proposals DIGEST" shows them, and how each proposal is doing.`,
 	}
 	command.Flags().StringVar(&file, "sql", "", "A file that holds one SELECT, or - for standard input")
 	command.Flags().StringVar(&hints, "hints", "", "Hints for the client's own text, such as STRAIGHT_JOIN or optimizer_search_depth=1")
+	addAccountFlags(command)
 	command.MarkFlagsOneRequired("sql", "hints")
 	command.MarkFlagsMutuallyExclusive("sql", "hints")
 	return command

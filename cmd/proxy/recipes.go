@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -20,7 +21,7 @@ func init() { register(newRecipesCommand) }
 func newRecipesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "recipes",
-		Short: "Carry proven recipes from one state folder to another",
+		Short: "Carry proven recipes from one state folder or store to another",
 		Long: `Export writes the proven recipes of a state folder as JSON, without literals.
 Import makes them candidates in another, where each is proven again before a
 client gets it. No proxy may be using the folder meanwhile.`,
@@ -30,7 +31,7 @@ client gets it. No proxy may be using the folder meanwhile.`,
 		{Use: "export", Short: "Print the proven recipes", Args: cobra.NoArgs, RunE: exportRecipes},
 		{Use: "import FILE", Short: "Add a file's recipes as candidates; - is standard input", Args: cobra.ExactArgs(1), RunE: importRecipes},
 	} {
-		settings.AddFlag(sub.Flags(), "state-dir", "state_dir")
+		addStoreFlags(sub.Flags())
 		command.AddCommand(sub)
 	}
 	return command
@@ -38,17 +39,22 @@ client gets it. No proxy may be using the folder meanwhile.`,
 
 // openRegistry is for a command that runs once, and so cannot wait for a store that is in use.
 func openRegistry(config settings.Settings) (*registry.Registry, error) {
+	what := "the state folder"
+	if config.Dispatch.Store.URL != "" {
+		// The fleet's limits may be higher than this command's, which must evict nothing of theirs. The folder's totals are a proxy's.
+		what, config.Ledger.MaxShapes, config.Dispatch.Shadow.MaxShapes, config.Dispatch.StateDir = "the store", math.MaxInt, math.MaxInt, ""
+	}
 	opened := config.Dispatch.NewRegistry(config.Ledger, config.Optimization(), slog.New(slog.DiscardHandler))
 	if !opened.Loaded() {
-		return nil, errors.Join(opened.Flush(), opened.Close(), errors.New("the state folder cannot be used"))
+		return nil, errors.Join(opened.Flush(), opened.Close(), errors.New(what+" cannot be used"))
 	}
 	return opened, nil
 }
 
 func loadStateSettings(command *cobra.Command) (settings.Settings, error) {
 	config, err := loadSettings(command)
-	if err == nil && config.Dispatch.StateDir == "" {
-		err = errors.New("give --state-dir")
+	if err == nil && config.Dispatch.StateDir == "" && config.Dispatch.Store.URL == "" {
+		err = errors.New("give --state-dir or --store")
 	}
 	return config, err
 }
@@ -58,7 +64,7 @@ func exportRecipes(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(config.Dispatch.StateDir, filestore.FileName)); err != nil {
+	if _, err := os.Stat(filepath.Join(config.Dispatch.StateDir, filestore.FileName)); err != nil && config.Dispatch.Store.URL == "" {
 		return err
 	}
 	shapes, err := openRegistry(config)

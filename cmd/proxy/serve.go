@@ -35,7 +35,7 @@ switches, the log level and the certificates.`,
 	settings.AddFlag(command.Flags(), "listen", "listen")
 	settings.AddFlag(command.Flags(), "admin", "admin.listen")
 	settings.AddFlag(command.Flags(), "mode", "mode")
-	settings.AddFlag(command.Flags(), "state-dir", "state_dir")
+	addStoreFlags(command.Flags())
 	settings.AddFlag(command.Flags(), "shadow-sample", "shadow.sample")
 	settings.AddFlag(command.Flags(), "force", "force")
 	modes := cobra.FixedCompletions([]string{"passthrough", "shadow", "rewrite", "auto"}, cobra.ShellCompDirectiveNoFileComp)

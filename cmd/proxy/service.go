@@ -62,6 +62,7 @@ func (s *service) start() error {
 	}
 	s.started.Store(true)
 	s.run(s.relay.Serve)
+	s.registry.Join(s.profile)
 	s.log.Info("listening", "address", s.relay.Addr().String(), "backend", s.config.Relay.Backend,
 		"mode", s.dispatcher.Mode(), "version", version())
 	return nil

@@ -44,8 +44,8 @@ func newTuneCommand() *cobra.Command {
 		Short: "Search for each query's fastest plan by running candidates, and store the winners",
 		Long: `Tune reads what compare reads. For each query it runs other rewrites, join orders,
 indexes and optimizer strategies, proves the fastest afresh, and stores it in
---state-dir, so that serve sends it from the first call. It never runs a write,
-and keeps one of the server's processors busy until it is done.
+--state-dir or --store, so that serve sends it from the first call. It never
+runs a write, and keeps one of the server's processors busy until it is done.
 
 Ctrl-C ends the search, and keeps what was found. The exit status is 2 if a
 candidate's answer differed, and 1 if the run itself failed.`,
@@ -54,7 +54,7 @@ candidate's answer differed, and 1 if the run itself failed.`,
 	c.RunE = func(_ *cobra.Command, files []string) error { return c.run(files) }
 	addConnectionFlags(c.Command)
 	addSessionFlags(c.Command)
-	settings.AddFlag(c.Flags(), "state-dir", "state_dir")
+	addStoreFlags(c.Flags())
 	settings.AddFlag(c.Flags(), "timeout", "shadow.timeout")
 	c.Flags().DurationVar(&c.time, "time", 10*time.Minute, "How long to work at most; it ends sooner once nothing promising is left")
 	c.Flags().BoolVar(&c.asJSON, "json", false, "Print the report as JSON")
@@ -83,7 +83,7 @@ func (c *tuneCommand) run(files []string) (err error) {
 	if c.asJSON {
 		failure = errors.Join(failure, printJSON(c.OutOrStdout(), report))
 	} else {
-		printTuned(c.OutOrStdout(), report, config.Dispatch.StateDir)
+		printTuned(c.OutOrStdout(), report, config.Dispatch)
 	}
 	if failure == nil && slices.ContainsFunc(report.Shapes, func(r *tuner.Result) bool { return r.Verdict == tuner.Mismatch }) {
 		return exitMismatch
@@ -142,7 +142,7 @@ func (c *tuneCommand) collect(config settings.Settings, shapes *registry.Registr
 			}
 			digest := sqltext.Digest(state.Database, statement.SQL, state.Dialect())
 			shape := shapes.Find(digest)
-			if shape == nil {
+			if shape == nil || shape.Text() == "" {
 				shape = shapes.Open(registry.Identity{Digest: digest, Database: state.Database, Text: sqltext.Redact(statement.SQL, state.Dialect())})
 			}
 			place := offline.Place{File: file, Line: statement.Line}

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/planwright/planwright/internal/dispatch"
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/tuner"
 )
@@ -31,7 +32,7 @@ func (c *tuneCommand) newProgress() func(tuner.Progress) {
 	}
 }
 
-func printTuned(out io.Writer, report *tuneReport, stateDir string) {
+func printTuned(out io.Writer, report *tuneReport, kept dispatch.Config) {
 	const mostUnchanged = 20
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	counts, runs := map[tuner.Verdict]int{}, 0
@@ -63,9 +64,12 @@ func printTuned(out io.Writer, report *tuneReport, stateDir string) {
 	if counts[tuner.Proven] > 0 {
 		fmt.Fprintf(out, "The geometric mean of the proven gains over all shapes is %.2fx.\n", math.Exp(logSum/float64(len(report.Shapes))))
 	}
-	if stateDir == "" {
-		fmt.Fprintln(out, "Nothing was stored; give --state-dir to keep the recipes.")
-	} else {
-		fmt.Fprintf(out, "proxy serve --state-dir %s uses them.\n", stateDir)
+	switch {
+	case kept.Store.URL != "":
+		fmt.Fprintf(out, "Every proxy with --store %s uses them.\n", kept.Store.URL)
+	case kept.StateDir != "":
+		fmt.Fprintf(out, "proxy serve --state-dir %s uses them.\n", kept.StateDir)
+	default:
+		fmt.Fprintln(out, "Nothing was stored; give --state-dir or --store to keep the recipes.")
 	}
 }

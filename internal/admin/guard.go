@@ -37,7 +37,7 @@ type guard struct {
 
 // lists are the routes that hold no literals, no definitions and no estimates
 // of rows. Any other route needs the token, whoever asks.
-var lists = []string{"/api/status", "/api/traffic", "/api/queries", "/api/mode", "/api/rules"}
+var lists = []string{"/api/status", "/api/traffic", "/api/queries", "/api/mode", "/api/rules", "/api/fleet"}
 
 func (g *guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

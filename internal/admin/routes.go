@@ -10,7 +10,10 @@ import (
 //go:embed page
 var pageFiles embed.FS
 
-func (s *Server) routes() http.Handler {
+// API returns the routes under /api/ for a caller in the same process, who needs no token.
+func API(options Options) http.Handler { return (&Server{options: options}).api() }
+
+func (s *Server) api() http.Handler {
 	api := http.NewServeMux()
 	api.HandleFunc("GET /api/status", s.status)
 	api.HandleFunc("GET /api/traffic", s.traffic)
@@ -23,15 +26,19 @@ func (s *Server) routes() http.Handler {
 	api.HandleFunc("GET /api/queries/{digest}/proposals", s.proposals)
 	api.HandleFunc("POST /api/queries/{digest}/proposals", s.controlled(s.propose))
 	api.HandleFunc("DELETE /api/queries/{digest}/proposals/{id}", s.controlled(s.withdrawProposal))
+	api.HandleFunc("GET /api/fleet", s.fleet)
 	api.HandleFunc("GET /api/advice", s.advice)
 	api.HandleFunc("GET /api/mode", s.mode)
 	api.HandleFunc("PUT /api/mode", s.controlled(s.setMode))
 	api.HandleFunc("GET /api/rules", s.controlled(s.rules))
 	api.HandleFunc("PUT /api/rules/{name}", s.controlled(s.setRule))
 	api.HandleFunc("POST /api/explain", s.explain)
+	return api
+}
 
+func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/api/", s.guard.protect(api))
+	mux.Handle("/api/", s.guard.protect(s.api()))
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.Handle("GET /metrics", s.options.Telemetry.Handler())

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/planwright/planwright/internal/registry"
 )
 
 // budgetWindow is the stretch of time over which the budget's share holds.
@@ -13,14 +15,12 @@ const budgetWindow = 10 * time.Minute
 // start, so that a new proxy proves its best finds at once.
 type budget struct {
 	share float64
+	// trials, if set, returns what comparisons have spent, in a fleet those of all
+	// proxies, and into how many parts the budget is cut.
+	trials func() (spent []registry.Spending, parts int)
 
 	mu       sync.Mutex
-	spending []spending // by when they expire
-}
-
-type spending struct {
-	amount  time.Duration
-	expires time.Time
+	spending []registry.Spending // by when they expire
 }
 
 func (b *budget) lifted() bool { return b.share >= 1 }
@@ -28,37 +28,52 @@ func (b *budget) lifted() bool { return b.share >= 1 }
 // whole is what may be spent in one window.
 func (b *budget) whole() time.Duration { return time.Duration(b.share * float64(budgetWindow)) }
 
-// spend books work that has just ended. More than a whole window's worth takes longer to expire.
+// lasts is how long work counts. More than a whole window's worth takes longer to expire.
+func (b *budget) lasts(amount time.Duration) time.Duration {
+	return max(budgetWindow, time.Duration(float64(amount)/b.share))
+}
+
+// spend books work that has just ended, on this proxy alone.
 func (b *budget) spend(amount time.Duration) {
 	if b.lifted() {
 		return
 	}
 	// Whole seconds keep the list short.
-	expires := time.Now().Add(max(budgetWindow, time.Duration(float64(amount)/b.share))).Truncate(time.Second).Add(time.Second)
+	expires := time.Now().Add(b.lasts(amount)).Truncate(time.Second).Add(time.Second)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	at, found := slices.BinarySearchFunc(b.spending, expires, func(s spending, t time.Time) int { return s.expires.Compare(t) })
+	at, found := slices.BinarySearchFunc(b.spending, expires, func(s registry.Spending, t time.Time) int { return s.Expires.Compare(t) })
 	if !found {
-		b.spending = slices.Insert(b.spending, at, spending{expires: expires})
+		b.spending = slices.Insert(b.spending, at, registry.Spending{Expires: expires})
 	}
-	b.spending[at].amount += amount
+	b.spending[at].Amount += amount
 }
 
 // credit is what the budget has left at one moment.
 type credit struct {
 	whole, left time.Duration
 	lifted      bool
-	spending    []spending
+	spending    []registry.Spending
 }
 
 func (b *budget) credit() credit {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	b.spending = slices.DeleteFunc(b.spending, func(s spending) bool { return !s.expires.After(now) })
-	c := credit{whole: b.whole(), left: b.whole(), lifted: b.lifted(), spending: slices.Clone(b.spending)}
-	for _, s := range b.spending {
-		c.left -= s.amount
+	b.spending = slices.DeleteFunc(b.spending, func(s registry.Spending) bool { return !s.Expires.After(now) })
+	c := credit{whole: b.whole(), lifted: b.lifted(), spending: slices.Clone(b.spending)}
+	if b.trials != nil && !c.lifted {
+		spent, parts := b.trials()
+		// Planning is a part of this proxy's whole budget, however that is cut.
+		for i := range c.spending {
+			c.spending[i].Amount /= time.Duration(parts)
+		}
+		c.whole, c.spending = c.whole/time.Duration(parts), append(c.spending, spent...)
+		slices.SortFunc(c.spending, func(a, b registry.Spending) int { return a.Expires.Compare(b.Expires) })
+	}
+	c.left = c.whole
+	for _, s := range c.spending {
+		c.left -= s.Amount
 	}
 	return c
 }
@@ -80,7 +95,7 @@ func (c credit) due(needed time.Duration) (due time.Time) {
 		if c.lifted || c.left >= needed {
 			break
 		}
-		c.left, due = c.left+s.amount, s.expires
+		c.left, due = c.left+s.Amount, s.Expires
 	}
 	return due
 }

@@ -4,25 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/registry"
 	"github.com/planwright/planwright/internal/registry/filestore"
+	"github.com/planwright/planwright/internal/registry/sqlstore"
 )
 
 // Config holds the dispatcher's settings.
 type Config struct {
-	Mode     string       `mapstructure:"mode" help:"What to do with a rewrite: auto (send it once it is proven), shadow (compare it, never send it), rewrite (send it on the estimates' word) or passthrough (do not look)."`
-	StateDir string       `mapstructure:"state_dir" help:"The folder that keeps proven recipes and the operator's controls across restarts; without one they last until the process ends."`
-	Shadow   ShadowConfig `mapstructure:"shadow" help:"Comparisons of rewrites with their originals, and the verdicts drawn from them."`
+	Mode     string          `mapstructure:"mode" help:"What to do with a rewrite: auto (send it once it is proven), shadow (compare it, never send it), rewrite (send it on the estimates' word) or passthrough (do not look)."`
+	StateDir string          `mapstructure:"state_dir" help:"The folder that keeps proven recipes and the operator's controls across restarts; with neither this nor store, they last until the process ends."`
+	Store    sqlstore.Config `mapstructure:",squash"`
+	Shadow   ShadowConfig    `mapstructure:"shadow" help:"Comparisons of rewrites with their originals, and the verdicts drawn from them."`
 }
 
 // ShadowConfig holds the settings of comparisons.
 type ShadowConfig struct {
 	Sample     float64       `mapstructure:"sample" help:"The share of calls that are compared, from 0 to 1; -1 means as many as the proofs need, and in rewrite mode only those that turn slow."`
-	Budget     float64       `mapstructure:"budget" help:"The share of any ten minutes that comparisons and background planning may take; 1 lifts the limit."`
+	Budget     float64       `mapstructure:"budget" help:"The share of any ten minutes that comparisons and background planning may take, on all proxies of a store together; 1 lifts the limit."`
 	Backend    string        `mapstructure:"backend" help:"A replica to run comparisons on, in place of the backend."`
 	Workers    int           `mapstructure:"workers" help:"How many comparisons may run at once, besides an urgent one."`
 	Queue      int           `mapstructure:"queue" help:"How many comparisons may wait; beyond that the least useful is dropped and counted."`
@@ -33,7 +36,7 @@ type ShadowConfig struct {
 	Candidates int           `mapstructure:"candidates" help:"How many of a statement's rewrites are raced against each other."`
 	Recheck    time.Duration `mapstructure:"recheck" help:"The longest that a settled shape goes between comparisons."`
 	Tune       bool          `mapstructure:"tune" help:"In auto mode, search for faster plans for the shapes that take most time, within a third of the budget."`
-	MaxShapes  int           `mapstructure:"max_shapes" help:"How many shapes are stored in state_dir; those that matter least make room."`
+	MaxShapes  int           `mapstructure:"max_shapes" help:"How many shapes are stored in state_dir or store; those that matter least make room."`
 }
 
 // sampleByMode is the Sample that leaves the choice to the mode.
@@ -41,7 +44,7 @@ const sampleByMode = -1
 
 // DefaultConfig returns the default settings.
 func DefaultConfig() Config {
-	return Config{Mode: string(registry.Auto), Shadow: ShadowConfig{
+	return Config{Mode: string(registry.Auto), Store: sqlstore.DefaultConfig(), Shadow: ShadowConfig{
 		Sample: sampleByMode, Budget: 0.05, Workers: 1, Queue: 256, Timeout: 30 * time.Second,
 		Samples: 1, MinSpeedup: 1.2, Candidates: 3, Recheck: 5 * time.Minute, Tune: true, MaxShapes: 5000,
 	}}
@@ -92,10 +95,20 @@ func (c Config) NewRegistry(limits registry.Config, optimization optimizer.Setti
 		},
 	}
 	if c.StateDir != "" {
-		options.Store = filestore.New(c.StateDir)
 		options.Accounts = filepath.Join(c.StateDir, "accounts.json")
-	} else {
-		log.Info("proofs and controls will be lost at a restart; set state_dir to keep them")
+	}
+	switch {
+	case c.Store.URL != "":
+		shared := sqlstore.New(c.Store)
+		options.Store, options.Roster = shared, shared
+		if _, err := os.Stat(filepath.Join(c.StateDir, filestore.FileName)); err == nil && c.StateDir != "" {
+			log.Warn("with a shared store, the blocks and proofs in state_dir are not used; `proxy store import` moves them, and the file can then be removed",
+				"file", filepath.Join(c.StateDir, filestore.FileName))
+		}
+	case c.StateDir != "":
+		options.Store = filestore.New(c.StateDir)
+	default:
+		log.Info("proofs and controls will be lost at a restart; set state_dir or store to keep them")
 	}
 	return registry.New(options)
 }

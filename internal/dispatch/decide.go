@@ -14,7 +14,7 @@ import (
 func (d *Dispatcher) shapeOf(request *optimizer.Request, database string) *registry.Shape {
 	digest := request.Digest(database)
 	shape := d.registry.Find(digest)
-	if shape == nil {
+	if shape == nil || shape.Text() == "" {
 		shape = d.registry.Open(registry.Identity{Digest: digest, Database: database, Text: request.Redacted()})
 	}
 	shape.Inherit(func() string {

@@ -68,7 +68,7 @@ func New(config ShadowConfig, options Options) *Dispatcher {
 		d.provider = options.Catalog
 	}
 	d.optimizer = optimizer.New(d.provider, options.Optimizer, options.Logger)
-	d.comparisons = &queue{limit: config.Queue, budget: &budget{share: config.Budget}, rate: d.rateComparison}
+	d.comparisons = &queue{limit: config.Queue, budget: &budget{share: config.Budget, trials: d.registry.Spent}, rate: d.rateInFleet}
 	d.plans = &queue{limit: config.Queue, budget: &budget{share: config.Budget * planningPart}, rate: d.ratePlanning}
 	if d.comparisons.budget.lifted() {
 		d.plans.budget = d.comparisons.budget
@@ -96,6 +96,7 @@ func (d *Dispatcher) Open(conn session.Client) proxy.Adviser {
 // Readings returns what the metrics and the page show of the dispatcher and its catalog.
 func (d *Dispatcher) Readings() telemetry.Readings {
 	readings := telemetry.Readings{Mode: d.Mode(), ShadowQueue: d.plans.len() + d.comparisons.len(), StoreProblem: d.registry.Problem()}
+	readings.FleetSize = d.registry.FleetSize()
 	readings.CacheEntries, _ = d.optimizer.CacheSize()
 	if snapshot := d.provider.Snapshot(); snapshot != nil {
 		readings.Flavor = snapshot.Server().Name()

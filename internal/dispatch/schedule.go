@@ -166,7 +166,7 @@ func (d *Dispatcher) rateComparison(j *job, c credit) rating {
 	}
 	r := rating{need: task.Need, worth: task.Worth, cost: cost, yield: settledYield}
 	if task.Need >= registry.Unproven {
-		r.yield = float64(task.Worth) / float64(max(cost, 1)) / float64(task.Rounds)
+		r.yield = float64(d.fleetWorth(j.shape, task.Worth)) / float64(max(cost, 1)) / float64(task.Rounds)
 	} else if task.Young {
 		r.yield = youngYield
 	}

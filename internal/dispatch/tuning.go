@@ -31,6 +31,8 @@ type tuning struct {
 	// proofs counts the comparisons that are running and must not be disturbed.
 	proofs    int
 	interrupt context.CancelFunc
+	// leased, which belongs to the worker, holds the shapes that no other proxy may search.
+	leased map[*heldShape]bool
 }
 
 // heldShape is a shape with some of its calls, which stay in memory until its search has ended.
@@ -144,7 +146,7 @@ func (d *Dispatcher) tune(ctx context.Context, worker *shadow.Worker) {
 	const rest, patience = 250 * time.Millisecond, 40
 	defer worker.Close()
 	searcher := tuner.New(d.optimizer, tuner.Config{Timeout: d.searchTimeout(), MinSpeedup: d.config.MinSpeedup, Patience: patience})
-	for ctx.Err() == nil {
+	for d.tuning.leased = map[*heldShape]bool{}; ctx.Err() == nil; d.releaseSearches() {
 		step, cancel := context.WithCancel(d.active.Load().ctx)
 		h := d.nextSearch(searcher, cancel)
 		worked := h != nil && d.takeStep(step, worker, h)
@@ -166,8 +168,7 @@ func (d *Dispatcher) nextSearch(searcher *tuner.Tuner, interrupt context.CancelF
 	}
 	c, most := d.comparisons.budget.credit(), 0.0
 	for _, h := range held {
-		// A search never costs the server more than the shape's own calls have.
-		if !c.lifted && (h.spent >= h.shape.ServerTime() || c.left < min(c.whole*2/3+h.search.Cost(), c.whole*19/20)) {
+		if !h.fits(c) || !d.tuning.leased[h] && !d.registry.MayLease(searchOf(h.shape)) {
 			continue
 		}
 		if worth := h.search.Promise() * float64(h.shape.Calls()); next == nil || worth > most {
@@ -175,6 +176,11 @@ func (d *Dispatcher) nextSearch(searcher *tuner.Tuner, interrupt context.CancelF
 		}
 	}
 	return next
+}
+
+// fits reports whether the budget allows a step. A search never costs the server more than the shape's own calls have.
+func (h *heldShape) fits(c credit) bool {
+	return c.lifted || h.spent < h.shape.ServerTime() && c.left >= min(c.whole*2/3+h.search.Cost(), c.whole*19/20)
 }
 
 // review lets go of the calls that are of no more use, and hands the new ones to
@@ -187,8 +193,8 @@ func (t *tuning) review(searcher *tuner.Tuner, tunes bool, interrupt context.Can
 		if calls := h.shape.Calls(); calls != h.counted {
 			h.counted, h.countedAt = calls, time.Now()
 		}
-		// A call may have been on its way while the last search ended.
-		isLate := h.search == nil && !h.shape.WantsSearch()
+		// A call may have been on its way while the last search ended, here or on another proxy.
+		isLate := h.spent == 0 && !h.shape.WantsSearch()
 		return !tunes || isLate || !h.shape.MaySearch() || time.Since(h.countedAt) > longestIdle
 	})
 	for _, h := range t.held {
@@ -207,6 +213,10 @@ func (t *tuning) review(searcher *tuner.Tuner, tunes bool, interrupt context.Can
 
 // takeStep reports whether the next one may follow at once.
 func (d *Dispatcher) takeStep(ctx context.Context, worker *shadow.Worker, h *heldShape) (worked bool) {
+	end := d.leaseStep(h)
+	if end == nil {
+		return false
+	}
 	start, panicked := time.Now(), true
 	d.survive(worker, func() {
 		worked = h.search.Step(ctx, worker) == nil
@@ -215,7 +225,7 @@ func (d *Dispatcher) takeStep(ctx context.Context, worker *shadow.Worker, h *hel
 	took := time.Since(start)
 	h.spent += took
 	d.options.Telemetry.ShadowBusy(took)
-	d.comparisons.budget.spend(took)
+	defer end(took)
 	if panicked {
 		h.shape.NoteSearch(registry.Search{Time: time.Now(), Finished: true, Result: "the search failed"})
 	}

@@ -35,7 +35,13 @@ func (d *Dispatcher) startWorkers(ctx context.Context) {
 func (d *Dispatcher) work(ctx context.Context, q *queue, least registry.Need, worker *shadow.Worker, do func(context.Context, *shadow.Worker, *job)) {
 	defer worker.Close()
 	for j := q.next(ctx, least); j != nil; j = q.next(ctx, least) {
-		start, slot := time.Now(), j.slot
+		slot := j.slot
+		end := d.lease(q, j)
+		if end == nil {
+			q.done(slot)
+			continue
+		}
+		start := time.Now()
 		d.survive(worker, func() {
 			if q == d.comparisons {
 				defer d.tuning.yield(j.rating.need)()
@@ -44,10 +50,7 @@ func (d *Dispatcher) work(ctx context.Context, q *queue, least registry.Need, wo
 		})
 		took := time.Since(start)
 		d.options.Telemetry.ShadowBusy(took)
-		d.comparisons.budget.spend(took)
-		if q.budget != d.comparisons.budget {
-			q.budget.spend(took)
-		}
+		end(took)
 		q.done(slot)
 	}
 }

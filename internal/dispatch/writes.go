@@ -63,7 +63,7 @@ func (a *adviser) relayedShape(s *proxy.Statement, took time.Duration) *registry
 		known = &knownDigest{hash, sqltext.Digest(database, sql, s.Dialect)}
 		slot.Store(known)
 	}
-	if shape := a.registry.Find(known.digest); shape != nil {
+	if shape := a.registry.Find(known.digest); shape != nil && shape.Text() != "" {
 		return shape
 	}
 	text := sqltext.Redact(sql, s.Dialect)

@@ -33,6 +33,7 @@ func (p *planning) offer(band string) recipe.Offer {
 		statistics = binary.LittleEndian.AppendUint64(statistics, versionOf(p.snapshot.Of(table)).statistics)
 	}
 	offer.Definitions = xxhash.Sum64(definitions)
+	offer.Environment = xxhash.Sum64(fmt.Append(nil, offer.Definitions, p.Server()))
 	offer.Conditions = xxhash.Sum64(fmt.Append(statistics, offer.Definitions, p.Server()))
 	return offer
 }

@@ -9,6 +9,8 @@ type Offer struct {
 	// Facts is what the answers rest on, and Definitions changes whenever they may have.
 	Facts       Facts
 	Definitions uint64
+	// Environment is the same for all proxies that see the same definitions and version of the server.
+	Environment uint64
 	// Conditions changes with whatever could alter speed: an index, the
 	// statistics, the server's version.
 	Conditions uint64

@@ -3,6 +3,7 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -23,28 +24,39 @@ func (r *Registry) Pin(digest string) error {
 		if err := s.pinProposal(); err != nil {
 			return err
 		}
-		s.record.Control = Pinned
+		s.record.setControl(Pinned)
 		s.changed(change{to: Pinned, why: byOperator})
 		return nil
 	})
 }
 
-// Block keeps a shape from being rewritten or compared.
+// Block keeps a shape from being rewritten or compared. No proxy need have seen it yet.
 func (r *Registry) Block(digest string) error {
-	return r.control(digest, func(s *Shape) error {
-		s.record.Control = Blocked
+	if !r.Loaded() {
+		return fmt.Errorf("%w: %s", ErrStore, r.Problem())
+	}
+	if r.Find(digest) == nil && !digestPattern.MatchString(digest) {
+		return fmt.Errorf("shape %q: %w; a digest has 16 digits from 0 to f", digest, ErrNotFound)
+	}
+	return r.order(true, func() error {
+		s := r.Open(Identity{Digest: digest}).lock()
+		defer s.mu.Unlock()
+		s.record.setControl(Blocked)
 		s.changed(change{to: Blocked, why: byOperator})
 		return nil
 	})
 }
+
+var digestPattern = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 // Reset forgets a shape's evidence, pin, block and quarantine.
 func (r *Registry) Reset(digest string) error {
 	return r.control(digest, func(s *Shape) error {
 		s.creditRest()
 		record := &s.record
-		record.Search = nil
-		record.Control, record.Quarantine, record.Verdicts, s.comparisons = "", "", Verdicts{}, nil
+		record.setControl("")
+		record.Search, record.Elsewhere, record.Epoch = nil, nil, record.Epoch+1
+		record.Quarantine, record.Verdicts, s.comparisons = "", Verdicts{}, nil
 		s.foundRows = 0
 		for _, e := range record.Recipes {
 			e.Quarantine, e.Answers = "", nil
@@ -70,8 +82,8 @@ func (r *Registry) Prove(digest string) error {
 		case e == nil && s.last.Plan != nil:
 			return errors.New("the shape has no rewrite to prove")
 		}
-		s.queue.first, s.queue.due = true, s.opened
-		if s.reopenLosers() {
+		s.record.First, s.queue.due = true, s.opened
+		if s.touch(); s.reopenLosers() {
 			s.changed(change{to: Proving, why: "put first by the operator"})
 		}
 		return nil
@@ -96,22 +108,37 @@ func (r *Registry) control(digest string, apply func(*Shape) error) error {
 	if !r.Loaded() {
 		return fmt.Errorf("%w: %s", ErrStore, r.Problem())
 	}
-	s := r.Find(digest)
-	if s == nil {
-		return fmt.Errorf("shape %q: %w", digest, ErrNotFound)
-	}
-	s = s.lock()
-	err := apply(s)
-	s.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	return r.flushControl()
+	return r.order(false, func() error {
+		s := r.Find(digest)
+		if s == nil {
+			return fmt.Errorf("shape %q: %w", digest, ErrNotFound)
+		}
+		s = s.lock()
+		defer s.mu.Unlock()
+		return apply(s)
+	})
 }
 
-func (r *Registry) flushControl() error {
-	if err := r.Flush(); err != nil {
-		return fmt.Errorf("%w: the change holds for now, but a restart would lose it until it can be stored: %w", ErrStore, err)
+// order applies a control, and returns once that is stored. It first reads what
+// others have ordered, or it would be taken to conflict with that, and lose. A
+// stop wins every conflict, so it takes effect without waiting for the store.
+func (r *Registry) order(isStop bool, apply func() error) error {
+	var failure error
+	if r.shared() && !isStop {
+		failure = r.Flush()
+	}
+	if err := apply(); err != nil {
+		return err
+	}
+	if failure == nil {
+		failure = r.Flush()
+	}
+	return unstored(failure)
+}
+
+func unstored(failure error) error {
+	if failure != nil {
+		return fmt.Errorf("%w: the change holds on this proxy, but a restart would lose it until it can be stored: %w", ErrStore, failure)
 	}
 	return nil
 }

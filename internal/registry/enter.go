@@ -12,6 +12,9 @@ import (
 // enter makes sure that each candidate has an entry and a proof, and makes the
 // offer's band the latest.
 func (s *Shape) enter(offer *recipe.Offer) *Band {
+	if s.entered = true; offer.Environment != s.record.Environment {
+		s.followEnvironment(offer)
+	}
 	band := s.latestBand(offer.Band)
 	for i := range offer.Candidates {
 		c := &offer.Candidates[i]
@@ -93,7 +96,7 @@ func (s *Shape) dropOneRecipe(offer *recipe.Offer) {
 	r := &s.record
 	at := slices.IndexFunc(r.Recipes, func(e *Entry) bool {
 		offered := slices.ContainsFunc(offer.Candidates, func(c recipe.Candidate) bool { return c.ID == e.ID })
-		return !offered && !s.awaitsProof(e) && !e.blamesRules() && s.promotedAnywhere(e.ID) == nil
+		return !offered && !s.awaitsProof(e) && !e.blamesRules() && s.promotedAnywhere(e.ID) == nil && !r.promotedElsewhere(e.ID)
 	})
 	if at < 0 {
 		return
@@ -143,14 +146,14 @@ func (s *Shape) Inherit(formerDigest func() string) {
 	if inherited == nil || !inherited.Partial || slices.Contains(s.record.Inherited, former.digest) {
 		return
 	}
-	s.record.Merge(inherited)
+	s.record.Join(inherited)
 	s.record.Inherited = append(s.record.Inherited, former.digest)
 	s.touch()
 }
 
-// Merge adds what another record of the same shape says. A block or a
-// quarantine in either holds, and of two proofs the one against the recipe.
-func (r *Record) Merge(other *Record) {
+// Join adds a record of format 1 that has turned out to be of the same shape. A block
+// or a quarantine in either holds, and of two proofs the one against the recipe.
+func (r *Record) Join(other *Record) {
 	if r.Control == "" || other.Control == Blocked {
 		r.Control = other.Control
 	}

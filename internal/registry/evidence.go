@@ -22,7 +22,7 @@ type Trial struct {
 // stored by the time that it returns, if the store allows.
 func (s *Shape) Compared(trial Trial) {
 	if s.compared(trial) {
-		_ = s.registry.Flush() // Problem tells of a failure, and it is tried again.
+		s.registry.flushUnlessDown()
 	}
 }
 
@@ -40,7 +40,7 @@ func (s *Shape) compared(trial Trial) (changed bool) {
 	for _, run := range trial.Runs {
 		p := band.proof(run.Recipe)
 		before, wasSuspended, wasSent := p.State, p.suspended(), s.provenSpeedup(p) > 0 || p.suspect
-		p.Compared, p.Conditions = time.Now(), trial.Offer.Conditions
+		p.Compared, p.Conditions, p.adopted = time.Now(), trial.Offer.Conditions, false
 		p.flattered = p.flattered || len(trial.Runs) > 1 || run.Recorded
 		if p.Checks++; !slices.Contains(p.literals, trial.Literals) {
 			p.literals = keepLast(p.literals, trial.Literals, keptTimes)
@@ -104,7 +104,7 @@ func (s *Shape) judge(band *Band, p *Proof, run, best Run, literals uint64, wasS
 // yieldFirstPlace ends an operator's priority once nothing is left to prove.
 func (s *Shape) yieldFirstPlace(band *Band) {
 	unsettled := func(p *Proof) bool { return p.State == Proving && s.inPlay(p) && !s.lacksOnlyRows(p) }
-	s.queue.first = s.queue.first && slices.ContainsFunc(band.Proofs, unsettled)
+	s.record.First = s.record.First && slices.ContainsFunc(band.Proofs, unsettled)
 }
 
 // closeRace spares the server the proof of recipes that were slower than a promoted one.
@@ -150,6 +150,9 @@ func (s *Shape) quarantine(band *Band, runs []Run) (found bool) {
 		e := r.entry(run.Recipe)
 		e.Quarantine = "the answers differed: " + run.Reason
 		s.restart(func(p *Proof) bool { return p.Recipe == e.ID || !e.isProposal() })
+		if r.Epoch++; !e.isProposal() {
+			r.Elsewhere = nil
+		}
 		if len(slices.DeleteFunc(slices.Clone(r.Recipes), func(e *Entry) bool { return !e.blamesRules() })) >= maxQuarantined {
 			r.Quarantine = e.Quarantine
 		}

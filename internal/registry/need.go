@@ -27,7 +27,6 @@ const (
 
 // queueing is where a shape stands with the comparisons.
 type queueing struct {
-	first bool
 	// due is when the budget is expected to allow the next one.
 	due time.Time
 	// stuck says why there can be none.
@@ -50,6 +49,9 @@ func (s *Shape) needOf(p *Proof, offer *recipe.Offer, literals uint64) Need {
 	if !s.inPlay(p) {
 		return NoNeed
 	}
+	if p.adopted {
+		p.takeAsCompared(offer, literals)
+	}
 	policy, known := s.registry.options.Policy, slices.Contains(p.literals, literals)
 	wait := policy.Recheck << min(p.Demotions, 6)
 	if s.isProposal(p) && p.State == Promoted {
@@ -60,7 +62,7 @@ func (s *Shape) needOf(p *Proof, offer *recipe.Offer, literals uint64) Need {
 		return Urgent
 	case p.suspended():
 		return NoNeed
-	case s.queue.first && (p.State == Proving || p.State == Promoted):
+	case s.record.First && (p.State == Proving || p.State == Promoted):
 		return First
 	case p.State == Proving && (!s.lacksOnlyRows(p) || !known && s.needOfUnproven(p) == Recheck):
 		return s.needOfUnproven(p)

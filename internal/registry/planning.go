@@ -96,7 +96,7 @@ func (s *Shape) WhereToPlan() Where {
 	switch {
 	case sends && (control == Pinned || s.repaysPlanning()):
 		return Foreground
-	case s.planning.fruitless >= freePlannings && s.ServerTime()-s.planning.spent < timesAsMuch*s.planning.took && !s.queue.first:
+	case s.planning.fruitless >= freePlannings && s.ServerTime()-s.planning.spent < timesAsMuch*s.planning.took && !s.record.First:
 		return Nowhere
 	case sends && mode == Rewrite:
 		return Foreground
@@ -119,16 +119,24 @@ func (s *Shape) Replayable() []*recipe.Recipe {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var recipes []*recipe.Recipe
+	for _, e := range s.replayable() {
+		recipes = append(recipes, e.Recipe)
+	}
+	return recipes
+}
+
+func (s *Shape) replayable() (entries []*Entry) {
 	var pinned *Entry
 	if s.record.Control == Pinned {
 		pinned, _ = s.leader()
 	}
 	for _, e := range s.record.Recipes {
-		if e.Recipe != nil && s.usable(e) && (e == pinned || s.promotedAnywhere(e.ID) != nil || s.awaitsProof(e)) {
-			recipes = append(recipes, e.Recipe)
+		proven := s.promotedAnywhere(e.ID) != nil || s.record.promotedElsewhere(e.ID)
+		if e.Recipe != nil && s.usable(e) && (e == pinned || proven || s.awaitsProof(e)) {
+			entries = append(entries, e)
 		}
 	}
-	return recipes
+	return entries
 }
 
 // MayTake reports whether the shape's next call may take so long: its last one did, or it has had none.

@@ -72,6 +72,8 @@ type Proof struct {
 	// flattered says that a timing may owe its lead to luck among rivals, or to
 	// a client's call that found the server's cache cold.
 	flattered bool
+	// adopted says that the evidence is another proxy's, and no call has met it here.
+	adopted bool
 	// literals holds hashes of the values that it was last compared with.
 	literals []uint64
 	watch

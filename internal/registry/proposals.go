@@ -57,7 +57,7 @@ func (r *Registry) Propose(digest string, proposed *proposal.Proposal, shown *re
 		if err := s.add(made, shown); err != nil {
 			return err
 		}
-		s.queue.first, s.queue.due = true, s.opened
+		s.record.First, s.queue.due = true, s.opened
 		s.changed(change{to: Proving, recipe: made.ID(), why: "proposed by the operator"})
 		return nil
 	})
@@ -71,7 +71,7 @@ func (r *Registry) WithdrawProposal(digest, id string) error {
 			return fmt.Errorf("proposal %q: %w", id, ErrNotFound)
 		}
 		if e.isPinned() && s.record.Control == Pinned {
-			s.record.Control = "" // The pin was not meant for whatever leads next.
+			s.record.setControl("") // The pin was not meant for whatever leads next.
 		}
 		s.withdraw(id)
 		if e.Answers = nil; s.last.Plan != nil && s.last.Plan.Proposed {

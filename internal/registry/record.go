@@ -19,12 +19,21 @@ type Record struct {
 	Text     string `json:"text"`
 	// Control is the operator's Pinned or Blocked, if any.
 	Control State `json:"control,omitempty"`
+	// Controls counts the pins, blocks and resets, and Epoch the resets and
+	// quarantines, each of which voids the evidence. Merging goes by them.
+	Controls uint64 `json:"controls,omitempty"`
+	Epoch    uint64 `json:"epoch,omitempty"`
+	// First says that the operator wants it proven before all others.
+	First bool `json:"first,omitempty"`
 	// Quarantine, if set, says why no recipe of the shape may be used.
 	Quarantine string   `json:"quarantine,omitempty"`
 	Recipes    []*Entry `json:"recipes,omitempty"`
 	// Bands ends with that of the latest call.
 	Bands    []*Band  `json:"bands,omitempty"`
 	Verdicts Verdicts `json:"verdicts"`
+	// Environment is where Bands were measured, and Elsewhere the evidence of others, oldest first.
+	Environment uint64      `json:"environment,omitempty"`
+	Elsewhere   []*Evidence `json:"elsewhere,omitempty"`
 	// Search is replaced whole, and never changed.
 	Search *Search `json:"search,omitempty"`
 	// Partial marks a record of format 1 whose text was stored only in part, so
@@ -91,6 +100,15 @@ func (t Times) median() time.Duration {
 	sorted := append(room[:0], t...)
 	slices.Sort(sorted)
 	return sorted[(len(t)-1)/2]
+}
+
+func (r *Record) identity(digest string) Identity {
+	return Identity{Digest: digest, Database: r.Database, Text: r.Text}
+}
+
+func (r *Record) setControl(control State) {
+	r.Control = control
+	r.Controls++
 }
 
 func (r *Record) entry(id string) *Entry {
@@ -163,8 +181,14 @@ func (r *Record) Valid() bool {
 	if r.Control != "" && r.Control != Pinned && r.Control != Blocked || slices.Contains(r.Recipes, nil) {
 		return false
 	}
-	isBroken := func(p *Proof) bool {
-		return p == nil || r.entry(p.Recipe) == nil || len(p.Original) != len(p.Rewritten)
+	isBroken := func(b *Band) bool {
+		return b == nil || slices.ContainsFunc(b.Proofs, func(p *Proof) bool { return p == nil || len(p.Original) != len(p.Rewritten) })
 	}
-	return !slices.ContainsFunc(r.Bands, func(b *Band) bool { return b == nil || slices.ContainsFunc(b.Proofs, isBroken) })
+	if slices.ContainsFunc(r.Bands, isBroken) ||
+		slices.ContainsFunc(r.Elsewhere, func(e *Evidence) bool { return e == nil || slices.ContainsFunc(e.Bands, isBroken) }) {
+		return false
+	}
+	valid := true
+	r.eachProof(func(p *Proof) { valid = valid && r.entry(p.Recipe) != nil })
+	return valid
 }

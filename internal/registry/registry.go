@@ -5,6 +5,7 @@ package registry
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"maps"
@@ -42,6 +43,8 @@ type Options struct {
 	Switches Switches
 	// Store is nil if nothing is to outlast the process.
 	Store Store
+	// Roster is nil unless other proxies share the store.
+	Roster Roster
 	// Accounts names the file that keeps the counts and times, if any.
 	Accounts string
 	Logger   *slog.Logger
@@ -62,14 +65,19 @@ type Registry struct {
 	retired Totals
 
 	storage
+	claims     claimBook
+	membership membership
 }
 
 // New returns a registry, which must be closed. If its store cannot be read,
-// Problem says so and it is tried again each second.
+// Problem says so and it is tried again.
 func New(options Options) *Registry {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	r := &Registry{options: options, shapes: map[string]*Shape{}}
 	r.switches.configure(options.Switches)
+	if r.claims.held, r.claims.unstored = map[string]Work{}, map[int64]time.Duration{}; r.shared() {
+		r.claims.holder = rand.Text()[:12]
+	}
 	r.startStorage()
 	return r
 }
@@ -86,7 +94,7 @@ func (r *Registry) Find(digest string) *Shape {
 
 // Open returns a shape, adding it if need be.
 func (r *Registry) Open(id Identity) *Shape {
-	if shape := r.Find(id.Digest); shape != nil {
+	if shape := r.Find(id.Digest); shape != nil && (shape.text != "" || id.Text == "") {
 		return shape
 	}
 	r.mu.Lock()
@@ -96,10 +104,16 @@ func (r *Registry) Open(id Identity) *Shape {
 
 // admit returns the shape of that digest, which is the given one unless there is one already.
 func (r *Registry) admit(shape *Shape) *Shape {
-	if present := r.shapes[shape.digest]; present != nil {
+	switch present := r.shapes[shape.digest]; {
+	case present != nil && (present.text != "" || shape.text == ""):
 		return present
-	}
-	if len(r.shapes) >= r.options.MaxShapes {
+	case present != nil:
+		// It was blocked before anybody had seen it, and now has a text.
+		present.mu.Lock()
+		defer present.mu.Unlock()
+		shape.record, shape.changes, present.evicted = *decodeRecord(present.record.encode()), slices.Clone(present.changes), true
+		shape.touch()
+	case len(r.shapes) >= r.options.MaxShapes:
 		r.evict(r.shapes)
 	}
 	shape.opened = time.Now()

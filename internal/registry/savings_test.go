@@ -103,17 +103,10 @@ func TestASummarySaysWhatTheNextCallGets(t *testing.T) {
 	}
 }
 
-// forgetful is a store that can be read, and has nothing.
-type forgetful struct{}
-
-func (forgetful) Load() (Contents, error) { return Contents{}, nil }
-func (forgetful) Save(Contents) error     { return nil }
-func (forgetful) Close() error            { return nil }
-
 func TestTotalsOutlastARestart(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "accounts.json")
 	start := func() *Registry {
-		return newRegistry(t, func(o *Options) { o.Store, o.Accounts = forgetful{}, file })
+		return newRegistry(t, newMemoryStore().use, func(o *Options) { o.Accounts = file })
 	}
 	r := start()
 	shape, offer := open(r, "d"), offerOf("", "rule")

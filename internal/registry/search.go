@@ -103,7 +103,7 @@ func (s *Shape) Refute(r *recipe.Recipe, shown *recipe.Description, reason strin
 	}
 	s.quarantine(&Band{}, []Run{{Recipe: r.ID(), Verdict: shadow.Mismatch, Reason: reason}})
 	s.mu.Unlock()
-	_ = s.registry.Flush() // Problem tells of a failure, and it is tried again.
+	s.registry.flushUnlessDown()
 }
 
 // ProofStatus is where one recipe's proof stands for the calls of one offer.

@@ -35,6 +35,8 @@ type Shape struct {
 	record Record
 	// stored says that the record is worth keeping across restarts.
 	stored, evicted bool
+	// entered says that this proxy has planned it, and so knows its own environment.
+	entered bool
 	// foundRows counts the calls after which a client may have read FOUND_ROWS().
 	foundRows   uint64
 	last        Call

@@ -2,53 +2,12 @@ package registry
 
 import (
 	"errors"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 )
-
-// memoryStore fails on demand, as a disk that fills up and is then cleared does.
-type memoryStore struct {
-	mu       sync.Mutex
-	contents Contents
-	fault    error
-}
-
-func newMemoryStore() *memoryStore {
-	return &memoryStore{contents: Contents{Records: map[string]*Record{}}}
-}
-
-func (m *memoryStore) fail(fault error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.fault = fault
-}
-
-func (m *memoryStore) Load() (Contents, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return Contents{Switches: m.contents.Switches, Records: maps.Clone(m.contents.Records)}, m.fault
-}
-
-func (m *memoryStore) Save(change Contents) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.fault == nil {
-		m.contents.Switches = change.Switches
-		maps.Copy(m.contents.Records, change.Records)
-		maps.DeleteFunc(m.contents.Records, func(_ string, record *Record) bool { return record == nil })
-	}
-	return m.fault
-}
-
-func (*memoryStore) Close() error { return nil }
-
-func (m *memoryStore) use(o *Options) { o.Store = m }
 
 func TestAControlIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -63,7 +22,7 @@ func TestAControlIsAcknowledgedOnlyOnceItIsStored(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		store.fail(nil)
-		time.Sleep(2 * saveInterval)
+		time.Sleep(2 * SyncInterval)
 		if again := newRegistry(t, store.use); r.Problem() != "" || again.Mode() != Passthrough || again.Find("d").Summary().State != Blocked {
 			t.Errorf("the controls were not stored later: %q", r.Problem())
 		}
@@ -91,28 +50,9 @@ func TestOnlyCautiousSwitchesOutlastARestart(t *testing.T) {
 	expect(r.SetRule(a, true), restart(Auto), Auto)
 }
 
-func TestTheStoreIsBoundedAndKeepsWhatProtects(t *testing.T) {
-	store, offer := newMemoryStore(), offerOf("0", "a")
-	r := newRegistry(t, store.use, func(o *Options) { o.MaxStored = 5 })
-	play(open(r, "wrong"), offer, "X")
-	open(r, "blocked")
-	if err := r.Block("blocked"); err != nil {
-		t.Fatal(err)
-	}
-	for i := range 100 {
-		play(open(r, strconv.Itoa(i)), offer, "H")
-	}
-	if err := r.Close(); err != nil {
-		t.Fatal(err)
-	}
-	if records := store.contents.Records; len(records) != 5 || records["wrong"] == nil || records["blocked"] == nil {
-		t.Errorf("kept %q", slices.Sorted(maps.Keys(records)))
-	}
-}
-
 func TestAPartialRecordPassesToEachShapeOnce(t *testing.T) {
 	store, offer := newMemoryStore(), offerOf("0", "a")
-	store.contents.Records["old"] = &Record{Text: "SELECT ? ...", Partial: true, Control: Blocked}
+	store.put(Contents{Records: map[string]*Record{"old": {Text: "SELECT ? ...", Partial: true, Control: Blocked}}})
 	r, former := newRegistry(t, store.use), func() string { return "old" }
 	for _, digest := range []string{"one", "two"} {
 		if open(r, digest).Inherit(former); sent(t, open(r, digest), offer) != string(Blocked) {

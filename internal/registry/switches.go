@@ -3,8 +3,6 @@ package registry
 import (
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/planwright/planwright/rewrite"
 )
@@ -18,58 +16,6 @@ type Switches struct {
 
 func (s *Switches) isOff(rule string) bool { return slices.Contains(s.Disabled, rule) }
 
-// switchboard joins the settings' switches with the operator's. Only what is
-// more cautious than the settings is stored: an emergency stop must outlast a
-// restart, and an experiment must not.
-type switchboard struct {
-	current atomic.Pointer[Switches]
-
-	mu                 sync.Mutex
-	configured, stored Switches
-}
-
-func (b *switchboard) configure(configured Switches) {
-	b.configured = configured
-	b.current.Store(&configured)
-}
-
-// update edits a copy of the switches in force, and works out what is to be stored.
-func (b *switchboard) update(edit func(current *Switches)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	next := *b.current.Load()
-	next.Disabled = slices.Clone(next.Disabled)
-	edit(&next)
-	b.current.Store(&next)
-	b.stored = Switches{Disabled: slices.DeleteFunc(slices.Clone(next.Disabled), b.configured.isOff)}
-	if next.Mode.moreCautious(b.configured.Mode) {
-		b.stored.Mode = next.Mode
-	}
-}
-
-func (b *switchboard) restore(stored Switches) {
-	b.update(func(current *Switches) {
-		if stored.Mode != "" && stored.Mode.moreCautious(current.Mode) {
-			current.Mode = stored.Mode
-		}
-		for _, rule := range stored.Disabled {
-			current.setRule(rule, false)
-		}
-	})
-}
-
-func (b *switchboard) toStore() Switches {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.stored
-}
-
-func (s *Switches) setRule(name string, enabled bool) {
-	if s.Disabled = slices.DeleteFunc(s.Disabled, func(other string) bool { return other == name }); !enabled {
-		s.Disabled = append(s.Disabled, name)
-	}
-}
-
 // Switches returns the switches in force. The pointer changes when they do.
 func (r *Registry) Switches() *Switches { return r.switches.current.Load() }
 
@@ -78,7 +24,10 @@ func (r *Registry) Mode() Mode { return r.Switches().Mode }
 
 // SetMode changes the mode for every statement from now on.
 func (r *Registry) SetMode(mode Mode) error {
-	return r.setSwitches(func(current *Switches) { current.Mode = mode })
+	return r.order(mode == Passthrough, func() error {
+		r.switches.give(modeSwitch, string(mode))
+		return nil
+	})
 }
 
 // SetRule switches a rule on or off for every statement from now on.
@@ -86,29 +35,54 @@ func (r *Registry) SetRule(name string, enabled bool) error {
 	if !slices.Contains(rewrite.Names(), name) {
 		return fmt.Errorf("rule %q: %w", name, ErrNotFound)
 	}
-	return r.setSwitches(func(current *Switches) { current.setRule(name, enabled) })
-}
-
-// Reconfigure applies what was edited in the settings, and nothing else: a
-// reload for a renewed certificate must not undo what an operator has set.
-func (r *Registry) Reconfigure(edited Switches) error {
-	return r.setSwitches(func(current *Switches) {
-		before := r.switches.configured
-		if r.switches.configured = edited; edited.Mode != before.Mode {
-			current.Mode = edited.Mode
-		}
-		for _, rule := range slices.Concat(before.Disabled, edited.Disabled) {
-			if off := edited.isOff(rule); off != before.isOff(rule) {
-				current.setRule(rule, !off)
-			}
-		}
+	value := ruleOff
+	if enabled {
+		value = ruleOn
+	}
+	return r.order(!enabled, func() error {
+		r.switches.give(name, value)
+		return nil
 	})
 }
 
-func (r *Registry) setSwitches(edit func(*Switches)) error {
-	r.switches.update(edit)
-	r.markSwitchesDirty()
-	return r.flushControl()
+// Reconfigure applies what was edited in the settings, and nothing else: a
+// reload for a renewed certificate must not undo what an operator has set. In a
+// fleet the settings are one proxy's, so they give no order to the others.
+func (r *Registry) Reconfigure(edited Switches) error {
+	b := &r.switches
+	b.mu.Lock()
+	for _, name := range slices.Concat([]string{modeSwitch}, b.configured.Disabled, edited.Disabled) {
+		if value := edited.value(name); value != b.configured.value(name) {
+			if b.apply(name, value); !r.shared() {
+				b.pending[name] = Order{Value: value}
+			}
+		}
+	}
+	b.configured = edited
+	b.mu.Unlock()
+	if r.shared() {
+		return nil
+	}
+	return unstored(r.Flush())
+}
+
+// TakeFleetSettings is for a command that stands in for a member. It takes one's
+// settings for its own, if any is running, and follows the orders as that one does.
+func (r *Registry) TakeFleetSettings() error {
+	fleet, err := r.Fleet()
+	if err != nil || len(fleet.Members) == 0 {
+		return err
+	}
+	r.storeMu.Lock()
+	defer r.storeMu.Unlock()
+	b := &r.switches
+	b.mu.Lock()
+	orders := b.stored
+	b.stored = Orders{}
+	b.configure(fleet.Members[0].Settings)
+	b.mu.Unlock()
+	b.absorb(orders, true)
+	return nil
 }
 
 // Rule is a rewrite rule and its switch.

@@ -76,6 +76,9 @@ func Changed(a, b Settings) []string {
 	if a.Password != b.Password {
 		names = append(names, "password")
 	}
+	if a.Dispatch.Store.Password != b.Dispatch.Store.Password {
+		names = append(names, "store_password")
+	}
 	return names
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/viper"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/planwright/planwright/internal/registry/sqlstore"
 )
 
 const (
@@ -46,7 +48,7 @@ func Load(path string, flags *pflag.FlagSet) (Settings, error) {
 	if err := errors.Join(problems...); err != nil {
 		return Settings{}, err
 	}
-	if err := errors.Join(loaded.validate(), loaded.readPassword()); err != nil {
+	if err := errors.Join(loaded.validate(), loaded.readPasswords()); err != nil {
 		return Settings{}, err
 	}
 	return loaded, nil
@@ -141,6 +143,9 @@ func (s *Settings) unknownKeys(file *viper.Viper, path string) []error {
 
 // fault says what is wrong with a key of the file, or returns "".
 func (s *Settings) fault(name string, empty bool) string {
+	if name == "store_password" {
+		return "store_password cannot be set here: use " + sqlstore.PasswordVariable + " or store_password_file"
+	}
 	if name == "password" {
 		return "password cannot be set here: use " + passwordVariable + " or password_file"
 	}
@@ -170,7 +175,7 @@ func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')
 // misspeltVariables objects only to near misses: Kubernetes gives every pod
 // variables such as PLANWRIGHT_PORT once a service has that name.
 func (s *Settings) misspeltVariables() []error {
-	known := []string{FileVariable, passwordVariable}
+	known := []string{FileVariable, passwordVariable, sqlstore.PasswordVariable}
 	for _, k := range s.leaves() {
 		known = append(known, k.variable(), aliases[k.name])
 	}
@@ -187,17 +192,23 @@ func (s *Settings) misspeltVariables() []error {
 	return problems
 }
 
-func (s *Settings) readPassword() error {
-	s.Password = os.Getenv(passwordVariable)
-	if s.PasswordFile == "" || s.Password != "" {
-		return nil
+func (s *Settings) readPasswords() error {
+	var own, shared error
+	s.Password, own = readPassword(passwordVariable, "password_file", s.PasswordFile)
+	store := &s.Dispatch.Store
+	store.Password, shared = readPassword(sqlstore.PasswordVariable, "store_password_file", store.PasswordFile)
+	return errors.Join(own, shared)
+}
+
+func readPassword(variable, setting, path string) (string, error) {
+	if password := os.Getenv(variable); path == "" || password != "" {
+		return password, nil
 	}
-	text, err := readText(s.PasswordFile)
+	text, err := readText(path)
 	if err != nil {
-		return fmt.Errorf("password_file: %w", err)
+		return "", fmt.Errorf("%s: %w", setting, err)
 	}
-	s.Password = strings.TrimRight(string(text), "\r\n")
-	return nil
+	return strings.TrimRight(string(text), "\r\n"), nil
 }
 
 // validate runs the Validate method of each section.

@@ -62,7 +62,7 @@ func TestShippedSettingsAreValid(t *testing.T) {
 			t.Fatal(err)
 		}
 		// The password's file has to exist.
-		text := regexp.MustCompile(`(?m)^password_file: .*`).ReplaceAllString(string(content), "password_file: "+os.DevNull)
+		text := regexp.MustCompile(`(?m)^(\w*password_file): .*`).ReplaceAllString(string(content), "$1: "+os.DevNull)
 		if changed := Changed(Default(), mustLoad(t, text)); changed == nil {
 			t.Errorf("%s sets nothing", path)
 		}

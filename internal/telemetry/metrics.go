@@ -41,6 +41,7 @@ func (p producer) process(c *collection, readings Readings) {
 		sample(1, label("version", p.options.Version), label("mode", readings.Mode)))
 	c.gauge("optimizer.up", "", "1 if the proxy can optimize, 0 while it can only relay.", up(readings.Problem))
 	c.gauge("store.up", "", "0 while the store of verdicts and controls cannot be read or written.", up(readings.StoreProblem))
+	c.gauge("fleet.members", "{proxy}", "Proxies that shared the store when this one last reported; 1 without a shared store.", sample(float64(max(readings.FleetSize, 1))))
 	c.gauge("goroutines", "{goroutine}", "Goroutines that exist.", sample(float64(runtime.NumGoroutine())))
 	c.counter("telemetry.drops", "{record}", "Traced statements and decision lines that were lost.",
 		byLabel("signal", map[string]uint64{"traces": p.counters.lostSpans.Load(), "decisions": p.counters.lostDecisions.Load()})...)

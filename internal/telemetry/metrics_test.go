@@ -39,6 +39,7 @@ func TestMetrics(t *testing.T) {
 	for want := range strings.Lines(`planwright_info{mode="auto",version="1.2.3"} 1
 planwright_optimizer_up 1
 planwright_store_up 1
+planwright_fleet_members 1
 planwright_connections_open 3
 planwright_connections_followed 1
 planwright_connections_failed_total{reason="backend"} 4

@@ -41,6 +41,7 @@ type Readings struct {
 	Problem string
 	// StoreProblem says why the store cannot be read or written.
 	StoreProblem string
+	FleetSize    int
 	CacheEntries int
 	ShadowQueue  int
 	// StatisticsTime is when the statistics were last refreshed, or zero.

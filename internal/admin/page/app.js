@@ -3,6 +3,7 @@ import { get, hasToken, Refusal, send, setToken } from "./api.js";
 import { ask, dismiss, report } from "./dialogs.js";
 import { byId, h, patch } from "./dom.js";
 import { explain } from "./explain.js";
+import { fleet } from "./fleet.js";
 import { elapsed, plural } from "./format.js";
 import { overview } from "./overview.js";
 import { rules } from "./rules.js";
@@ -10,7 +11,7 @@ import { shape } from "./shape.js";
 import { shapes } from "./shapes.js";
 
 // A view builds itself in its root, and returns the function that brings it up to date.
-const views = { overview, shapes, shape, advice, rules, explain };
+const views = { overview, shapes, shape, advice, rules, fleet, explain };
 const interval = 2000;
 const modes = {
   passthrough: "Every statement goes to the server as it came.",

@@ -41,12 +41,18 @@ type Store struct {
 	db   *bbolt.DB
 }
 
-// New returns the store in dir. Nothing is opened or created before Load.
+// New returns the store in dir. Nothing is opened or created before the first Read.
 func New(dir string) *Store { return &Store{path: filepath.Join(dir, FileName)} }
 
-// Load implements registry.Store. It creates the file if there is none, and
-// migrates one of format 1. After an error the file is as it was.
-func (s *Store) Load() (contents registry.Contents, err error) {
+// opened is the file's one cursor: nobody else writes to it, so there is never any news.
+var opened = registry.Cursor{Store: FileName}
+
+// Read implements registry.Store. The first creates the file if there is none,
+// and migrates one of format 1. After an error the file is as it was.
+func (s *Store) Read(after registry.Cursor) (contents registry.Contents, err error) {
+	if after == opened {
+		return registry.Contents{Cursor: opened}, nil
+	}
 	err = guard(func() error {
 		if err := s.createIfMissing(); err != nil {
 			return err
@@ -77,6 +83,7 @@ func (s *Store) Load() (contents registry.Contents, err error) {
 		_ = s.Close()
 		return contents, fmt.Errorf("%s: %w", s.path, err)
 	}
+	contents.Cursor, contents.Whole = opened, true
 	return contents, nil
 }
 
@@ -136,7 +143,7 @@ func guard(work func() error) (err error) {
 
 // read returns the contents in today's form, and the format that they were found in.
 func read(tx *bbolt.Tx) (contents registry.Contents, found int, err error) {
-	contents.Records = map[string]*registry.Record{}
+	contents.Orders, contents.Records = new(registry.Orders), map[string]*registry.Record{}
 	if first, _ := tx.Cursor().First(); first == nil {
 		return contents, 0, nil // Nothing was ever saved.
 	}
@@ -152,7 +159,7 @@ func read(tx *bbolt.Tx) (contents registry.Contents, found int, err error) {
 		return contents, found, errors.New("the file is damaged, or is not a store of verdicts")
 	case found == 1:
 		add = addFormat1Record
-	case json.Unmarshal(meta.Get(switchesKey), &contents.Switches) != nil:
+	case json.Unmarshal(meta.Get(switchesKey), contents.Orders) != nil || !contents.Orders.Valid():
 		return contents, found, errors.New("the file is damaged: the mode and the rules' switches cannot be read")
 	}
 	return contents, found, shapes.ForEach(func(digest, value []byte) error {
@@ -178,8 +185,11 @@ func write(tx *bbolt.Tx, contents registry.Contents) error {
 	if err != nil {
 		return err
 	}
-	switches, err := json.Marshal(contents.Switches)
-	failures := []error{err, meta.Put(formatKey, []byte(strconv.Itoa(format))), meta.Put(switchesKey, switches)}
+	failures := []error{meta.Put(formatKey, []byte(strconv.Itoa(format)))}
+	if contents.Orders != nil {
+		orders, err := json.Marshal(contents.Orders)
+		failures = append(failures, err, meta.Put(switchesKey, orders))
+	}
 	for digest, record := range contents.Records {
 		if record == nil {
 			failures = append(failures, shapes.Delete([]byte(digest)))
@@ -191,13 +201,17 @@ func write(tx *bbolt.Tx, contents registry.Contents) error {
 	return errors.Join(slices.Compact(failures)...)
 }
 
-// Save implements registry.Store.
-func (s *Store) Save(contents registry.Contents) error {
-	err := guard(func() error { return s.db.Update(func(tx *bbolt.Tx) error { return write(tx, contents) }) })
+// Update implements registry.Store.
+func (s *Store) Update(after registry.Cursor, edit func(registry.Contents) registry.Contents) (registry.Cursor, error) {
+	news, err := s.Read(after)
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.path, err)
+		return after, err
 	}
-	return nil
+	change := edit(news)
+	if err := guard(func() error { return s.db.Update(func(tx *bbolt.Tx) error { return write(tx, change) }) }); err != nil {
+		return after, fmt.Errorf("%s: %w", s.path, err)
+	}
+	return opened, nil
 }
 
 // Close implements registry.Store.

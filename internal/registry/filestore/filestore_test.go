@@ -39,7 +39,7 @@ func dirWith(t *testing.T, content []byte) string {
 func load(t *testing.T, dir string) (*Store, registry.Contents) {
 	t.Helper()
 	store := New(dir)
-	contents, err := store.Load()
+	contents, err := store.Read(registry.Cursor{})
 	must(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	return store, contents
@@ -68,11 +68,14 @@ func TestWhatIsSavedSurvivesWithoutAClose(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new")
 	store, _ := load(t, dir)
 	want := registry.Contents{
-		Switches: registry.Switches{Mode: registry.Shadow, Disabled: []string{"a"}},
-		Records:  map[string]*registry.Record{"kept": {Text: "SELECT ?", Control: registry.Blocked}, "gone": {}},
+		Cursor: opened, Whole: true,
+		Orders:  &registry.Orders{Switches: registry.Switches{Mode: registry.Shadow, Disabled: []string{"a"}}},
+		Records: map[string]*registry.Record{"kept": {Text: "SELECT ?", Control: registry.Blocked}, "gone": {}},
 	}
-	must(t, store.Save(want))
-	must(t, store.Save(registry.Contents{Switches: want.Switches, Records: map[string]*registry.Record{"gone": nil}}))
+	for _, change := range []registry.Contents{want, {Records: map[string]*registry.Record{"gone": nil}}} {
+		_, err := store.Update(opened, func(registry.Contents) registry.Contents { return change })
+		must(t, err)
+	}
 	delete(want.Records, "gone")
 	if _, got := load(t, dirWith(t, contentOf(t, store.path))); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
@@ -135,7 +138,7 @@ func TestABadStoreIsReportedAndLeftIntact(t *testing.T) {
 		"switches":   {fileOf(t, "2", nil), "damaged"},
 	} {
 		store := New(dirWith(t, c.content))
-		if _, err := store.Load(); err == nil || !strings.Contains(err.Error(), c.want) || !bytes.Equal(contentOf(t, store.path), c.content) {
+		if _, err := store.Read(registry.Cursor{}); err == nil || !strings.Contains(err.Error(), c.want) || !bytes.Equal(contentOf(t, store.path), c.content) {
 			t.Errorf("%s: got %v, or the file changed", name, err)
 		}
 	}
@@ -145,11 +148,11 @@ func TestAStoreInUseOpensOnceItIsFree(t *testing.T) {
 	dir := t.TempDir()
 	outgoing, _ := load(t, dir)
 	incoming := New(dir)
-	if _, err := incoming.Load(); err == nil || !strings.Contains(err.Error(), "another process") {
+	if _, err := incoming.Read(registry.Cursor{}); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Fatalf("got %v", err)
 	}
 	must(t, outgoing.Close())
-	_, err := incoming.Load()
+	_, err := incoming.Read(registry.Cursor{})
 	must(t, err)
 	must(t, incoming.Close())
 }

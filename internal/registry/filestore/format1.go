@@ -57,7 +57,7 @@ func addFormat1Record(records map[string]*registry.Record, digest string, value 
 		digest = sqltext.Digest(old.Database, []byte(old.Text), sqltext.Dialect{ANSIQuotes: true})
 	}
 	if present := records[digest]; present != nil {
-		present.Merge(record)
+		present.Join(record)
 	} else {
 		records[digest] = record
 	}
@@ -84,7 +84,7 @@ func (old *format1Record) migrated() *registry.Record {
 	for _, shown := range []bool{false, true} {
 		for _, trial := range old.Trials {
 			if (trial.Band == old.Band) == shown {
-				record.Merge(trial.migrated(old.Why))
+				record.Join(trial.migrated(old.Why))
 			}
 		}
 	}
