@@ -16,6 +16,7 @@ import (
 	"github.com/planwright/planwright/bench/calibrate"
 	"github.com/planwright/planwright/bench/demo"
 	"github.com/planwright/planwright/bench/estimates"
+	"github.com/planwright/planwright/bench/fleet"
 	"github.com/planwright/planwright/bench/gain"
 	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/limits"
@@ -29,6 +30,7 @@ import (
 // Each command defines its flags, and returns what to run once they are parsed.
 var commands = map[string]func(*flag.FlagSet) harness.Run{
 	"advice": advice.Command, "auto": auto.Command, "calibrate": calibrate.Command, "demo": demo.Command, "estimates": estimates.Command,
+	"fleet": fleet.Command, "fleet-soak": fleet.SoakCommand,
 	"gain": gain.Command, "limits": limits.Command, "overhead": overhead.Command, "shadow": shadow.Command,
 	"soak": soak.Command, "tenants": tenants.Command, "tracing": tracing.Command,
 }

@@ -1,11 +1,12 @@
-# MySQL with the proxy before it, built from a checkout:
+# MySQL with two proxies before it that share a store, built from a checkout:
 #
-#   export DB_PASSWORD=... ADMIN_TOKEN=...
+#   export DB_PASSWORD=... STORE_PASSWORD=... ADMIN_TOKEN=...
 #   docker compose -f configs/compose.yaml up --build
 #
-# Clients connect to 127.0.0.1:3307 as app, and the page is at
-# http://127.0.0.1:9307/. To keep the example short, the proxy shares the
-# application's account; in production, give it one that can only read.
+# Clients connect to 127.0.0.1:3307 or 3308 as app, and the page is at
+# http://127.0.0.1:9307/. STORE_PASSWORD is put into SQL below, so it must have no
+# quote or backslash. To keep the example short, the proxies share the
+# application's account; in production, give them one that can only read.
 services:
   db:
     image: mysql:8.4
@@ -18,10 +19,12 @@ services:
       test: [CMD, mysqladmin, ping, --host, 127.0.0.1]
       interval: 2s
       retries: 60
+    configs:
+      - {source: store, target: /docker-entrypoint-initdb.d/store.sql}
     volumes:
       - data:/var/lib/mysql
 
-  proxy:
+  proxy: &proxy
     build: ..
     depends_on:
       db:
@@ -33,6 +36,8 @@ services:
       # Docker's networks. The port is published on loopback alone.
       PLANWRIGHT_LEND_ADDRESS_TO: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
       PLANWRIGHT_MODE: auto
+      PLANWRIGHT_STORE: mysql://planwright_store@db:3306/planwright
+      PLANWRIGHT_STORE_PASSWORD: ${STORE_PASSWORD:?set STORE_PASSWORD}
       PLANWRIGHT_ADMIN_TOKEN: ${ADMIN_TOKEN:?set ADMIN_TOKEN}
     ports:
       - 127.0.0.1:3307:3307
@@ -42,6 +47,23 @@ services:
     volumes:
       - state:/var/lib/planwright
 
+  second-proxy:
+    <<: *proxy
+    ports:
+      - 127.0.0.1:3308:3307
+      - 127.0.0.1:9308:9307
+    volumes:
+      - second-state:/var/lib/planwright
+
+# MySQL runs this when its volume is new.
+configs:
+  store:
+    content: |
+      CREATE DATABASE planwright;
+      CREATE USER planwright_store IDENTIFIED BY '${STORE_PASSWORD:?set STORE_PASSWORD}';
+      GRANT SELECT, INSERT, UPDATE, DELETE, CREATE ON planwright.* TO planwright_store;
+
 volumes:
   data:
   state:
+  second-state:

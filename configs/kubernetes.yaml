@@ -1,8 +1,9 @@
 # The proxy as a sidecar (Kubernetes 1.29 or later): it is listening before the
 # application starts, and stops after it. The application connects to
-# 127.0.0.1:3307. Build the image from the Dockerfile, and create the secret:
+# 127.0.0.1:3307. Build the image from the Dockerfile, make the store's database
+# and account (docs/fleets.md), and create the secret:
 #
-#   kubectl create secret generic planwright --from-file=password --from-file=token
+#   kubectl create secret generic planwright --from-file=password --from-file=store-password --from-file=token
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -35,8 +36,9 @@ spec:
             - {name: PLANWRIGHT_PASSWORD_FILE, value: /etc/planwright/password}
             - {name: PLANWRIGHT_ADMIN_TOKEN_FILE, value: /etc/planwright/token}
             - {name: PLANWRIGHT_MODE, value: auto}
-            # The budget holds for each pod: divide the server's share by the replicas.
-            - {name: PLANWRIGHT_SHADOW_BUDGET, value: "0.025"}
+            # All pods share their proofs, controls and budget, and a new one starts with them.
+            - {name: PLANWRIGHT_STORE, value: "mysql://planwright_store@mysql:3306/planwright"}
+            - {name: PLANWRIGHT_STORE_PASSWORD_FILE, value: /etc/planwright/store-password}
             - {name: PLANWRIGHT_LOG_FORMAT, value: json}
           ports:
             - {name: admin, containerPort: 9307}
@@ -60,6 +62,6 @@ spec:
       volumes:
         - name: planwright-secrets
           secret: {secretName: planwright}
-        # Verdicts outlast a restart of the container. A new pod proves its rewrites afresh.
+        # Only this pod's own totals are kept here.
         - name: planwright-state
           emptyDir: {}

@@ -10,6 +10,13 @@ password_file: /etc/planwright/password
 mode: auto
 state_dir: /var/lib/planwright
 
+# The proxies before this server share their proofs, controls and budget here
+# (docs/fleets.md). Without these keys, a single proxy keeps them in state_dir.
+store: mysql://planwright_store@db.example.com:3306/planwright
+store_password_file: /etc/planwright/store-password
+store_tls:
+  ca_file: /etc/planwright/server-ca.crt
+
 tls:
   mode: required
   cert_file: /etc/planwright/proxy.crt

@@ -36,12 +36,31 @@ groups:
             answers before. The proxy's page shows the shape and its rules.
 
       - alert: PlanwrightShapeQuarantined
-        expr: planwright_shapes{state="quarantined"} > 0
+        # Proxies that share a store all report the same shapes.
+        expr: max by (job) (planwright_shapes{state="quarantined"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} shapes are quarantined on {{ $labels.instance }}"
+          summary: "{{ $value }} shapes are quarantined in {{ $labels.job }}"
           description: Clients get the original. Look at each shape, then block or reset it.
+
+      - alert: PlanwrightStoreDown
+        expr: count by (job) (planwright_store_up == 0)
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} proxies in {{ $labels.job }} cannot use their store"
+          description: >-
+            They serve what they last knew, and blocks and quarantines do not reach or leave them.
+            One that has started since rewrites nothing. Its page and log give the cause.
+
+      - alert: PlanwrightFleetSplit
+        expr: min by (job) (planwright_fleet_members) < max by (job) (planwright_fleet_members) / 2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some proxies in {{ $labels.job }} do not share the store of the others
+          description: A block would not reach them. Compare their store settings, or give each fleet a job of its own.
 
       - alert: PlanwrightOnlyRelaying
         expr: planwright_optimizer_up == 0

@@ -1,4 +1,4 @@
-.PHONY: demo bench bench-gain bench-auto bench-tune soak
+.PHONY: demo bench bench-fleet soak-fleet bench-gain bench-auto bench-tune soak
 
 demo: ## Show the proxy at work on a private server, until Ctrl-C (DEMOFLAGS=-exit ends by itself)
 	@scripts/get-server.sh any
@@ -20,6 +20,12 @@ bench-tune: build servers bin/tpcds ## Time TPC-DS's odd queries before and afte
 
 soak: build servers ## Run mixed traffic, DDL and restarts for 30 minutes (SOAKFLAGS="-duration 1m")
 	go run ./bench soak $(SOAKFLAGS)
+
+bench-fleet: build servers ## Measure 20 proxies on one shared store against a single one (FLEETFLAGS="-proxies 5")
+	go run ./bench fleet $(FLEETFLAGS)
+
+soak-fleet: build servers ## Kill proxies and their shared store under traffic and controls for 10 minutes (SOAKFLAGS="-duration 1m")
+	go run ./bench fleet-soak $(SOAKFLAGS)
 
 bin/tpch:
 	go -C bench/tpch/generate run . -scale 0.1 -out ../../../$@.partial
