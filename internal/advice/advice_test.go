@@ -136,6 +136,7 @@ func TestAdvice(t *testing.T) {
 			}
 		}
 		t.Run("one index serves several statements, and knows its writes", r.sharesIndexes)
+		t.Run("an index covers the statements that it draws in", r.widens)
 		t.Run("verification builds, measures and drops", r.verifies)
 		t.Run("a write's subquery", r.joinsWrites)
 	})
@@ -150,6 +151,17 @@ func (r *rig) sharesIndexes(t *testing.T) {
 	x, shares := report.Indexes[0], report.Shares
 	if len(x.Digests) != 2 || x.SlowedWriteCalls != 2 || x.SavedSeconds > report.Seconds || x.Bytes == 0 || shares.Advised < 0.9 {
 		t.Errorf("got %+v and %+v", x, shares)
+	}
+}
+
+func (r *rig) widens(t *testing.T) {
+	var workload Workload
+	workload.Add(r.state, []byte("SELECT * FROM `order` WHERE seller = 3"), time.Hour)
+	// This one takes too little of the time to get an index of its own.
+	workload.Add(r.state, []byte("SELECT SUM(state) FROM people p JOIN `order` o ON o.seller = p.id WHERE p.id < 400"), time.Second)
+	report := r.Advise(t.Context(), &workload)
+	if len(report.Indexes) != 1 || strings.Join(report.Indexes[0].Columns, ",") != "seller,state" {
+		t.Errorf("got %+v", report.Indexes)
 	}
 }
 

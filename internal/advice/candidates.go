@@ -39,7 +39,11 @@ func (e *example) candidates(st *query.Statement) (found []*index) {
 			}
 			// A write needs the rows themselves.
 			if n.Base.QualifiedName().Key(st.Server) != e.write.table.Key(st.Server) {
-				found = include(found, coveringKeys(g, n, t, st.Server)...)
+				read := readOf(n, t)
+				found = include(found, coveringKeys(g, n, t, read, st.Server)...)
+				if !slices.ContainsFunc(e.reads[t], func(known parts) bool { return slices.Equal(known, read) }) {
+					e.reads[t] = append(e.reads[t], read)
+				}
 			}
 		}
 	}
@@ -188,14 +192,18 @@ func ordersOf(g *cardinality.Graph, n *cardinality.Table, server engine.Server) 
 	return orders
 }
 
-// coveringKeys lists the best keys again with every column that the block reads, which spares it the rows.
-func coveringKeys(g *cardinality.Graph, n *cardinality.Table, t *table, server engine.Server) (found []*index) {
-	var used parts
+// readOf lists the columns that a block reads of a table, but for those that every index holds.
+func readOf(n *cardinality.Table, t *table) (read parts) {
 	for i := range n.Columns {
 		if c := &n.Columns[i]; c.Used && !slices.Contains(t.implicitParts(), partOf(c)) {
-			used = append(used, partOf(c))
+			read = append(read, partOf(c))
 		}
 	}
+	return read
+}
+
+// coveringKeys lists the best keys again with every column that the block reads, which spares it the rows.
+func coveringKeys(g *cardinality.Graph, n *cardinality.Table, t *table, read parts, server engine.Server) (found []*index) {
 	r := restrictionsOf(n.Filters)
 	keys := []parts{r.narrowest()}
 	for _, order := range ordersOf(g, n, server) {
@@ -205,15 +213,25 @@ func coveringKeys(g *cardinality.Graph, n *cardinality.Table, t *table, server e
 		keys = append(keys, slices.Concat(join, r.narrowest()))
 	}
 	for _, key := range keys {
-		// An index on every column would be a second copy of the table.
-		if len(key) == 0 || len(used) > mostParts || len(used)+len(t.implicitParts()) >= len(t.Columns) && len(used) > 3 {
-			continue
-		}
-		if x := t.newIndex(slices.Concat(key, used)); x != nil && !slices.ContainsFunc(used, func(part schema.IndexPart) bool {
-			return !slices.ContainsFunc(x.Parts, func(has schema.IndexPart) bool { return has.Column == part.Column && has.Prefix == 0 })
-		}) {
-			found = append(found, x)
-		}
+		found = include(found, t.covering(key, read))
 	}
 	return found
+}
+
+// covering returns the index that starts with a key and holds the columns whole, or nil.
+func (t *table) covering(key, columns parts) *index {
+	if len(key) == 0 || len(columns) > mostParts {
+		return nil
+	}
+	x := t.newIndex(slices.Concat(key, columns))
+	// An index on every column would be a second copy of the table.
+	if x == nil || len(x.Parts)+len(t.implicitParts()) >= len(t.Columns) && len(x.Parts) > 3 {
+		return nil
+	}
+	for _, column := range columns {
+		if !slices.ContainsFunc(x.Parts, func(has schema.IndexPart) bool { return has.Column == column.Column && has.Prefix == 0 }) {
+			return nil
+		}
+	}
+	return x
 }

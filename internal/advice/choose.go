@@ -14,6 +14,8 @@ const (
 	leastShare = 0.01
 	// entrySeconds is what a write spends on one more index.
 	entrySeconds = 20e-6
+	// harm is how many times over the loss counts of a statement that ends up clearly slower than it is today.
+	harm = 10
 )
 
 // move adds one index, or several that gain only together, as for the terms of an OR.
@@ -110,7 +112,8 @@ func (r *round) choose(ctx context.Context) (chosen []*index) {
 			}
 		}
 	}
-	// A later index may have made an earlier one needless.
+	chosen = r.widen(ctx, chosen)
+	// A later or a wider index may have made another needless.
 	for _, x := range slices.Backward(slices.Clone(chosen)) {
 		if rest := without(chosen, x); r.saving(rest, chosen, 1) <= min(saved, left)*leastShare/2 {
 			chosen = rest
@@ -172,15 +175,21 @@ func (r *round) bestMove(ctx context.Context, moves []*move, chosen []*index) (b
 // statement that is down to a hundredth of its time has been helped enough.
 func (r *round) saving(before, after []*index, speedup float64) (seconds float64) {
 	for _, e := range r.examples {
-		if was, is := e.cost(before), e.cost(after); is > was || e.gains(was, is, speedup) && was-is > e.now*leastShare {
+		switch was, is := e.cost(before), e.cost(after); {
+		case e.gains(is, max(was, e.now), leastSpeedup):
+			seconds -= e.weight * (is - was) * harm
+		case is > was || e.gains(was, is, speedup) && was-is > e.now*leastShare:
 			seconds += e.weight * (was - is)
 		}
 	}
-	for _, x := range after {
-		if !slices.Contains(before, x) {
-			_, calls := r.writesSlowedBy(x)
-			seconds -= float64(calls) * entrySeconds
-		}
+	return seconds - r.upkeep(after) + r.upkeep(before)
+}
+
+// upkeep returns the seconds that the writes spend on the indexes.
+func (r *round) upkeep(indexes []*index) (seconds float64) {
+	for _, x := range indexes {
+		_, calls := r.writesSlowedBy(x)
+		seconds += float64(calls) * entrySeconds
 	}
 	return seconds
 }

@@ -32,6 +32,8 @@ type example struct {
 	// own are its candidates, and leads the columns that an index must start with to serve it.
 	own   []*index
 	leads map[lead]bool
+	// reads has, for each use of a table, the columns that an index must hold to cover it.
+	reads map[*table][]parts
 
 	// direct is the cost of the server's plan, and now that of the best that the proxy
 	// can get. ideal is the model's best, which may be out of reach.
@@ -63,7 +65,7 @@ func (r *round) examine(s *shape, c *call) (e *example, err error) {
 			e, err = nil, fmt.Errorf("it could not be planned (%T)", cause)
 		}
 	}()
-	e = &example{round: r, reading: read(c.sql, c.state), shape: s, leads: map[lead]bool{}, prices: map[string]price{}}
+	e = &example{round: r, reading: read(c.sql, c.state), shape: s, leads: map[lead]bool{}, reads: map[*table][]parts{}, prices: map[string]price{}}
 	if e.sql == "" {
 		return nil, errNoSearch
 	}
