@@ -51,6 +51,7 @@ const (
 	indexScan   = "index scan"
 	rangeScan   = "range"
 	indexMerge  = "index merge"
+	textSearch  = "full-text search"
 	lookup      = "look-up"
 	hashJoin    = "hash join"
 	nestedLoop  = "nested loop"

@@ -8,6 +8,7 @@ import (
 	"github.com/planwright/planwright/cost/cardinality"
 	"github.com/planwright/planwright/cost/joingraph"
 	"github.com/planwright/planwright/internal/explain"
+	"github.com/planwright/planwright/internal/query/facts"
 )
 
 // table is a node with the prices of reading it.
@@ -66,6 +67,11 @@ func (b *blockPlanner) newTable(estimated *cardinality.Table) *table {
 		}
 	}
 	n.alone = cheaper(n.alone, n.mergeIndexes())
+	// The servers take a full-text index whatever else they could read.
+	if slices.ContainsFunc(n.Conditions, func(c joingraph.Condition) bool { return facts.ReadsFullTextIndex(c.Expr) }) {
+		n.scan = access{method: textSearch, setup: n.descent, run: n.Total * cardinality.GuessSearch * (n.descent + n.rowCost() + n.test)}
+		n.alone = n.scan
+	}
 	return n
 }
 

@@ -10,7 +10,7 @@ import (
 
 // temporary joins a derived table or a semijoin's subquery.
 func (e rowStore) temporary(b *blockPlanner, left *path, n *table) access {
-	if n.Source != nil && n.Source.Lateral && left != nil {
+	if n.Source != nil && n.Source.Lateral && n.Source.Query != nil && left != nil {
 		return n.rerun(left, n.whole)
 	}
 	scanned := n.scanTemporary()

@@ -115,7 +115,8 @@ func (o offer) step() Step { return Step{Rule: o.rule.name, Place: o.at.path(), 
 // get a stricter policy.
 func (d *driver) offers(v *Variant, r *rule, at *site) []offer {
 	changes := r.offer(at)
-	if len(changes) == 0 {
+	// A JSON_TABLE raises errors for the rows that the plan happens to give it.
+	if len(changes) == 0 || !r.keepsPlan && at.block != nil && facts.ReadsJSONTable(at.block) {
 		return nil
 	}
 	var offered []offer

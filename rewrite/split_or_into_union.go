@@ -85,13 +85,17 @@ func sidesOf(c *query.Context, or *query.Op) ([]query.Expr, policy) {
 	return sides, costBased
 }
 
-// wantDifferentIndexes reports whether every term compares an indexed column with literals, and not all of them the same one.
+// wantDifferentIndexes reports whether every term searches a full-text index or compares an indexed column with literals,
+// and not all of them the same one.
 func wantDifferentIndexes(c *query.Context, terms []query.Expr) bool {
 	var first []*query.Column
 	differ := false
 	for i, term := range terms {
 		var indexed []*query.Column
 		for _, conjunct := range query.Split(term, query.And) {
+			if facts.ReadsFullTextIndex(conjunct) {
+				indexed = append(indexed, query.Columns(conjunct)...)
+			}
 			op := columnComparison(conjunct)
 			// A literal of another kind is converted, with a warning that follows the plan.
 			if op != nil && indexedColumn(op.Args[0]) != nil && listSuits(c, facts.TypeOf(c, op.Args[0]), op.Args[1:]) {

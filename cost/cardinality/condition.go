@@ -8,14 +8,16 @@ import (
 
 	"github.com/planwright/planwright/cost/joingraph"
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // The shares of conditions that statistics cannot tell.
 const (
-	guessEqual = 0.05
-	GuessRange = 1.0 / 3
-	GuessOther = 0.5
+	guessEqual  = 0.05
+	GuessRange  = 1.0 / 3
+	GuessOther  = 0.5
+	GuessSearch = 0.01
 )
 
 // reader turns a block's conditions into filters.
@@ -52,6 +54,9 @@ func (r reader) read(e query.Expr) *Filter {
 		}
 	default:
 		f = &Filter{fixed: guess(GuessOther)}
+	}
+	if facts.ReadsFullTextIndex(e) {
+		f = &Filter{fixed: guess(GuessSearch)}
 	}
 	f.Share = f.estimate(r.pass.values)
 	return f

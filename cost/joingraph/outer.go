@@ -81,7 +81,7 @@ func (g *Graph) markUsed() {
 		use(key.Expr)
 	}
 	for _, n := range g.Nodes {
-		if n.Source.Lateral {
+		if n.Source.Lateral && n.Source.Query != nil {
 			use(&query.Subquery{Query: n.Source.Query})
 		}
 	}

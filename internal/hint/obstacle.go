@@ -16,6 +16,10 @@ func Obstacle(st *query.Statement) string {
 		return "the statement has hints of its own"
 	case facts.OrderSensitive(st):
 		return "the answer depends on the order in which rows are read"
+	case facts.Searches(st.Root):
+		return "a full-text search needs its own index, and the server alone knows how many rows it finds"
+	case facts.CallsJSONTable(st.Root):
+		return "JSON_TABLE must follow the tables that it reads"
 	case joinsUnlikeTypes(st):
 		return "a join compares different types, so the plan could change the answer"
 	}

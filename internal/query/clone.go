@@ -113,6 +113,7 @@ func (c *Cloner) Source(source *Source) *Source {
 	if source.Query != nil {
 		clone.Query = c.Query(source.Query)
 	}
+	clone.Function = c.Expr(source.Function)
 	if c.sources == nil {
 		c.sources = map[*Source]*Source{}
 	}

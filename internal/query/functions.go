@@ -45,6 +45,16 @@ func LookUpFunction(name string) (Function, bool) {
 // DeprecatedNot names the Call that stands for ! on a server that warns of it.
 const DeprecatedNot = "!"
 
+// FullTextSearch names the Call for MATCH ... AGAINST. Its arguments are the columns and then
+// the words, and InBooleanMode ends its Syntax if those may hold operators.
+const (
+	FullTextSearch = "MATCH"
+	InBooleanMode  = " IN BOOLEAN MODE)"
+)
+
+// JSONTable names the Call of a Source's Function. Its arguments are the document and the literals that describe the columns.
+const JSONTable = "JSON_TABLE"
+
 var functions = func() map[string]Function {
 	all := map[string]Function{}
 	add := func(function Function, names string) {
@@ -79,6 +89,7 @@ var functions = func() map[string]Function {
 	add(Function{Fallible: true, Needs: &engine.BinaryUUIDs}, `BIN_TO_UUID UUID_TO_BIN`)
 	// As it is fallible, no rule drops or repeats it, and with it its warning.
 	all[DeprecatedNot] = Function{Fallible: true}
+	all[FullTextSearch], all[JSONTable] = Function{Fallible: true}, Function{Fallible: true}
 	return all
 }()
 

@@ -171,13 +171,15 @@ type Relation interface{ relation() }
 //	CTE             Query, a copy for each reference, and CTE
 //	view            Table, and Query too if its definition could be bound
 //	recursive CTE   neither; CTE names an entry of Statement.Recursive
+//	JSON_TABLE      neither; Function, and Lateral
 type Source struct {
 	ID    int
 	Alias string
 	// Columns match Table.Columns, or Query's result columns, by position.
-	Columns []*Column
-	Table   *schema.Table
-	Query   Query
+	Columns  []*Column
+	Table    *schema.Table
+	Query    Query
+	Function Expr
 	// Qualified says that the table is printed with its schema.
 	Qualified bool
 	// CTE is shared by the references to one CTE. Those whose bodies are still

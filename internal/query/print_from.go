@@ -50,6 +50,8 @@ func (p *printer) source(source *Source) {
 	name, isShared := p.shared[source]
 	switch {
 	case isShared:
+	case source.Function != nil:
+		p.expr(source.Function)
 	case source.Query != nil && (p.canonical || source.Inlined()):
 		if source.Lateral {
 			p.write("LATERAL ")

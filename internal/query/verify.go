@@ -53,6 +53,9 @@ func (v *verifier) block(block *Select, outer []*Source) {
 	v.require(len(block.Items) > 0, "a block selects nothing")
 	scope := slices.Clone(outer)
 	for _, source := range Sources(block.From) {
+		if source.Function != nil {
+			v.input(source.Function, block, scope)
+		}
 		if source.Lateral {
 			v.source(source, scope)
 		} else {

@@ -56,9 +56,22 @@ func (s *Select) EachOutputExpr(visit func(*Expr)) {
 
 // EachExpr visits the place of each whole expression of the block.
 func (s *Select) EachExpr(visit func(*Expr)) {
+	eachFunction(s.From, visit)
 	s.EachInputExpr(visit)
 	eachExpr(s.GroupBy, visit)
 	s.EachOutputExpr(visit)
+}
+
+func eachFunction(r Relation, visit func(*Expr)) {
+	switch r := r.(type) {
+	case *Source:
+		if r.Function != nil {
+			visit(&r.Function)
+		}
+	case *Join:
+		eachFunction(r.Left, visit)
+		eachFunction(r.Right, visit)
+	}
 }
 
 // usualLength is the room that a list starts with. The functions that make

@@ -166,13 +166,8 @@ func (t *traits) note(words []word, baseDepth int) {
 			t.filtersComputed = true
 		}
 		t.readsClock = t.readsClock || slices.Contains(clockFunctions, w.upper)
+		t.noteModifiers(w)
 		switch w.upper {
-		case "SQL_CALC_FOUND_ROWS":
-			t.countsRows = true
-		case "SQL_CACHE":
-			t.asksForCache = true
-		case "SQL_NO_CACHE":
-			t.refusesCache = true
 		case "LIMIT":
 			t.limitsInside = t.limitsInside || nested
 		case "FETCH":
@@ -195,6 +190,16 @@ func (t *traits) note(words []word, baseDepth int) {
 			}
 		}
 	}
+}
+
+// noteModifiers also reads a versioned comment, in which the binder accepts no other clause.
+func (t *traits) noteModifiers(w word) {
+	has := func(modifier string) bool {
+		return w.upper == modifier || w.Kind == sqltext.Conditional && strings.Contains(strings.ToUpper(w.text), modifier)
+	}
+	t.countsRows = t.countsRows || has("SQL_CALC_FOUND_ROWS")
+	t.asksForCache = t.asksForCache || has("SQL_CACHE")
+	t.refusesCache = t.refusesCache || has("SQL_NO_CACHE")
 }
 
 func (t *traits) noteCall(name string, nested bool) {

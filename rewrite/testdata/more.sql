@@ -25,3 +25,9 @@ INSERT INTO names VALUES (1,'Ink','Ink','Ink','ssa','1','Ink'), (2,_utf8mb4 x'69
   (4,'Tom','TOM','inks','x','abc','1'), (5,NULL,NULL,NULL,NULL,'4\n',NULL), (6,'2','2','2','2','9007199254740993','2'), (7,'','','','','',''), (8,'-','-','-','-','-1','-');
 CREATE TABLE counters (id INT PRIMARY KEY, hits INT UNSIGNED NOT NULL, big BIGINT UNSIGNED NOT NULL, n INT, KEY (hits));
 INSERT INTO counters VALUES (1,0,18446744073709551615,-5), (2,4294967295,1,1), (3,7,2,2), (-1,7,3,3);
+CREATE TABLE articles (id INT PRIMARY KEY, a INT, title VARCHAR(40), body TEXT, KEY (a), FULLTEXT (title, body), FULLTEXT (title)) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO articles VALUES (1,1,'pear','one apple'), (2,2,'apple','apple after apple'), (3,2,'plum','jam'), (4,NULL,NULL,NULL), (5,3,'apple pie','sweet');
+CREATE TABLE logins (id INT PRIMARY KEY, at BIGINT, KEY (at));
+INSERT INTO logins VALUES (1,1704067200), (2,1704153599), (3,1704153600), (4,-5), (5,NULL), (6,0), (7,1704067199);
+CREATE TABLE wide_text (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf16;
+INSERT INTO wide_text VALUES (1, _utf16 x'6162'), (2, 'ab');

@@ -92,7 +92,7 @@ func Bind(shape *sqltext.Lexed, state *session.State, catalog Catalog) (statemen
 	statement.UTF8MB4Collation = state.UTF8MB4Collation
 	b := &binder{
 		statementState: &statementState{statement: statement, catalog: catalog, state: state},
-		skeleton:       newSkeleton(shape.SQL, shape.Dialect),
+		skeleton:       newSkeleton(shape.SQL, shape.Dialect, statement.Server),
 		database:       state.Database,
 	}
 	statement.Root = b.bindText()

@@ -59,41 +59,55 @@ var accepted = []string{
 	"WITH t AS (SELECT a FROM t WHERE id < 3), unused AS (SELECT 1) SELECT * FROM t x JOIN t y USING (a)",
 	"WITH x (k) AS (SELECT a FROM u), y AS (SELECT k FROM x) SELECT * FROM y WHERE k IN (WITH x AS (SELECT a FROM w) SELECT a FROM x)",
 	"WITH RECURSIVE c (n) AS (SELECT MIN(id) FROM t UNION ALL SELECT n + 1 FROM c WHERE n < 5) SELECT * FROM c JOIN u ON u.id = n",
+	"SELECT /*!40001 SQL_NO_CACHE */ COUNT(*) FROM t /*! USE INDEX (a, `PRIMARY`) */ /*!99999 FORCE INDEX (missing) */ /*!STRAIGHT_JOIN*/ u ON u.a = t.a",
+	"SELECT id, MATCH (v, n) AGAINST ('apple') FROM searched WHERE MATCH (searched.n, v) AGAINST ('+app*' IN BOOLEAN MODE) > 0",
+	"SELECT t.id, j.* FROM t LEFT JOIN JSON_TABLE(JSON_ARRAY(a, JSON_ARRAY(b, 2)), '$[*]' COLUMNS (n FOR ORDINALITY, `v w` DECIMAL(5, 1) PATH '$' DEFAULT '7' ON EMPTY NULL ON ERROR," +
+		" NESTED PATH '$[*]' COLUMNS (z INT PATH '$'), e INT EXISTS PATH '$[1]')) AS j ON n > 0 WHERE z IN (SELECT k FROM json_table('[2]', '$[*]' COLUMNS (k INT PATH '$')) x)",
 	"SELECT /*+ MAX_EXECUTION_TIME(9000) */ DISTINCT SQL_NO_CACHE a FROM t -- why\n;",
 }
 
 var declined = map[string]bind.Reason{
-	"SELECT id FROM t FOR UPDATE":                                         bind.SideEffect,
-	"SELECT id FROM t LOCK IN SHARE MODE":                                 bind.SideEffect,
-	"SELECT SQL_CALC_FOUND_ROWS id FROM t UNION SELECT a FROM t":          bind.Unsupported,
-	"SELECT SQL_CALC_FOUND_ROWS COUNT(*) FROM t":                          bind.Unsupported,
-	"SELECT * FROM (SELECT SQL_CALC_FOUND_ROWS id FROM t) x":              bind.Unsupported,
-	"SELECT @n := id FROM t":                                              bind.SideEffect,
-	"SELECT ROW_COUNT() FROM t":                                           bind.SideEffect,
-	"SELECT RAND() FROM t":                                                bind.Function,
-	"SELECT mine(id) FROM t":                                              bind.Function,
-	"SELECT `concat`(s) FROM t":                                           bind.Function,
-	"SELECT id FROM t /*!80000 WHERE a = 1 */":                            bind.Unsupported,
-	"SELECT SUM_INT(a) FROM t":                                            bind.Function,
-	"SELECT MAX_COUNT(a) OVER () FROM t":                                  bind.Function,
-	"SELECT UUID() FROM t":                                                bind.Function,
-	"SELECT t.id FROM t FULL OUTER JOIN u ON u.a = t.a":                   bind.Unsupported,
-	"SELECT t.id FROM t NATURAL FULL OUTER JOIN u":                        bind.Unsupported,
-	"SELECT N'a' 'b' FROM t":                                              bind.Unsupported,
-	"SELECT 'a' 'b' FROM t":                                               bind.Unsupported,
-	"SELECT a /* c */ + 1 FROM t":                                         bind.Unsupported,
-	"SELECT INTERVAL 1 DAY + dt > 0 x FROM t":                             bind.Unsupported,
-	"SELECT id FROM t ORDER BY (1)":                                       bind.Unsupported,
-	"SELECT (SELECT MAX(b) FROM u) FROM t":                                bind.Unsupported,
-	"SELECT 1 FROM parent JOIN (u RIGHT JOIN w ON u.a = w.a) JOIN t ON 1": bind.Unsupported,
-	"SELECT /*+ SET_VAR(sql_mode='') */ id FROM t":                        bind.SessionState,
-	"SELECT a FROM t, u":                                                  bind.Ambiguous,
-	"SELECT b + 1 AS a FROM t GROUP BY a":                                 bind.Ambiguous,
-	"SELECT id FROM t ORDER BY 2":                                         bind.UnknownColumn,
-	"SELECT id FROM missing":                                              bind.UnknownTable,
-	"SELECT FROM t":                                                       bind.Syntax,
-	"SELECT " + strings.Repeat("~", 200) + "a FROM t":                     bind.TooComplex,
-	"SELECT a" + strings.Repeat("+a", 600) + " x FROM t":                  bind.TooComplex,
+	"SELECT id FROM t FOR UPDATE":                                                        bind.SideEffect,
+	"SELECT id FROM t LOCK IN SHARE MODE":                                                bind.SideEffect,
+	"SELECT SQL_CALC_FOUND_ROWS id FROM t UNION SELECT a FROM t":                         bind.Unsupported,
+	"SELECT SQL_CALC_FOUND_ROWS COUNT(*) FROM t":                                         bind.Unsupported,
+	"SELECT * FROM (SELECT SQL_CALC_FOUND_ROWS id FROM t) x":                             bind.Unsupported,
+	"SELECT @n := id FROM t":                                                             bind.SideEffect,
+	"SELECT ROW_COUNT() FROM t":                                                          bind.SideEffect,
+	"SELECT RAND() FROM t":                                                               bind.Function,
+	"SELECT mine(id) FROM t":                                                             bind.Function,
+	"SELECT `concat`(s) FROM t":                                                          bind.Function,
+	"SELECT id FROM t /*!80000 WHERE a = 1 */":                                           bind.Unsupported,
+	"SELECT id FROM t /*! FOR UPDATE */":                                                 bind.Unsupported,
+	"SELECT /*!100100 SQL_NO_CACHE */ id FROM t":                                         bind.Unsupported,
+	"SELECT id FROM t WHERE MATCH (s) AGAINST ('a')":                                     bind.Unsupported,
+	"SELECT id FROM searched WHERE MATCH (v) AGAINST ('a')":                              bind.Unsupported,
+	"SELECT id FROM searched WHERE MATCH (v, n) AGAINST (CONCAT('a') IN BOOLEAN MODE)":   bind.Unsupported,
+	"SELECT id FROM searched WHERE MATCH (v, n) AGAINST ('a' WITH QUERY EXPANSION)":      bind.Unsupported,
+	"SELECT 1 FROM JSON_TABLE('[]') j":                                                   bind.Syntax,
+	"SELECT 1 FROM JSON_TABLE('[]', '$' COLUMNS ()) j":                                   bind.Syntax,
+	"SELECT 1 FROM JSON_TABLE('[]', '$') j":                                              bind.Syntax,
+	"SELECT 1 FROM t RIGHT JOIN JSON_TABLE('[]', '$' COLUMNS (n FOR ORDINALITY)) j ON 1": bind.Unsupported,
+	"SELECT SUM_INT(a) FROM t":                                                           bind.Function,
+	"SELECT MAX_COUNT(a) OVER () FROM t":                                                 bind.Function,
+	"SELECT UUID() FROM t":                                                               bind.Function,
+	"SELECT t.id FROM t FULL OUTER JOIN u ON u.a = t.a":                                  bind.Unsupported,
+	"SELECT t.id FROM t NATURAL FULL OUTER JOIN u":                                       bind.Unsupported,
+	"SELECT N'a' 'b' FROM t":                                                             bind.Unsupported,
+	"SELECT 'a' 'b' FROM t":                                                              bind.Unsupported,
+	"SELECT a /* c */ + 1 FROM t":                                                        bind.Unsupported,
+	"SELECT INTERVAL 1 DAY + dt > 0 x FROM t":                                            bind.Unsupported,
+	"SELECT id FROM t ORDER BY (1)":                                                      bind.Unsupported,
+	"SELECT (SELECT MAX(b) FROM u) FROM t":                                               bind.Unsupported,
+	"SELECT 1 FROM parent JOIN (u RIGHT JOIN w ON u.a = w.a) JOIN t ON 1":                bind.Unsupported,
+	"SELECT /*+ SET_VAR(sql_mode='') */ id FROM t":                                       bind.SessionState,
+	"SELECT a FROM t, u":                                                                 bind.Ambiguous,
+	"SELECT b + 1 AS a FROM t GROUP BY a":                                                bind.Ambiguous,
+	"SELECT id FROM t ORDER BY 2":                                                        bind.UnknownColumn,
+	"SELECT id FROM missing":                                                             bind.UnknownTable,
+	"SELECT FROM t":                                                                      bind.Syntax,
+	"SELECT " + strings.Repeat("~", 200) + "a FROM t":                                    bind.TooComplex,
+	"SELECT a" + strings.Repeat("+a", 600) + " x FROM t":                                 bind.TooComplex,
 }
 
 func screenAndBind(sql string, state *session.State, catalog bind.Catalog) (*query.Statement, *bind.Declined) {
@@ -114,6 +128,9 @@ func TestBinder(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer conn.Quit()
+		if err := conn.Exec("CREATE TABLE searched (FULLTEXT (v, n)) SELECT id, CONCAT('apple ', s) AS v, s AS n FROM t"); err != nil {
+			t.Fatal(err)
+		}
 		state, err := conn.State()
 		if err != nil {
 			t.Fatal(err)
@@ -166,6 +183,29 @@ func TestWhatIsAcceptedFollowsTheServer(t *testing.T) {
 			t.Errorf("%s on %s %s: got %q, want %q", c.condition, c.server, c.mode, got, c.want)
 		}
 	}
+}
+
+func TestVersionedCommentsRunAsOnTheServer(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		conn, err := account.Dial(t.Context(), account.Config{Address: db.Addr, User: db.User, Password: db.Password}, db.Database)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Quit()
+		version, mariaDB := conn.Version()
+		catalog := fuzzCatalog(map[bool]engine.Flavor{false: engine.MySQL, true: engine.MariaDB}[mariaDB], version)
+		state := &session.State{Database: "db", ClientCharset: "utf8mb4", Collation: "utf8mb4_general_ci"}
+		for _, opening := range []string{"!", "!40001 ", "!50699 ", "!50700 ", "!80000 ", "!99999 ", "M!", "M!50700 ", "M!100100 ", "M!999999 "} {
+			answer, err := conn.Query([]byte("SELECT 1 /*" + opening + " + 1 */"))
+			statement, declined := screenAndBind("SELECT /*"+opening+"STRAIGHT_JOIN*/ id FROM t", state, catalog)
+			if err != nil || declined != nil {
+				t.Fatal(opening, err, declined)
+			}
+			if runs := answer.Values[0][0] == "2"; query.FirstSelect(statement.Root).StraightJoin != runs {
+				t.Errorf("/*%s: the server runs it: %t, and the binder disagrees", opening, runs)
+			}
+		}
+	})
 }
 
 func checkRoundTrip(t *testing.T, conn *account.Conn, sql string, statement *query.Statement) {

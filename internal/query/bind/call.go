@@ -22,7 +22,7 @@ func (b *binder) call(node *ast.FuncCallExpr, s *scope) query.Expr {
 		name = strings.TrimSuffix(name, "_FUNC")
 	}
 	function, ok := query.LookUpFunction(name)
-	if !ok || node.Schema.O != "" || name == query.DeprecatedNot {
+	if !ok || node.Schema.O != "" || name == query.DeprecatedNot || name == query.JSONTable {
 		decline(Function, name)
 	}
 	if function.Needs != nil && !b.statement.Server.Has(*function.Needs) {

@@ -77,6 +77,8 @@ func (b *binder) predicate(node ast.ExprNode, s *scope) query.Expr {
 		return b.like(node, s)
 	case *ast.PatternInExpr:
 		return b.in(node, s)
+	case *ast.MatchAgainst:
+		return b.search(node, s)
 	case *ast.ExistsSubqueryExpr:
 		return &query.Subquery{Kind: query.Exists, Negated: node.Not, Query: b.query(node.Sel, s, false)}
 	case *ast.CompareSubqueryExpr:

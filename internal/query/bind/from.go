@@ -97,6 +97,9 @@ func (b *binder) source(node *ast.TableSource, s *scope) *query.Source {
 	if node.AsName.O == "" {
 		decline(Syntax, "a derived table without an alias")
 	}
+	if source := b.jsonTable(node, s); source != nil {
+		return source
+	}
 	inner := *s
 	if !node.Lateral {
 		inner.names = names{}

@@ -21,7 +21,7 @@ func Screen(shape *sqltext.Lexed, maxNesting int) (readsTable bool, declined *De
 		case sqltext.Variable:
 			decline(SideEffect, "a variable")
 		case sqltext.Conditional:
-			decline(Unsupported, "a versioned comment")
+			screenVersioned(token.Of(sql))
 		case sqltext.Unclosed:
 			decline(Syntax, "an unclosed string or comment")
 		case sqltext.Symbol:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
 )
@@ -56,23 +57,12 @@ type slot struct {
 
 var introducers = []string{"_utf8mb4", "_utf8mb3", "_utf8", "_latin1", "_ascii", "_binary"}
 
-func newSkeleton(sql []byte, dialect sqltext.Dialect) *skeleton {
+func newSkeleton(sql []byte, dialect sqltext.Dialect, server engine.Server) *skeleton {
 	s := &skeleton{sql: sql, dialect: dialect, seen: map[ast.Node]bool{}, tokens: make([]token, 0, len(sql)/3+2)}
 	text := make([]byte, 0, 2*len(sql))
 	scanner := sqltext.NewScanner(sql, dialect)
 	afterComment := false
-	for next := scanner.Next(); next.Kind != sqltext.End; next = scanner.Next() {
-		switch next.Kind {
-		case sqltext.Comment:
-			afterComment = true
-			continue
-		case sqltext.Hint:
-			s.attachHint(next, afterComment)
-			continue
-		case sqltext.Literal:
-			text = s.takeIntroducer(text, &next)
-		default:
-		}
+	add := func(next sqltext.Token) {
 		if n := len(s.tokens); n > 0 && s.tokens[n-1].End < next.Start {
 			text = append(text, ' ')
 		}
@@ -80,7 +70,26 @@ func newSkeleton(sql []byte, dialect sqltext.Dialect) *skeleton {
 		afterComment = false
 		text = s.appendToken(text, len(s.tokens)-1)
 	}
+	for next := scanner.Next(); next.Kind != sqltext.End; next = scanner.Next() {
+		switch next.Kind {
+		case sqltext.Comment:
+			afterComment = true
+		case sqltext.Conditional:
+			for _, inner := range s.versionedTokens(next, server) {
+				add(inner)
+			}
+			afterComment = true
+		case sqltext.Hint:
+			s.attachHint(next, afterComment)
+		case sqltext.Literal:
+			text = s.takeIntroducer(text, &next)
+			add(next)
+		default:
+			add(next)
+		}
+	}
 	s.tokens = append(s.tokens, token{Token: sqltext.Token{Span: sqltext.Span{Start: len(sql), End: len(sql)}}, at: len(text) + 1, slot: -1})
+	s.hideJSONColumns(text)
 	s.text = string(text)
 	s.countClauses()
 	return s
@@ -121,6 +130,14 @@ func (s *skeleton) appendToken(text []byte, i int) []byte {
 		}
 		t.slot = len(s.slots) - 1
 		return s.appendSlot(text, i)
+	// The parser takes a search as an operand only in parentheses.
+	case s.is(i, "MATCH"):
+		text = append(text, '(')
+	case s.isSymbol(i, ')') && s.endsSearch(i):
+		text = append(text, ')')
+	case s.opensJSONTable(i):
+		before := s.tokens[i-1].at
+		return append(text[:before], jsonTableStandIn...)
 	case t.Kind == sqltext.QuotedName || t.Kind == sqltext.Word && !sqltext.IsASCII(source):
 		name := t.Name(s.sql)
 		if name == "" || !utf8.ValidString(name) {
@@ -166,7 +183,7 @@ func (s *skeleton) countClauses() {
 		case s.is(i, "JOIN") && !s.is(i-1, "FOR"), s.is(i, "STRAIGHT_JOIN") && !s.isModifier(i):
 			s.bareJoins++
 			s.nestedJoins = s.nestedJoins || s.opensJoin(i+1) || s.is(i-1, "RIGHT") || s.is(i-2, "RIGHT")
-		case s.is(i, "ON"):
+		case s.is(i, "ON") && !s.is(i+1, "EMPTY") && !s.is(i+1, "ERROR"):
 			s.bareJoins--
 		case s.is(i, "NATURAL"), s.is(i, "USING") && s.isSymbol(i+1, '('):
 			s.bareJoins--

@@ -36,7 +36,7 @@ func (b *binder) viewBody(view *schema.Table) (body query.Query, declined *Decli
 	if _, declined := Screen(&sqltext.Lexed{SQL: sql}, maxNesting); declined != nil {
 		return nil, declined
 	}
-	inner := &binder{statementState: b.statementState, skeleton: newSkeleton(sql, sqltext.Dialect{}), database: view.Schema, view: view.View}
+	inner := &binder{statementState: b.statementState, skeleton: newSkeleton(sql, sqltext.Dialect{}, b.statement.Server), database: view.Schema, view: view.View}
 	body = inner.bindText()
 	// In the view's place the server might merge it, and then not round what it used to store.
 	if _, isSelect := body.(*query.Select); isSelect && view.View.Materialized {

@@ -110,7 +110,9 @@ func correlatesWithMaterialised(c *query.Context, block *query.Select) (found bo
 		source := column.Source
 		return source.Query != nil && Contains(block.From, source) && !Merges(c.Server, source) && source.Inlined()
 	}
-	query.EachChild(block, func(child *query.Query) { found = found || slices.ContainsFunc(query.OuterColumns(*child), isMaterialised) })
+	query.EachChild(block, func(child *query.Query) {
+		found = found || slices.ContainsFunc(query.OuterColumns(*child), isMaterialised)
+	})
 	return found
 }
 

@@ -14,7 +14,7 @@ import (
 func OrderSensitive(statement *query.Statement) bool {
 	sensitive := statement.OpaqueView
 	query.EachSelect(statement.Root, func(block *query.Select) {
-		sensitive = sensitive || blockIsOrderSensitive(statement.Context, block)
+		sensitive = sensitive || blockIsOrderSensitive(statement.Context, block) || showsRelevance(statement.Root, block)
 	})
 	return sensitive
 }
@@ -161,4 +161,15 @@ func Repeatable(c *query.Context, source *query.Source) bool {
 		return same
 	}
 	return !source.Lateral && repeatable(source.Query) && !QueryMayFail(c, source.Query)
+}
+
+// CallsJSONTable reports whether a query reads a JSON_TABLE at any depth.
+func CallsJSONTable(q query.Query) (found bool) {
+	query.EachSelect(q, func(block *query.Select) { found = found || ReadsJSONTable(block) })
+	return found
+}
+
+// ReadsJSONTable reports whether a block has one in its own FROM.
+func ReadsJSONTable(block *query.Select) bool {
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Function != nil })
 }

@@ -77,7 +77,8 @@ func MayFail(c *query.Context, e query.Expr) bool {
 			fails = fails || node.Kind == query.Scalar && !AtMostOneRow(c, node.Query) || QueryMayFail(c, node.Query)
 		case *query.Call:
 			function, _ := query.LookUpFunction(node.Name)
-			fails = fails || function.Fallible && !readsValidJSON(c, node) || node.Name == "CAST" && strings.Contains(node.Syntax[1], "JSON")
+			fails = fails || function.Fallible && !readsValidJSON(c, node) && !searchesValidWords(c, node) ||
+				node.Name == "CAST" && strings.Contains(node.Syntax[1], "JSON")
 		case *query.Op:
 			fails = fails || operatorMayFail(c, node)
 		}

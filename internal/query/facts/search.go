@@ -1,0 +1,100 @@
+package facts
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+func asSearch(e query.Expr) *query.Call {
+	if call, ok := e.(*query.Call); ok && call.Name == query.FullTextSearch {
+		return call
+	}
+	return nil
+}
+
+// ReadsFullTextIndex reports whether a conjunct has the server find its table's rows
+// through a full-text index: it is a MATCH, or compares one.
+func ReadsFullTextIndex(conjunct query.Expr) bool {
+	if op, ok := conjunct.(*query.Op); ok && op.Operator.IsComparison() {
+		return asSearch(op.Args[0]) != nil || asSearch(op.Args[1]) != nil
+	}
+	return asSearch(conjunct) != nil
+}
+
+func searchesIn(e query.Expr) (searches []*query.Call) {
+	query.Walk(e, func(node query.Expr) bool {
+		if search := asSearch(node); search != nil {
+			searches = append(searches, search)
+		}
+		return true
+	})
+	return searches
+}
+
+// Searches reports whether a query has a full-text search at any depth.
+func Searches(q query.Query) (found bool) {
+	query.EachSelect(q, func(block *query.Select) {
+		block.EachExpr(func(place *query.Expr) { found = found || len(searchesIn(*place)) > 0 })
+	})
+	return found
+}
+
+// showsRelevance reports whether the order in which a full-text index gives a block's rows,
+// the best match first, can reach the client or a LIMIT. Applications rely on that order.
+func showsRelevance(root query.Query, block *query.Select) bool {
+	if !slices.ContainsFunc(block.Where, ReadsFullTextIndex) && !slices.ContainsFunc(InnerConditions(block.From), ReadsFullTextIndex) {
+		return false
+	}
+	shows := false
+	var visit func(q query.Query)
+	visit = func(q query.Query) {
+		inner, ok := q.(*query.Select)
+		isTotal := ok && inner.Grouped() && len(inner.GroupBy) == 0
+		shows = shows || (q == root || q.Ending().Limit != nil) && len(q.Ending().OrderBy) == 0 && !isTotal
+		query.EachChild(q, func(child *query.Query) { visit(*child) })
+	}
+	visit(root)
+	return shows
+}
+
+var plainWords = regexp.MustCompile(`^ *([+-]?[A-Za-z0-9]+\*?( +|$))*$`)
+
+// searchesValidWords rules out the syntax errors that InnoDB finds in the operators of boolean mode.
+func searchesValidWords(c *query.Context, call *query.Call) bool {
+	if call.Name != query.FullTextSearch {
+		return false
+	} else if !slices.Contains(call.Syntax, query.InBooleanMode) {
+		return true
+	}
+	words, ok := call.Args[len(call.Args)-1].(*query.Literal)
+	if !ok || c.Literals.Class(words.Slot) != sqltext.String {
+		return false
+	}
+	slot := words.Slot
+	return c.Literals.Test(query.SlotKey("plain words", words), func(values sqltext.Values) bool { return plainWords.Match(values[slot].Content()) })
+}
+
+// searchesApartFromRow finds a MATCH that is evaluated where its table is not on the row in question.
+// The servers ask the table's handler for the relevance, and do not read the columns that MATCH names.
+func searchesApartFromRow(_ *query.Context, block *query.Select) (found bool) {
+	block.EachExpr(func(place *query.Expr) {
+		for _, search := range searchesIn(*place) {
+			found = found || slices.ContainsFunc(search.Args[:len(search.Args)-1], func(arg query.Expr) bool {
+				column := query.AsColumn(arg)
+				return column == nil || !column.Source.IsBase() || !Contains(block.From, column.Source) || NullExtended(block.From, column.Source)
+			})
+		}
+	})
+	block.EachOutputExpr(func(place *query.Expr) { found = found || len(searchesIn(*place)) > 0 && !IsPlain(block) })
+	return found
+}
+
+// nullExtendsSearch is the same for the MATCH of a merged table.
+func nullExtendsSearch(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		return source.Query != nil && NullExtended(block.From, source) && Merges(c.Server, source) && Searches(source.Query)
+	})
+}
