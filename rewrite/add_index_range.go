@@ -14,6 +14,7 @@ import (
 //
 //	DATE(c) = '2024-03-15'       ... AND c >= '2024-03-15' AND c < '2024-03-16'
 //	LEFT(c, 3) = 'abc'           ... AND c LIKE 'abc%'
+//	BINARY c = 'abc'             ... AND c = 'abc'
 //	(a, b) > (1, 2)              ... AND (a > 1 OR a = 1 AND b > 2)
 //
 // The filter itself stays, so the range need only miss nothing. No range is
@@ -21,7 +22,7 @@ import (
 // servers read the whole table for a function of a column.
 func addIndexRange(s *site) []change {
 	return addImplied(s, "added ranges that an index can serve", func(c comparison) []query.Expr {
-		return slices.Concat(dateRange(c.Context, c.Op, c.beside), prefixRange(c.Context, c.Op), rowRange(c.Context, c.Op))
+		return slices.Concat(dateRange(c.Context, c.Op, c.beside), prefixRange(c.Context, c.Op), sameBytes(c.Context, c.Op), rowRange(c.Context, c.Op))
 	})
 }
 
@@ -46,6 +47,24 @@ func prefixRange(c *query.Context, op *query.Op) []query.Expr {
 		return prefixBounds(c, query.Ref(column), prefix)
 	}
 	return nil
+}
+
+// sameBytes relies on a string being equal to its own bytes, where the column and the client spell ASCII alike.
+func sameBytes(c *query.Context, op *query.Op) []query.Expr {
+	call := asCall(op.Args[0], 1, "BINARY", "CAST")
+	if call == nil || call.Name == "CAST" && call.Syntax[1] != " AS BINARY)" || op.Operator != query.Eq && op.Operator != query.In {
+		return nil
+	}
+	t := facts.TypeOf(c, call.Args[0])
+	if indexedColumn(call.Args[0]) == nil || t.Kind != facts.Text || !strings.HasPrefix(t.Collation, "utf8") && !strings.HasPrefix(t.Collation, "latin1") {
+		return nil
+	}
+	if slices.ContainsFunc(op.Args[1:], func(e query.Expr) bool {
+		return plainString(c, e) == nil || !c.Literals.IsASCII(plainString(c, e).Slot)
+	}) {
+		return nil
+	}
+	return equalsText(c, call.Args[0], op.Args[1:])
 }
 
 // prefixBounds holds a column between a string, which must have a successor, and that successor.

@@ -19,6 +19,9 @@ func convertCountToExists(s *site) []change {
 	if s.block == nil {
 		return nil
 	}
+	if changes := testOwnRows(s); changes != nil {
+		return changes
+	}
 	tests := map[query.Expr]query.Expr{}
 	s.block.EachExpr(func(place *query.Expr) {
 		query.Walk(*place, func(node query.Expr) bool {
@@ -35,6 +38,30 @@ func convertCountToExists(s *site) []change {
 		s.block.EachExpr(func(place *query.Expr) {
 			replaceInBlock(place, func(node query.Expr) query.Expr { return tests[node] })
 		})
+	}}}
+}
+
+// testOwnRows is for SELECT COUNT(*) > 0 FROM ..., where the block's own rows become the subquery.
+func testOwnRows(s *site) []change {
+	block := asTotal(s.block)
+	if block == nil || !s.isRoot() || len(facts.UngroupedColumns(s.Context, block)) > 0 {
+		return nil
+	}
+	counts := query.Collect[*query.Aggregate](block)
+	var compared, test query.Expr
+	query.Walk(block.Items[0].Expr, func(node query.Expr) bool {
+		if op, ok := node.(*query.Op); ok && len(counts) == 1 && op.Operator.IsComparison() && op.Args[0] == query.Expr(counts[0]) {
+			rows := &query.Select{Items: []*query.Item{query.NewItem(counts[0])}, From: block.From, Where: block.Where}
+			compared, test = op, asExistenceTest(s.Context, query.NewOp(op.Operator, &query.Subquery{Query: rows}, op.Args[1]))
+		}
+		return true
+	})
+	if test == nil {
+		return nil
+	}
+	return []change{{policy: costBased, name: "own rows", detail: "tested with EXISTS in place of counting", apply: func() {
+		block.From, block.Where = nil, nil
+		replaceInBlock(&block.Items[0].Expr, func(node query.Expr) query.Expr { return map[query.Expr]query.Expr{compared: test}[node] })
 	}}}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,161 +13,124 @@ import (
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
-// period is a function that cuts a date column down to its day, month or year.
-type period struct {
-	column *query.Column
-	// layout is how a literal spells one such period, in the terms of package time.
-	layout string
-	// month, beside YEAR(c), is the literal of MONTH(c) = ....
-	month *query.Literal
-	// shifted says that CONVERT_TZ or date arithmetic moves the column first.
-	shifted bool
-}
-
-var dateFormats = map[string]string{"%Y-%m-%d": time.DateOnly, "%Y%m%d": "20060102", "%Y-%m": "2006-01", "%Y%m": "200601", "%Y": "2006"}
-
 // dateRange returns the bounds on a column that comparing its day, month or year implies.
 func dateRange(c *query.Context, op *query.Op, conjuncts []query.Expr) []query.Expr {
+	const mostRanges = 16
 	moved := unshift(op)
 	op = cmp.Or(moved, op)
-	p := periodOf(c, op, conjuncts)
-	if p.column == nil {
+	p, values := periodOf(c, op, conjuncts), op.Args[1:]
+	p.shifted = p.shifted || moved != nil
+	if p.layout == "" || len(values) > mostRanges || slices.ContainsFunc(values, func(e query.Expr) bool { return !p.understands(c, op.Operator, e) }) {
 		return nil
 	}
-	p.shifted = p.shifted || moved != nil
-	var low, high query.Expr
+	from := func(e query.Expr) query.Expr { return query.NewOp(query.Ge, query.Ref(p.column), p.bound(c, e, false)) }
+	until := func(e query.Expr) query.Expr { return query.NewOp(query.Lt, query.Ref(p.column), p.bound(c, e, true)) }
 	switch op.Operator {
-	case query.Eq:
-		low, high = op.Args[1], op.Args[1]
-	case query.Between:
-		low, high = op.Args[1], op.Args[2]
+	case query.Eq, query.Between:
+		return []query.Expr{from(values[0]), until(values[len(values)-1])}
 	case query.Gt, query.Ge:
-		low = op.Args[1]
+		return []query.Expr{from(values[0])}
 	case query.Lt, query.Le:
-		high = op.Args[1]
+		return []query.Expr{until(values[0])}
+	case query.In:
+		var ranges []query.Expr
+		for _, value := range values {
+			ranges = append(ranges, query.NewOp(query.And, from(value), until(value)))
+		}
+		return query.Split(query.Combine(query.Or, ranges), query.And)
 	default:
 		return nil
 	}
-	if slices.ContainsFunc(op.Args[1:], func(e query.Expr) bool { return !p.understands(c, e) }) {
-		return nil
-	}
-	var bounds []query.Expr
-	if low != nil {
-		bounds = append(bounds, query.NewOp(query.Ge, query.Ref(p.column), p.bound(c, low, false)))
-	}
-	if high != nil {
-		bounds = append(bounds, query.NewOp(query.Lt, query.Ref(p.column), p.bound(c, high, true)))
-	}
-	return bounds
 }
 
-// partOf returns the x of NAME(x) or EXTRACT(NAME FROM x), or nil.
-func partOf(e query.Expr, name string) query.Expr {
-	call, ok := e.(*query.Call)
-	if ok && len(call.Args) == 1 && (call.Name == name || call.Name == "EXTRACT" && call.Syntax[0] == "EXTRACT("+name+" FROM ") {
-		return call.Args[0]
-	}
-	return nil
-}
-
-func periodOf(c *query.Context, op *query.Op, conjuncts []query.Expr) period {
-	call, ok := op.Args[0].(*query.Call)
-	if !ok || len(call.Args) == 0 {
-		return period{}
-	}
-	p := period{column: indexedColumn(call.Args[0])}
-	if conversion := asCall(call.Args[0], 3, "CONVERT_TZ"); conversion != nil {
-		p = period{column: indexedColumn(conversion.Args[0]), shifted: true}
-	}
-	if p.column == nil || !facts.ColumnType(c, p.column).IsDated() {
-		return period{}
-	}
-	switch {
-	case truncatesToDay(c, call):
-		p.layout = time.DateOnly
-	case call.Name == "DATE_FORMAT" && len(call.Args) == 2 && plainString(c, call.Args[1]) != nil:
-		p.layout = dateFormats[string(c.Literals.Exact(plainString(c, call.Args[1]).Slot).Content())]
-		// The result is a string, and only against another is it compared as one.
-		if slices.ContainsFunc(op.Args[1:], func(e query.Expr) bool { return plainString(c, e) == nil }) {
-			return period{}
-		}
-	case partOf(call, "YEAR_MONTH") != nil:
-		p.layout = "200601"
-	case partOf(call, "YEAR") != nil:
-		if p.layout = "2006"; op.Operator == query.Eq {
-			p.month = monthOf(c, call.Args[0], conjuncts)
-		}
-	}
-	if p.layout == "" {
-		return period{}
-	}
-	return p
-}
-
-func monthOf(c *query.Context, date query.Expr, conjuncts []query.Expr) *query.Literal {
-	for _, conjunct := range conjuncts {
-		tested, values := equalsOneOf(conjunct)
-		if len(values) != 1 || !c.Equal(partOf(tested, "MONTH"), date) {
-			continue
-		}
-		if month, ok := values[0].(*query.Literal); ok && facts.IsAtMost(c, month, 12) && !facts.IsAtMost(c, month, 0) {
-			return month
-		}
-	}
-	return nil
+// startsIn1970 reports whether the column holds no earlier moment.
+func (p period) startsIn1970(c *query.Context) bool {
+	return p.isEpoch || facts.ColumnType(c, p.column).Kind == facts.Timestamp
 }
 
 // understands reports whether e names one period, far from the ends of the column's range.
-func (p period) understands(c *query.Context, e query.Expr) bool {
-	isTimestamp := facts.ColumnType(c, p.column).Kind == facts.Timestamp
-	literal, ok := e.(*query.Literal)
-	if !ok {
-		within := dateReach
-		if isTimestamp {
-			within = timestampReach
-		}
-		if year := partOf(e, "YEAR"); year != nil {
-			return p.layout == "2006" && isSafeMoment(c, year, within)
-		}
-		return p.layout == time.DateOnly && isSafeMoment(c, e, within)
+func (p period) understands(c *query.Context, operator query.Operator, e query.Expr) bool {
+	if literal, ok := e.(*query.Literal); ok {
+		return p.understandsLiteral(c, literal)
 	}
+	within := dateReach
+	if p.startsIn1970(c) {
+		within = timestampReach
+	}
+	switch year := partOf(e, "YEAR"); {
+	// A list of mixed types is compared in ways that differ between the servers.
+	case operator == query.In:
+		return false
+	case year != nil:
+		return p.layout == "2006" && !p.isText && isSafeMoment(c, year, within)
+	// Beside a date, a string that spells no valid day counts as the zero date, which is less than any.
+	case p.layout == time.DateOnly && (!p.isText || operator == query.Eq):
+		return isSafeMoment(c, e, within)
+	}
+	// One of BETWEEN's other values may be a date, which would change how this one is compared.
+	return operator != query.Between && isSafeMoment(c, p.sameCallOn(c, e), within)
+}
+
+func (p period) understandsLiteral(c *query.Context, literal *query.Literal) bool {
 	class := c.Literals.Class(literal.Slot)
 	isNumbered := p.layout == "2006" || p.layout == "200601"
-	if literal.Prefix != "" && literal.Prefix != "DATE" {
+	switch {
+	// The result is a string, and only against another is it compared as one.
+	case p.layout == numberedDays, p.isText && plainString(c, literal) == nil:
 		return false
-	}
-	if class != sqltext.String && class != sqltext.Date && (class != sqltext.Integer || !isNumbered) {
+	case literal.Prefix != "" && literal.Prefix != "DATE" && literal.Prefix != "TIMESTAMP":
+		return false
+	case class != sqltext.String && class != sqltext.Date && (class != sqltext.Integer || !isNumbered):
 		return false
 	}
 	layout, first, last := p.layout, 1001, 9998
-	if isTimestamp {
+	if p.startsIn1970(c) {
 		first, last = 1971, 2036
 	}
 	return everyValue(c, fmt.Sprint(layout, first), []query.Expr{literal}, func(text []byte) bool {
-		start, err := time.Parse(layout, string(text))
-		return err == nil && start.Year() >= first && start.Year() <= last
+		start, ok := startOf(layout, text)
+		return ok && start.Year() >= first && start.Year() <= last
 	})
 }
 
-// bound returns a time at or before the start of e's period, or at or after its end.
+// startOf reads the period that a literal names. A day may have a time, unless its fraction could round up to the next day.
+func startOf(layout string, text []byte) (start time.Time, ok bool) {
+	const withMicroseconds = len("2006-01-02 15:04:05.000000")
+	if layout == time.DateOnly && len(text) >= len(time.DateTime) && len(text) <= withMicroseconds {
+		moment, err := time.Parse(time.DateTime, string(text))
+		day := moment.Truncate(24 * time.Hour)
+		return day, err == nil && !strings.Contains(string(text), ",") && moment.Add(time.Second-1).Truncate(24*time.Hour).Equal(day)
+	}
+	start, err := time.Parse(layout, string(text))
+	return start, err == nil
+}
+
+// bound returns a value of the column at or before the start of e's period, or at or after its end.
 func (p period) bound(c *query.Context, e query.Expr, end bool) query.Expr {
 	slack := p.slack(c, end)
 	literal, ok := e.(*query.Literal)
-	if !ok {
-		return computedBound(e, end, slack)
+	if !ok && p.isEpoch {
+		from := c.Literals.Fixed(sqltext.StringValue("1970-01-01"))
+		return &query.Call{Name: "TIMESTAMPDIFF", Args: []query.Expr{from, p.computedBound(c, e, end)}, Syntax: []string{"TIMESTAMPDIFF(SECOND, ", ", ", ")"}}
+	} else if !ok {
+		return p.computedBound(c, e, end)
 	}
-	inputs, layout, slot, monthSlot := []*query.Literal{literal}, p.layout, literal.Slot, -1
-	if p.month != nil {
-		inputs, monthSlot = append(inputs, p.month), p.month.Slot
+	inputs, layout, isEpoch, slot, monthSlot := []*query.Literal{literal}, p.layout, p.isEpoch, literal.Slot, -1
+	if month, ok := p.month.(*query.Literal); ok {
+		inputs, monthSlot = append(inputs, month), month.Slot
 	}
-	return c.Literals.Compute(query.SlotKey(fmt.Sprint(layout, end, slack), inputs...), inputs, func(values sqltext.Values) sqltext.Value {
-		start, _ := time.Parse(layout, string(values[slot].Content()))
+	return c.Literals.Compute(query.SlotKey(fmt.Sprint(layout, end, slack, isEpoch), inputs...), inputs, func(values sqltext.Values) sqltext.Value {
+		start, _ := startOf(layout, values[slot].Content())
 		unit := layout
 		if monthSlot >= 0 {
 			month, _ := values[monthSlot].Uint()
 			start, unit = start.AddDate(0, int(month)-1, 0), "2006-01"
 		}
-		return sqltext.StringValue(edgeOf(start, unit, end, slack).Format(time.DateOnly))
+		edge := edgeOf(start, unit, end, slack)
+		if isEpoch {
+			return sqltext.Value{Raw: strconv.AppendInt(nil, edge.Unix(), 10), Class: sqltext.Integer}
+		}
+		return sqltext.StringValue(edge.Format(time.DateOnly))
 	})
 }
 
@@ -186,13 +150,18 @@ func (p period) slack(c *query.Context, end bool) (days int) {
 	return days
 }
 
-// computedBound is bound for a day, or a year, that the server works out.
-func computedBound(e query.Expr, end bool, slack int) query.Expr {
-	before, after := slack, slack+1
-	if partOf(e, "YEAR") != nil {
+// computedBound is bound for a period that the server works out.
+func (p period) computedBound(c *query.Context, e query.Expr, end bool) query.Expr {
+	before, after := p.slack(c, false), p.slack(c, true)+1
+	year := partOf(e, "YEAR")
+	switch inner := p.sameCallOn(c, e); {
+	case year != nil && c.Equal(partOf(p.month, "MONTH"), year):
+		e, before, after = year, before+longest["2006-01"], after+longest["2006-01"]
+	case year != nil:
 		const longestYear = 366
-		e = &query.Call{Name: "MAKEDATE", Args: []query.Expr{e, query.Int(1)}}
-		before, after = max(slack, 1), slack+longestYear
+		e, before, after = &query.Call{Name: "MAKEDATE", Args: []query.Expr{e, query.Int(1)}}, max(before, 1), after-1+longestYear
+	case inner != nil && (p.isText || p.layout != time.DateOnly):
+		e, before, after = inner, before+longest[p.layout], after+longest[p.layout]
 	}
 	if end {
 		return plusDays(e, after)

@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 )
@@ -12,40 +13,74 @@ import (
 //
 //	DATEDIFF(NOW(), c) <= 7          DATE(c) >= DATE(NOW()) - INTERVAL 7 DAY
 //	c + INTERVAL 1 HOUR > NOW()      DATE(c) > NOW() - INTERVAL 1 HOUR
+//	UNIX_TIMESTAMP(c) > 1700000000   DATE(c) > FROM_UNIXTIME(1700000000)
 func unshift(op *query.Op) *query.Op {
-	column, operator, move := shiftOf(op)
-	if column == nil || op.Operator == query.In {
+	by := shiftOf(op)
+	if by.column == nil || op.Operator == query.In {
 		return nil
 	}
-	moved := query.NewOp(operator, &query.Call{Name: "DATE", Args: []query.Expr{column}})
+	moved := query.NewOp(op.Operator, dayOf(by.column))
 	for _, value := range op.Args[1:] {
-		moved.Args = append(moved.Args, move(value))
+		moved.Args = append(moved.Args, by.move(value))
 	}
-	// The more days have passed, the earlier the column is.
-	if age := asCall(op.Args[0], 2, "DATEDIFF"); age != nil && age.Args[0] != column {
+	if by.isAge {
+		moved.Operator = op.Operator.Mirror()
 		slices.Reverse(moved.Args[1:])
 	}
 	return moved
 }
 
+// shift is arithmetic on an indexed column.
+type shift struct {
+	column query.Expr
+	// move returns the moment at which the arithmetic gives a value.
+	move func(query.Expr) query.Expr
+	// isAge says that the result grows as the column gets earlier.
+	isAge bool
+}
+
 // fixedUnits leaves out months and years, which cannot be taken off again: January 31 plus a month is February 28.
 var fixedUnits = []string{" SECOND)", " MINUTE)", " HOUR)", " DAY)", " WEEK)"}
 
-// shiftOf returns the indexed column of a comparison, how it compares once it stands alone, and what becomes of each value.
-func shiftOf(op *query.Op) (column query.Expr, operator query.Operator, move func(query.Expr) query.Expr) {
-	step := func(name string, from, distance query.Expr, unit string) query.Expr {
-		return &query.Call{Name: name, Args: []query.Expr{from, distance}, Syntax: []string{name + "(", ", INTERVAL ", unit}}
+func dayOf(e query.Expr) query.Expr { return &query.Call{Name: "DATE", Args: []query.Expr{e}} }
+
+func stepFrom(name string, from, distance query.Expr, unit string) query.Expr {
+	return &query.Call{Name: name, Args: []query.Expr{from, distance}, Syntax: []string{name + "(", ", INTERVAL ", unit}}
+}
+
+func shiftOf(op *query.Op) shift {
+	if call := asCall(op.Args[0], 2, "DATEDIFF"); call != nil {
+		return distanceOf(call.Args[1], call.Args[0], " DAY)", dayOf)
 	}
-	day := func(e query.Expr) query.Expr { return &query.Call{Name: "DATE", Args: []query.Expr{e}} }
-	if call := asCall(op.Args[0], 2, "DATEDIFF"); call != nil && indexedColumn(call.Args[0]) != nil {
-		return call.Args[0], op.Operator, func(days query.Expr) query.Expr { return step("DATE_ADD", day(call.Args[1]), days, " DAY)") }
-	} else if call != nil && indexedColumn(call.Args[1]) != nil {
-		return call.Args[1], op.Operator.Mirror(), func(days query.Expr) query.Expr { return step("DATE_SUB", day(call.Args[0]), days, " DAY)") }
+	if call := asCall(op.Args[0], 2, "TIMESTAMPDIFF"); call != nil && call.Syntax != nil {
+		// It drops a part of its unit, which for a week is more than the bounds allow for.
+		unit := " " + strings.TrimSuffix(strings.TrimPrefix(call.Syntax[0], "TIMESTAMPDIFF("), ", ") + ")"
+		if unit == " WEEK)" || !slices.Contains(fixedUnits, unit) {
+			return shift{}
+		}
+		return distanceOf(call.Args[0], call.Args[1], unit, func(e query.Expr) query.Expr { return e })
+	}
+	// A date beyond its range gives 0, so a small result says nothing.
+	if call := asCall(op.Args[0], 1, "UNIX_TIMESTAMP"); call != nil && indexedColumn(call.Args[0]) != nil && op.Operator != query.Lt && op.Operator != query.Le {
+		return shift{column: call.Args[0], move: func(seconds query.Expr) query.Expr {
+			return &query.Call{Name: "FROM_UNIXTIME", Args: []query.Expr{seconds}}
+		}}
 	}
 	call := asCall(op.Args[0], 2, "DATE_ADD", "DATE_SUB")
 	if call == nil || indexedColumn(call.Args[0]) == nil || len(call.Syntax) != 3 || !slices.Contains(fixedUnits, call.Syntax[2]) {
-		return nil, "", nil
+		return shift{}
 	}
 	inverse := map[string]string{"DATE_ADD": "DATE_SUB", "DATE_SUB": "DATE_ADD"}[call.Name]
-	return call.Args[0], op.Operator, func(moment query.Expr) query.Expr { return step(inverse, moment, call.Args[1], call.Syntax[2]) }
+	return shift{column: call.Args[0], move: func(moment query.Expr) query.Expr { return stepFrom(inverse, moment, call.Args[1], call.Syntax[2]) }}
+}
+
+// distanceOf is for the time from one moment to another, of which one is the column. origin gives the point that the other counts as.
+func distanceOf(from, to query.Expr, unit string, origin func(query.Expr) query.Expr) shift {
+	switch {
+	case indexedColumn(to) != nil:
+		return shift{column: to, move: func(n query.Expr) query.Expr { return stepFrom("DATE_ADD", origin(from), n, unit) }}
+	case indexedColumn(from) != nil:
+		return shift{column: from, isAge: true, move: func(n query.Expr) query.Expr { return stepFrom("DATE_SUB", origin(to), n, unit) }}
+	}
+	return shift{}
 }

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 )
@@ -81,7 +82,8 @@ func scalarTotals(s *site) (totals []*scalarTotal) {
 			}
 			handsOn := takesQuotient && choosesAmongAverages(s.Context, *place)
 			query.EachOperand(*place, func(operand *query.Expr) {
-				visit(operand, comparesExactly(s.Context, *place) || handsOn && slices.Contains(facts.Choices(*place), *operand))
+				visit(operand, comparesExactly(s.Context, *place) || takesQuotient && scalesExactly(s.Context, *place) ||
+					handsOn && slices.Contains(facts.Choices(*place), *operand))
 			})
 		}
 		// MariaDB rounds a quotient when its subquery cache stores it. That shows in
@@ -95,6 +97,13 @@ func comparesExactly(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
 	return ok && op.Operator.IsComparison() && query.Has[*query.Subquery](op) &&
 		slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return facts.TypeOf(c, arg).IsExact() })
+}
+
+// scalesExactly accepts a product with an exact literal, on a server that multiplies all of a subquery's digits.
+func scalesExactly(c *query.Context, e query.Expr) bool {
+	product, ok := query.AsOp(e, query.Multiply)
+	return ok && c.Server.Has(engine.ExactAverages) && !c.Server.Has(engine.RoundsCachedQuotients) &&
+		slices.ContainsFunc(product.Args, func(arg query.Expr) bool { return signedLiteral(arg) != nil && facts.TypeOf(c, arg).IsExact() })
 }
 
 // choosesAmongAverages accepts a CASE or IF whose results are subqueries for

@@ -12,7 +12,7 @@ import (
 //	SELECT o.id FROM o LEFT JOIN c ON c.id = o.c_id        SELECT o.id FROM o
 //	SELECT o.id FROM o JOIN c ON c.id = o.c_id             SELECT o.id FROM o WHERE o.c_id IS NOT NULL
 //
-// The outer join must match at most one row, or DISTINCT hide its duplicates.
+// The outer join must match at most one row, or DISTINCT or grouping hide its duplicates.
 // The inner join needs a foreign key that the operator trusts, since one that
 // was loaded with foreign_key_checks off can have orphans. MariaDB drops some
 // outer joins itself; MySQL looks up every row.
@@ -56,6 +56,5 @@ func outerJoinIsIdle(s *site, join *query.Join) bool {
 	if len(columnsRead(s.block, join.Right, own...)) > 0 || facts.QueryMayFail(s.Context, &query.Select{From: join.Right, Where: join.On}) {
 		return false
 	}
-	ignoresDuplicates := s.block.Distinct && !s.block.Grouped() && !s.block.Windowed()
-	return ignoresDuplicates || facts.MatchesAtMostOne(s.Context, join.Right, join.On)
+	return discardsDuplicates(s) || facts.MatchesAtMostOne(s.Context, join.Right, join.On)
 }

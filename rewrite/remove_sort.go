@@ -30,7 +30,7 @@ func removeSort(s *site) []change {
 	if s.block == nil || s.block.Rollup {
 		return nil
 	}
-	return slices.Concat(removeIdleSortKeys(s), removeConstantGroupKeys(s), removeRepeatedSort(s))
+	return slices.Concat(removeIdleSortKeys(s), removeNullFlags(s), removeConstantGroupKeys(s), removeRepeatedSort(s))
 }
 
 // sortIsIdle is false if a sort key does more than sort: an aggregate there makes the block one row.

@@ -12,6 +12,7 @@ import (
 //	IFNULL(c, 0) > 5             ... AND c > 5
 //	IFNULL(c, 0) IN (0, 1)       ... AND (c IN (0, 1) OR c IS NULL)
 //	COALESCE(c, 0) = u.id        ... AND (c = u.id OR c IS NULL)
+//	COALESCE(c, d) > 5           ... AND (c > 5 OR c IS NULL AND d > 5)
 //	ORDER BY IFNULL(id, 0)       ORDER BY id
 //
 // The call must compare as the column does: with a string for k, an integer
@@ -42,7 +43,10 @@ func unwrapCoalescedSortKeys(s *site) []change {
 func unwrapCoalescedFilters(s *site) []change {
 	return addImplied(s, "tested a column without its IFNULL or COALESCE", func(c comparison) []query.Expr {
 		column, fallback := coalescedColumn(c.Context, c.Args[0])
-		if column == nil || !facts.IsIndexed(column) || c.Operator == query.NullSafeEq {
+		if column == nil {
+			return testEitherColumn(c)
+		}
+		if !facts.IsIndexed(column) || c.Operator == query.NullSafeEq {
 			return nil
 		}
 		t, others := facts.ColumnType(c.Context, column), c.Args[1:]
@@ -60,6 +64,27 @@ func unwrapCoalescedFilters(s *site) []change {
 		}
 		return []query.Expr{query.NewOp(query.Or, test, query.NewOp(query.IsNull, query.Ref(column)))}
 	})
+}
+
+// testEitherColumn is for a fallback that is a column of the same type.
+func testEitherColumn(c comparison) []query.Expr {
+	call := asCall(c.Args[0], 2, "IFNULL", "COALESCE")
+	if call == nil || c.Operator == query.NullSafeEq || indexedColumn(call.Args[0]) == nil || query.AsColumn(call.Args[1]) == nil {
+		return nil
+	}
+	first, second, values := call.Args[0], call.Args[1], c.Args[1:]
+	t := facts.TypeOf(c.Context, first)
+	if !facts.SameValues(t, facts.TypeOf(c.Context, second)) || slices.ContainsFunc(values, func(e query.Expr) bool { return signedLiteral(e) == nil }) {
+		return nil
+	}
+	operator := impliedOperator(c, query.AsColumn(first))
+	if operator == "" {
+		return nil
+	}
+	test := func(column query.Expr) query.Expr {
+		return query.NewOp(operator, append([]query.Expr{column}, values...)...)
+	}
+	return []query.Expr{query.NewOp(query.Or, test(first), query.NewOp(query.And, query.NewOp(query.IsNull, first), test(second)))}
 }
 
 // impliedOperator returns how the bare column compares with the same values, or "" if that is not known.

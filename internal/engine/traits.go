@@ -55,6 +55,8 @@ var (
 	// ExactAverages says that AVG(x) equals SUM(x) / COUNT(x) to the last digit.
 	// MySQL 9 rounds a quotient at once, and an average only when it is stored.
 	ExactAverages = Trait{mysql: before(80500), mariaDB: allVersions}
+	// RoundsCachedQuotients says that a scalar subquery's quotient is rounded when a cache of its results stores it.
+	RoundsCachedQuotients = Trait{mariaDB: allVersions}
 	// SortsQuotedKeys says that c = '1' on an integer column does not make c a constant
 	// for ORDER BY, so that an index on (c, d) cannot give ORDER BY c, d DESC.
 	SortsQuotedKeys = Trait{mariaDB: allVersions}

@@ -10,7 +10,7 @@ import (
 // root is mostly any query, and else a shape that the grammar alone would seldom reach.
 func (g *generator) root() result {
 	defer g.enter()()
-	switch g.weighted(79, 4, 3, 3, 4, 3, 4, 14, 4, 4, 4, 5, 4) {
+	switch g.weighted(79, 4, 3, 3, 4, 3, 4, 20, 4, 4, 4, 5, 4, 5, 5, 2, 5, 4, 2, 2, 2) {
 	case 1:
 		return g.pageOfJoin()
 	case 2:
@@ -35,6 +35,22 @@ func (g *generator) root() result {
 		return g.severalTotals()
 	case 12:
 		return g.taggedCTE()
+	case 13:
+		return g.severalTests()
+	case 14:
+		return g.severalChildren()
+	case 15:
+		return g.anyRows()
+	case 16:
+		return g.pageWithNullFlag()
+	case 17:
+		return g.search()
+	case 18:
+		return g.jsonTable()
+	case 19:
+		return g.aboveAverage()
+	case 20:
+		return g.versionedComment()
 	}
 	return g.query(request{})
 }

@@ -162,3 +162,66 @@ func (g *generator) taggedCTE() result {
 	g.ending(&r, request{}, ordering{byItem: true})
 	return r
 }
+
+// severalTests asks one child table several times, under filters of their own.
+func (g *generator) severalTests() result {
+	table := g.tableSource(pick(&g.chooser, g.Tables))
+	child := g.tableSource(g.relative(table.table, g.Tables[1]))
+	link, isIn, negated := g.equality(table, child), g.chance(40), g.chance(40)
+	tested := g.column(table.columns)
+	member := g.partner(child.columns, tested)
+	var tests []string
+	add := func() {
+		b := &block{from: &from{sql: child.sql}, where: []string{link}[:when(!isIn, 1)]}
+		g.maybe(func() { b.where = append(b.where, g.filterOn(child.columns)) }, 90, 20)
+		not := []string{"", "NOT "}[when(negated != g.chance(5), 1)]
+		if isIn {
+			tests = append(tests, tested.sql+" "+not+"IN (SELECT "+member.sql+b.body()+")")
+		} else {
+			tests = append(tests, not+"EXISTS (SELECT *"+b.body()+g.oneOf("", "", "", " LIMIT 1", " LIMIT "+g.parameter(list("1|2|0")))+")")
+		}
+	}
+	add()
+	g.maybe(func() { tests = append(tests, g.filterOn(table.columns)) }, 25)
+	add()
+	g.maybe(add, 30)
+	condition := "(" + strings.Join(tests, []string{" OR ", " AND "}[when(negated != g.chance(5), 1)]) + ")"
+	g.maybe(func() { condition += g.oneOf(" AND ", " OR ") + g.filterOn(table.columns) }, 30)
+	return g.page("SELECT ", table, " FROM "+table.sql+" WHERE "+condition)
+}
+
+// severalChildren aggregates two tables that are joined to the same parent.
+func (g *generator) severalChildren() result {
+	table := g.tableSource(pick(&g.chooser, g.Tables))
+	key := table.columns[g.weighted(6, 1, 1)]
+	q, body, all := result{columns: []expr{key}}, " FROM "+table.sql, table.columns
+	for range 2 {
+		child := g.tableSource(g.relative(table.table, g.Tables[1]))
+		on := child.columns[1+g.below(3)].sql + []string{" = ", " <=> ", " < "}[g.weighted(8, 1, 1)] + key.sql
+		g.maybe(func() { on += " AND " + g.filterOn(child.columns) }, 30)
+		body += []string{" LEFT JOIN ", " JOIN "}[g.weighted(8, 1)] + child.sql + " ON " + on
+		g.maybe(func() {
+			value := expr{sql: "COUNT(DISTINCT " + g.column(child.columns).sql + ")", domain: integers}
+			if g.chance(35) {
+				value = g.aggregate(scope{columns: child.columns, depth: 2})
+			}
+			q.columns = append(q.columns, value)
+		}, 90, 20)
+		g.maybe(func() { all = slices.Concat(all, child.columns) }, 10)
+	}
+	q.sql, q.check.Ordered = "SELECT "+joined(q.columns)+body+g.where(all, 30)+" GROUP BY "+key.sql, g.MariaDB
+	g.ending(&q, request{}, ordering{byItem: true})
+	return q
+}
+
+// aboveAverage compares each row with a multiple of the average of its like.
+func (g *generator) aboveAverage() result {
+	table := g.tableSource(pick(&g.chooser, g.Tables))
+	twin, key, value := g.tableSource(table.table), 1+g.below(3), 2+g.below(3)
+	average := "(SELECT AVG(" + twin.columns[value].sql + ") FROM " + twin.sql + " WHERE " + twin.columns[key].sql + " = " + table.columns[key].sql + ")"
+	scaled := g.literal(list("1.2|0.5|3|1|0.75|1.5|6")) + " * " + average
+	if g.chance(25) {
+		return result{sql: "SELECT " + table.columns[0].sql + ", " + scaled + " AS scaled FROM " + table.sql}
+	}
+	return g.page("SELECT ", table, " FROM "+table.sql+" WHERE "+table.columns[value].sql+g.operator()+scaled)
+}

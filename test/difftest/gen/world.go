@@ -50,6 +50,9 @@ type columnType struct {
 
 const tableCount, mostRows, skewedRows = 5, 14, 24
 
+// searchedTable has a full-text index on s, if the type of s allows one.
+const searchedTable = 3
+
 // skewed gives one frequent value, and enough rare ones for it to count as hot.
 func skewed(row int) string { return strconv.Itoa(1 + when(row%3 == 0, row/3+1)) }
 
@@ -130,6 +133,9 @@ func (w *World) table(name string) *Relation {
 	constraints, keyWidth := w.identify(t, columns)
 	constraints = append(constraints, w.refer(t, &columns[1], keyWidth > 1)...)
 	constraints = append(constraints, w.indexes(t, columns)...)
+	if len(w.Tables) == searchedTable && !strings.Contains(columns[5].sql, "BINARY") {
+		constraints = append(constraints, "FULLTEXT KEY words (s)")
+	}
 
 	var definitions []string
 	for _, column := range columns {
