@@ -33,12 +33,12 @@ func Command(flags *flag.FlagSet) harness.Run {
 	workloads.AddFlags(flags, "shop,field,tpch")
 	flags.StringVar(&workloads.Servers, "servers", "mysql-8.4,mariadb", "the servers to start, one after the other; vitess has two shards, and vitess-unsharded one")
 	flags.Float64Var(&workloads.ShopScale, "scale", 1, "the shop's scale, 0.02 to 3")
-	modes := flags.String("modes", "rewrite,auto", "the proxy's modes; auto is timed after it has learned, and tuned after proxy tune")
+	modes := flags.String("modes", "rewrite,auto", "the proxy's modes; auto is timed after it has learned, tuned after proxy tune, and live and budgeted after tuning under traffic")
 	only := harness.Only(flags, "queries whose whole name or family")
 	flags.StringVar(&opts.proxy, "proxy", "bin/proxy", "the proxy's binary; arguments after -- go to its serve command")
 	flags.StringVar(&opts.pin, "pin", "", "keep the private server on these `processors`, such as 1; needs Linux's taskset")
 	flags.DurationVar(&opts.budget, "budget", 600*time.Millisecond, "about how long to go on repeating each query")
-	flags.DurationVar(&opts.tuneTime, "tune-time", 10*time.Minute, "the --time of proxy tune, for the mode tuned")
+	flags.DurationVar(&opts.tuneTime, "tune-time", 10*time.Minute, "the --time of proxy tune, and how long the traffic of live and budgeted lasts")
 	flags.DurationVar(&opts.under, "under", 0, "leave out the queries that the server refuses, or takes longer than this for")
 	flags.BoolVar(&opts.optIns, "opt-ins", false, "trust foreign keys, declare the summary table, and count the queries that need them")
 	flags.BoolVar(&opts.histograms, "histograms", false, "also time the queries directly once the server has histograms on every column")
@@ -78,5 +78,6 @@ func runSuite(ctx context.Context, opts options, addr string, suite harness.Suit
 			return err
 		}
 	}
+	report.printCurve(rig.searched, opts.tuneTime)
 	return report.end()
 }

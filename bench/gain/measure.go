@@ -116,7 +116,7 @@ func (r *rig) firstCalls(ctx context.Context, proxy *proxyUnderTest, l *lane, wa
 	)
 	res.shape, err = proxy.ShapeOf(ctx, func() error {
 		// The first call starts the proofs of the planner's own candidates, which must not run beside what is timed.
-		if got, failure = r.answer(ctx, l); proxy.mode == tunedMode {
+		if got, failure = r.answer(ctx, l); isTrained(proxy.mode) {
 			return r.awaitQuiet(ctx)
 		}
 		return ctx.Err()

@@ -9,6 +9,7 @@ import (
 	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/internal/testkit/proxyproc"
+	"github.com/planwright/planwright/internal/tuner"
 )
 
 const optInSettings = "bench/workload/opt-ins.yaml"
@@ -21,6 +22,8 @@ type rig struct {
 	root, direct    *sql.DB
 	accounts
 	proxies []*proxyUnderTest
+	// searched is what proxy tune has reported.
+	searched []*tuner.Result
 }
 
 type proxyUnderTest struct {
@@ -71,8 +74,8 @@ func (r *rig) startProxy(ctx context.Context, mode string, suite *harness.Suite)
 	flags := []string{"--mode", mode}
 	// A search in the background would share the server with what is timed.
 	env := []string{"PLANWRIGHT_SHADOW_TUNE=false"}
-	if mode == tunedMode {
-		stateDir, err := r.tune(ctx, suite.Queries)
+	if isTrained(mode) {
+		stateDir, err := r.train(ctx, mode, suite.Queries)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package gain
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,27 +12,47 @@ import (
 
 	"github.com/planwright/planwright/bench/internal/harness"
 	"github.com/planwright/planwright/bench/workload"
+	"github.com/planwright/planwright/internal/recipe"
+	"github.com/planwright/planwright/internal/tuner"
 )
 
 // tunedMode is a proxy with default settings that starts from what `proxy tune` has stored.
 const tunedMode = "tuned"
 
-// tune runs the search on the queries, and returns the folder that holds its recipes.
-func (r *rig) tune(ctx context.Context, queries []workload.Query) (stateDir string, err error) {
+// train fills a new state folder as the mode says.
+func (r *rig) train(ctx context.Context, mode string, queries []workload.Query) (stateDir string, err error) {
 	if stateDir, err = os.MkdirTemp("", "planwright-tuned"); err != nil {
 		return "", err
 	}
 	r.OnClose(func() error { return os.RemoveAll(stateDir) })
+	if mode == tunedMode {
+		return stateDir, r.tune(ctx, stateDir, queries)
+	}
+	return stateDir, r.learn(ctx, mode, stateDir, queries)
+}
+
+func isTrained(mode string) bool {
+	return mode == tunedMode || mode == liveMode || mode == budgetedMode
+}
+
+func (r *rig) tune(ctx context.Context, stateDir string, queries []workload.Query) error {
 	var script strings.Builder
 	for _, query := range queries {
 		script.WriteString(query.SQL + ";\n")
 	}
 	own := r.own
 	command := exec.CommandContext(ctx, r.proxy, "tune", "--backend", own.Addr, "--user", own.User, "--database", own.Database,
-		"--time", r.tuneTime.String(), "--state-dir", stateDir, "-")
+		"--time", r.tuneTime.String(), "--state-dir", stateDir, "--json", "-")
 	command.Env = append(os.Environ(), "PLANWRIGHT_PASSWORD="+own.Password)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(script.String()), os.Stdout, os.Stderr
-	return stateDir, command.Run()
+	command.Stdin, command.Stderr = strings.NewReader(script.String()), os.Stderr
+	printed, err := command.Output()
+	var report struct{ Shapes []*tuner.Result }
+	err = errors.Join(err, json.Unmarshal(printed, &report))
+	r.searched = report.Shapes
+	for _, s := range r.searched {
+		fmt.Printf("%-6s %-9s %3d runs  %s; %s\n", s.Place, s.Verdict, s.Search.Runs, s.Reason, tuner.How(&recipe.Description{Rules: s.Rules, Hints: s.Hints}))
+	}
+	return err
 }
 
 // keepQuick leaves out the queries that the server refuses, or does not answer within the limit.
@@ -59,5 +80,10 @@ func (r *rig) keepQuick(ctx context.Context, queries []workload.Query, limit tim
 			kept = append(kept, query)
 		}
 	}
+	names := make([]string, len(kept))
+	for i, query := range kept {
+		names[i] = query.Name
+	}
+	fmt.Printf("For the same queries without this pass: -under 0 -only '%s'\n", strings.Join(names, "|"))
 	return kept, nil
 }
