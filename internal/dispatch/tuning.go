@@ -15,13 +15,15 @@ import (
 )
 
 // A shape is searched once it has had so many calls, of such a time each and in all.
+// With the budget lifted, there is time for cheaper shapes too.
 const (
 	leastCalls                = 3
 	leastMeanTime, leastTotal = 10 * time.Millisecond, 5 * time.Second
+	leastTotalIfLifted        = time.Second
 )
 
 // mostSearches bounds the shapes whose literals are held.
-const mostSearches = 16
+const mostSearches = 64
 
 // tuning is the background search. It has a worker of its own, uses only the
 // first third of the budget, and is cut short whenever a proof needs the server.
@@ -62,8 +64,11 @@ func (d *Dispatcher) tunes() bool {
 // considerTuning keeps the session's state if the call is wanted for a search.
 // For a shape that takes little time it reads only counters.
 func (a *adviser) considerTuning(s *proxy.Statement, decision *optimizer.Decision) {
-	shape := a.report.Shape
-	if shape == nil || shape.ServerTime() < leastTotal || decision.Declined || len(decision.Tables) == 0 {
+	shape, least := a.report.Shape, leastTotal
+	if a.comparisons.budget.lifted() {
+		least = leastTotalIfLifted
+	}
+	if shape == nil || shape.ServerTime() < least || decision.Declined || len(decision.Tables) == 0 {
 		return
 	}
 	calls := shape.Calls()
@@ -145,7 +150,7 @@ func (q *queue) holds(least registry.Need) bool {
 func (d *Dispatcher) tune(ctx context.Context, worker *shadow.Worker) {
 	const rest, patience = 250 * time.Millisecond, 40
 	defer worker.Close()
-	searcher := tuner.New(d.optimizer, tuner.Config{Timeout: d.searchTimeout(), MinSpeedup: d.config.MinSpeedup, Patience: patience})
+	searcher := tuner.New(d.optimizer, tuner.Config{Timeout: d.searchTimeout(), MinSpeedup: d.config.MinSpeedup, Patience: patience, OffersEarly: true})
 	for d.tuning.leased = map[*heldShape]bool{}; ctx.Err() == nil; d.releaseSearches() {
 		step, cancel := context.WithCancel(d.active.Load().ctx)
 		h := d.nextSearch(searcher, cancel)
