@@ -37,7 +37,7 @@ func newExplainCommand() *cobra.Command {
 join order against the server's; or why the query is left alone. It reads the
 query from standard input if none is given, and runs it only with --analyze.
 
-With --admin or --state-dir it also shows what the tuner has tried for the query.`,
+With --admin, --state-dir or --store it also shows what the tuner has tried.`,
 		Example: `  proxy explain --user planwright --database shop "SELECT DISTINCT id FROM orders"
   proxy explain --catalog shop.json --json < report.sql`,
 		Args: cobra.MaximumNArgs(1),
@@ -48,7 +48,7 @@ With --admin or --state-dir it also shows what the tuner has tried for the query
 	settings.AddFlag(flags, "force", "force")
 	settings.AddFlag(flags, "admin", "admin.listen")
 	settings.AddFlag(flags, "token-file", "admin.token_file")
-	settings.AddFlag(flags, "state-dir", "state_dir")
+	addStoreFlags(flags)
 	flags.BoolVar(&options.json, "json", false, "Print one JSON object")
 	flags.BoolVar(&options.analyze, "analyze", false, "Run the query, and show real rows and times beside the estimates")
 	flags.StringVar(&options.catalog, "catalog", "", "Read this catalog `file` in place of a server")

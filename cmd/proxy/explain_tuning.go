@@ -33,7 +33,7 @@ func readTuning(command *cobra.Command, s settings.Settings, digest string) (tun
 	switch {
 	case command.Flags().Changed("admin"):
 		detail, err = askForDetail(command, digest)
-	case command.Flags().Changed("state-dir"):
+	case command.Flags().Changed("state-dir"), command.Flags().Changed("store"):
 		detail, err = storedDetail(s, digest)
 	default:
 		return nil, nil
@@ -60,12 +60,12 @@ func getJSON[T any](client *adminClient, path string, answer *T) error {
 }
 
 func storedDetail(s settings.Settings, digest string) (detail registry.Detail, err error) {
-	if _, err := os.Stat(filepath.Join(s.Dispatch.StateDir, filestore.FileName)); err != nil {
+	if _, err := os.Stat(filepath.Join(s.Dispatch.StateDir, filestore.FileName)); err != nil && s.Dispatch.Store.URL == "" {
 		return detail, err
 	}
 	shapes, err := openRegistry(s)
 	if err != nil {
-		return detail, fmt.Errorf("%w; if a proxy is using it, ask that with --admin", err)
+		return detail, fmt.Errorf("%w; a running proxy can be asked with --admin", err)
 	}
 	if shape := shapes.Find(digest); shape != nil {
 		detail = shape.Detail()
