@@ -15,8 +15,8 @@ bench-gain: build servers bin/tpch ## Time the shop, the field set and TPC-H wit
 bench-auto: build servers ## Measure how soon auto mode helps, what it loses and what it costs (AUTOFLAGS="-only loop")
 	go run ./bench auto $(AUTOFLAGS)
 
-bench-tune: build servers bin/tpcds ## Time TPC-DS's odd queries before and after ten minutes of proxy tune (GAINFLAGS="-tune-time 2m")
-	go run ./bench gain -suites tpcds -under 3.5s -modes auto,tuned $(GAINFLAGS)
+bench-tune: build servers bin/tpcds ## Time TPC-DS's odd queries before and after ten minutes of proxy tune (GAINFLAGS="-modes live")
+	go run ./bench gain -suites tpcds -under 3.5s -modes tuned $(GAINFLAGS)
 
 soak: build servers ## Run mixed traffic, DDL and restarts for 30 minutes (SOAKFLAGS="-duration 1m")
 	go run ./bench soak $(SOAKFLAGS)
