@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,6 +47,11 @@ func TestCommandsWorkOnAFleetsStore(t *testing.T) {
 	single.Stop()
 	expect("store import --state-dir "+folder, "Shapes imported: 1.")
 	expect("store import --state-dir "+t.TempDir(), "no such file")
+
+	input := filepath.Join(t.TempDir(), "input")
+	writeSettings(t, input, "SELECT MAX(g) FROM t WHERE g < 8675309;\n")
+	expect(fmt.Sprintf("tune --backend %s --user %s --database %s %s", db.Addr, db.User, db.Database, input), "Every proxy with --store")
+	expect("control shapes", "SELECT MAX(g)")
 
 	flags := []string{"--mode", "rewrite", "--force", "--store", url}
 	first, second := serveBinary(t, db.Login, flags...), serveBinary(t, db.Login, flags...)

@@ -41,7 +41,7 @@ type Profile struct {
 	Rewritten     uint64 `json:"rewritten"`
 }
 
-// membership is guarded by storeMu, but for its atomic fields.
+// membership belongs to the registry's own goroutine, but for its atomic fields.
 type membership struct {
 	profile       atomic.Pointer[func() Profile]
 	size          atomic.Int64
