@@ -30,6 +30,8 @@ type preliminaries struct {
 	ownStatus wire.Status
 	// suspended says that the relay has turned autocommit off.
 	suspended bool
+	// doubted says that a stored program may have changed the settings since they were read.
+	doubted bool
 	// stateIsDue is set until the statement has first needed the state.
 	stateIsDue bool
 	// planning is set from StepAside to the end of Advise.

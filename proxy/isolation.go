@@ -50,17 +50,20 @@ func (s *clientSession) followIsolation(t *text, succeeded bool) {
 		s.open.formerly = max(s.open.formerly, session.Earlier)
 	}
 	s.open.unused = succeeded && t.whole && !t.Several && t.Effect.Has(sqltext.UnlocksTables) && beginsLazily(t.sql, s.dialect())
-	if idle || !t.Effect.Has(sqltext.ChangesSettings) {
+	if idle {
 		return
 	}
-	setsIsolation := bytes.Contains(bytes.ToLower(t.sql), []byte("isolation"))
-	switch {
-	case t.whole && !runsProgram && !setsIsolation:
-	// The text may have set one level, begun the transaction and set another.
-	case s.stale || t.Several && setsIsolation:
-		s.open.formerly = session.Uncommitted
-	default:
+	// Any statement may replace the level, if only in a trigger or a function.
+	if !s.stale {
 		s.open.formerly = max(s.open.formerly, visibilityUnder(s.state.Isolation))
+	}
+	if !t.Effect.Has(sqltext.ChangesSettings) {
+		return
+	}
+	// The text may have set one level, begun the transaction and set another.
+	setsIsolation := bytes.Contains(bytes.ToLower(t.sql), []byte("isolation"))
+	if s.stale && (!t.whole || runsProgram || setsIsolation) || t.Several && setsIsolation {
+		s.open.formerly = session.Uncommitted
 	}
 }
 

@@ -34,14 +34,19 @@ func (s *clientSession) Inspect(lock string, queries []string) ([]session.Answer
 		return nil, err
 	}
 	suspend := lock != "" && !s.suspended && s.status.Has(wire.Autocommit) && !s.status.Has(wire.InTransaction)
-	batch := make([]string, 0, len(queries)+2)
+	batch := make([]string, 0, len(queries)+3)
 	if suspend {
 		batch = append(batch, suspendAutocommit)
 	}
 	if lock != "" {
 		batch = append(batch, lock)
 	}
-	if batch = append(batch, queries...); len(batch) == 0 {
+	batch = append(batch, queries...)
+	probe, recheck := session.NewProbe(s.mariaDB, s.version), lock != "" && s.doubted
+	if recheck {
+		batch = append(batch, probe.Recheck())
+	}
+	if len(batch) == 0 {
 		return nil, nil
 	}
 	if !s.fits(len(lock) + wire.QueryOverhead) {
@@ -62,6 +67,9 @@ func (s *clientSession) Inspect(lock string, queries []string) ([]session.Answer
 		failure = errors.Join(failure, s.takeLock(start))
 	}
 	answers, err := s.takeAnswers(len(queries))
+	if recheck {
+		failure = errors.Join(failure, s.takeRecheck(probe))
+	}
 	return answers, errors.Join(s.failure, failure, err)
 }
 

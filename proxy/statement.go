@@ -192,4 +192,5 @@ func (c *connection) settle(t *text) {
 	if t.Effect != 0 {
 		c.session.apply(&t.Summary, c.outcome.ErrorCode == 0 && !surprised)
 	}
+	c.session.doubtSettings(c.outcome.Rewritten)
 }
