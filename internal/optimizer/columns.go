@@ -15,6 +15,23 @@ type vetted struct {
 	Executed []*session.Column
 	// byClient says that the client's own connection was asked.
 	byClient bool
+	// revision is that of the definitions under which it was.
+	revision uint64
+}
+
+// outdatedBy reports whether the original, prepared now, differs in a column that
+// the client is shown as it was previewed.
+func (v *vetted) outdatedBy(original []session.Column) bool {
+	if len(original) != len(v.Original) {
+		return true
+	}
+	for i, executed := range v.Executed {
+		then, now := &v.Original[i], &original[i]
+		if executed != nil && (then.Type != now.Type || then.Flags != now.Flags || then.Length != now.Length) {
+			return true
+		}
+	}
+	return false
 }
 
 // compareColumns says how two results differ in what the relay cannot put

@@ -146,6 +146,10 @@ func (p *Plan) Admit(r *Request, conn session.Conn, fresh bool) (rewrite Rewrite
 		if columns, reason = p.recheck(r, conn, rewrite.SQL); reason != "" {
 			return Rewrite{}, reason
 		}
+	} else { // The locks have been held since the vetting.
+		own := *columns
+		own.revision = p.check.Revision()
+		p.columns.Store(&own)
 	}
 	rewrite.Original, rewrite.Rewritten, rewrite.Executed = columns.Original, columns.Rewritten, columns.Executed
 	return rewrite, ""
@@ -153,7 +157,9 @@ func (p *Plan) Admit(r *Request, conn session.Conn, fresh bool) (rewrite Rewrite
 
 func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vetted, reason string) {
 	columns = p.columns.Load()
-	if columns.byClient && !p.dropsReference {
+	revision := p.check.Revision()
+	current := columns.byClient && columns.revision == revision
+	if current && !p.dropsReference {
 		return columns, ""
 	}
 	// A grant can be revoked at any time, and the rewritten text would not miss it.
@@ -161,8 +167,12 @@ func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vett
 	if err != nil {
 		return nil, OriginalFails
 	}
-	if columns.byClient {
+	if current {
 		return columns, ""
+	}
+	if columns.outdatedBy(original) {
+		p.decision.expires.Store(1)
+		return nil, DefinitionChanged
 	}
 	rewritten, err := conn.Describe(sql)
 	if err != nil && !isVerdict(err) {
@@ -172,7 +182,7 @@ func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vett
 		p.SetAside()
 		return nil, RewriteRejected
 	}
-	columns = &vetted{Original: original, Rewritten: rewritten, byClient: true, Executed: columns.Executed}
+	columns = &vetted{Original: original, Rewritten: rewritten, byClient: true, revision: revision, Executed: columns.Executed}
 	p.columns.Store(columns)
 	return columns, ""
 }

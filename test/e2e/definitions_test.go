@@ -34,7 +34,7 @@ func showFrom(least int) string {
 // Each query follows its DDL at once, long before polling would notice.
 func TestNoAnswerRestsOnAStaleDefinition(t *testing.T) {
 	scenarios := []func(*pair){
-		changedTables, queuedBehindARename, plannedWhileLocked, replacedViews, unseenTemporaryTables, droppedIndex, garblingSettings,
+		changedTables, changedFlags, queuedBehindARename, plannedWhileLocked, replacedViews, unseenTemporaryTables, droppedIndex, garblingSettings,
 		keysInTransactions, levelsThatNoVariableShows, keyYoungerThanTheSnapshot, nothingIsLeftBehind, hiddenPeriodColumns,
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
@@ -76,6 +76,7 @@ func changedTables(p *pair) {
 		{"ALTER TABLE users DROP KEY email, ADD UNIQUE KEY email (email, pts)", "INSERT INTO users VALUES (3,'a',1)"},
 		{"ALTER TABLE users MODIFY email VARCHAR(20) NULL", "INSERT INTO users VALUES (3,NULL,1), (4,NULL,1)"},
 		{swapUsers},
+		{"CREATE PROCEDURE swaps() " + swapUsers, "CALL swaps()"},
 		{"RENAME TABLE users TO former", "CREATE ALGORITHM=TEMPTABLE VIEW users AS SELECT * FROM loose"},
 	} {
 		p.users()
@@ -99,9 +100,20 @@ func changedTables(p *pair) {
 	p.rewritten(star)
 }
 
+// No rule rests on these changes, but the result's columns show them.
+func changedFlags(p *pair) {
+	p.rig.Exec(p.T, "ALTER TABLE users ADD kind ENUM('a') NOT NULL")
+	for _, change := range []string{"ALTER pts SET DEFAULT 3", "ADD KEY (pts)", "MODIFY id INT NOT NULL", "MODIFY kind ENUM('a', 'longer') NOT NULL"} {
+		const sql = "SELECT DISTINCT id, pts, kind FROM users"
+		p.rewritten(sql)
+		p.rig.Exec(p.T, "ALTER TABLE users "+change)
+		p.rewritten(sql)
+	}
+}
+
 // behindATransaction starts DDL that has to wait, and returns a function that lets it end.
-func (p *pair) behindATransaction(read, ddl string) (finish func()) {
-	blocker, changer := dial(p.T, p.rig.Login), dial(p.T, p.rig.Login)
+func (p *pair) behindATransaction(read, ddl string, changer *answer.Client) (finish func()) {
+	blocker := dial(p.T, p.rig.Login)
 	must(p.T, blocker.Exec("BEGIN", read))
 	ended := make(chan error)
 	go func() { ended <- changer.Exec(ddl) }()
@@ -121,10 +133,14 @@ func (p *pair) awaitWaiting(text string) {
 
 func queuedBehindARename(p *pair) {
 	// The statement is let through while the proxy waits for its locks, and after it has stopped waiting.
-	for _, waiting := range []string{"FROM", distinctEmails} {
+	for i, waiting := range []string{"FROM", distinctEmails, "FROM"} {
+		changer := p.direct
+		if i == 2 {
+			changer = p.rig.connect(p.T).proxied
+		}
 		p.users()
 		p.rewritten(distinctEmails)
-		finish := p.behindATransaction("SELECT * FROM users", swapUsers)
+		finish := p.behindATransaction("SELECT * FROM users", swapUsers, changer)
 		got := make(chan answer.Answer)
 		go func() {
 			rows, _ := p.proxied.Query(distinctEmails)
@@ -158,7 +174,7 @@ func replacedViews(p *pair) {
 		p.showFrom(1)
 		client.rewritten(firstShown)
 		client.rewritten(firstShown)
-		p.behindATransaction("SELECT * FROM shown", showFrom(2+i))()
+		p.behindATransaction("SELECT * FROM shown", showFrom(2+i), dial(p.T, p.rig.Login))()
 		client.same(firstShown)
 		client.rewritten(firstShown)
 	}
@@ -282,13 +298,22 @@ func levelsThatNoVariableShows(p *pair) {
 		p.users()
 		c := p.rig.connect(p.T)
 		c.rewritten(sql)
-		must(p.T, c.proxied.Exec(append(opening, "SELECT COUNT(*) FROM users")...))
-		p.rig.Exec(p.T, "DELETE FROM users WHERE id = 1")
-		must(p.T, c.proxied.Exec("INSERT INTO users VALUES (3,'a',7)"))
-		// Only its own transaction sees these rows, so the answer to match is that of a text which is left alone.
-		p.compare(checkFor(sql), sql, ask(p.T, c.proxied, "/*!40000 "+sql+" */"), ask(p.T, c.proxied, sql))
-		must(p.T, c.proxied.Exec("ROLLBACK"))
+		c.withAnEmailTwice(opening, sql)
 	}
+}
+
+// withAnEmailTwice opens a transaction, and checks sql where its snapshot, if it has one, holds a unique value twice.
+func (p *pair) withAnEmailTwice(opening []string, sql string) {
+	p.Helper()
+	must(p.T, p.proxied.Exec(append(opening, "SELECT COUNT(*) FROM users")...))
+	p.rig.Exec(p.T, "DELETE FROM users WHERE id = 1")
+	must(p.T, p.proxied.Exec("INSERT INTO users VALUES (3,'a',7)"))
+	// No other connection sees these rows, so the answer to match is that of a text which is left alone.
+	want := ask(p.T, p.proxied, "/*!40000 "+sql+" */")
+	for range 2 {
+		p.compare(checkFor(sql), sql, want, ask(p.T, p.proxied, sql))
+	}
+	must(p.T, p.proxied.Exec("ROLLBACK"))
 }
 
 func keyYoungerThanTheSnapshot(p *pair) {

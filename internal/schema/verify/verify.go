@@ -265,6 +265,8 @@ func (c *Check) askCatalog(unclear []int, clients []session.Answer) (changed []*
 		// Both answers were given under the same lock, so the client's can stand for the view from now on.
 		case table.View != nil && len(clients[i].Rows) == 1 && len(clients[i].Rows[0]) == viewFields:
 			c.confirmed[i].Store(hashOf(clients[i].Rows[0]))
+		case table.View == nil:
+			c.confirmed[i].Store(hashOf(answers[n].Rows[0]))
 		}
 	}
 	return changed, nil
