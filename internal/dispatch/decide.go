@@ -17,11 +17,16 @@ func (d *Dispatcher) shapeOf(request *optimizer.Request, database string) *regis
 	if shape == nil || shape.Text() == "" {
 		shape = d.registry.Open(registry.Identity{Digest: digest, Database: database, Text: request.Redacted()})
 	}
+	inherit(shape, request, database)
+	return shape
+}
+
+// inherit is for every call that may be rewritten, since format 1 gave some literals a digest of their own.
+func inherit(shape *registry.Shape, request *optimizer.Request, database string) {
 	shape.Inherit(func() string {
 		sum := sha256.Sum256([]byte(database + "\x00" + request.Redacted()))
 		return hex.EncodeToString(sum[:8])
 	})
-	return shape
 }
 
 // decideFor plans a call with its shape's proven recipes among the candidates, and tells the shape what came of it.

@@ -130,6 +130,12 @@ func (s *Shape) restart(which func(*Proof) bool) (forgot bool) {
 	return forgot
 }
 
+func (s *Shape) hasInherited(former *Shape) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.record.Inherited, former.digest)
+}
+
 // Inherit has the shape take over what format 1 stored under another digest,
 // which formerDigest works out only if there is such a record.
 func (s *Shape) Inherit(formerDigest func() string) {
@@ -137,7 +143,7 @@ func (s *Shape) Inherit(formerDigest func() string) {
 		return
 	}
 	former := s.registry.Find(formerDigest())
-	if former == nil || former == s {
+	if former == nil || former == s || s.hasInherited(former) {
 		return
 	}
 	inherited := former.copyRecord()

@@ -50,5 +50,11 @@ func TestAStoreOfFormat1StillTakesEffect(t *testing.T) {
 			}
 			proxy.Stop()
 		}
+
+		// That release cut a text short at such a literal. Its block holds even if another has had the shape planned.
+		must(t, os.WriteFile(filepath.Join(dir, "verdicts.db"), stored, 0o600))
+		p := serve(t, db, "--force", "--state-dir", dir).connect(t)
+		p.rewritten(`SELECT DISTINCT id, s FROM recent WHERE s <> 'Café' AND id < 9`)
+		p.leftAlone(`SELECT DISTINCT id, s FROM recent WHERE s <> 'Café\'s' AND id < 9`)
 	})
 }
