@@ -38,7 +38,7 @@ var causes = map[string]cause{
 		"Nothing, unless it keeps happening: then block the shape.", "compatibility.md#when-a-rewritten-statement-fails"},
 	"measured_slower":    {"Its rewrite was measured slower than the original.", addOrPropose, "shadow.md#what-a-promotion-takes"},
 	"found_rows_follows": {"Clients call FOUND_ROWS() after it, for which the original has to run anyway.", "Count the rows with a query of its own.", "compatibility.md"},
-	"opaque_view":        {"It reads a view that may hide a side effect, so its rewrite cannot be compared.", "Grant the proxy's account SHOW VIEW, or pin the rewrite.", "shadow.md#what-is-never-run-again"},
+	"opaque_view":        {"It reads a view that may hide a side effect, so it is left alone.", "Grant the proxy's account SHOW VIEW, if it lacks that.", "promises.md#in-doubt-hands-off"},
 
 	"write":           {"It is a write, and writes are never rewritten.", addAnIndex, "promises.md#the-same-answer"},
 	"no_rewrite":      {"No rule or hint is expected to make it faster with the present indexes.", addOrPropose, "proposals.md"},

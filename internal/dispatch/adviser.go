@@ -15,11 +15,8 @@ import (
 	"github.com/planwright/planwright/proxy"
 )
 
-// The reasons for not sending a rewrite, besides the optimizer's and the registry's.
-const (
-	reasonOpaqueView = "opaque_view"
-	reasonNoStore    = "store_unavailable"
-)
+// reasonNoStore is the one reason for not sending a rewrite that is neither the optimizer's nor the registry's.
+const reasonNoStore = "store_unavailable"
 
 // adviser follows one client connection.
 type adviser struct {
@@ -152,6 +149,7 @@ func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision) *proxy
 	if decision.MayMoveLimit {
 		a.lastLimited = shape
 	}
+	inherit(shape, &a.request, decision.Database)
 	choice := shape.Choose(&decision.Offer, a.request.Literals())
 	c.decision, c.position = decision, choice.Position
 	plan := decision.Plans[choice.Position]
@@ -160,8 +158,6 @@ func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision) *proxy
 		a.considerComparing(choice.Need)
 	}
 	switch {
-	case choice.Reason == string(registry.Proving) && decision.OpaqueView:
-		a.report.Reason = reasonOpaqueView
 	case choice.Reason == registry.ReasonNotChosen:
 		a.report.Reason = cmp.Or(decision.Reason, choice.Reason)
 	case choice.Reason == "":

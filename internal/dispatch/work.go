@@ -110,8 +110,6 @@ func (d *Dispatcher) canCompare(shape *registry.Shape, decision *optimizer.Decis
 	switch {
 	case len(decision.Plans) == 0:
 		return false
-	case decision.OpaqueView:
-		stuck = "one of its views may hide a side effect"
 	case !shadow.CanReplay(params):
 		stuck = "it has a BLOB, TIME or long-data parameter"
 	case d.config.Sample == 0:

@@ -33,6 +33,7 @@ const (
 	RewriteRejected = "rewrite_rejected"
 	TemporaryTable  = "temporary_table"
 	SetAside        = "set_aside"
+	OpaqueView      = "opaque_view"
 	// After DefinitionChanged the catalog has been refreshed, and the caller may decide again.
 	DefinitionChanged = "definition_changed"
 	Unverified        = "unverified"

@@ -158,6 +158,12 @@ func (p *planning) run() {
 	} else {
 		p.options.Deadline = time.Now().Add(p.Limits.PlanningTime)
 	}
+	// The relay may run an original besides its rewrite, and a function must not write twice.
+	if original.OpaqueView {
+		d.Reason, d.Detail = OpaqueView, "one of its views cannot be read, and may hide a side effect"
+		p.conclude(nil)
+		return
+	}
 	if fault := facts.ServerFault(original); fault != "" {
 		d.Detail = "the server's own answer depends on its plan for " + fault
 		p.conclude(nil)
@@ -185,7 +191,7 @@ func (p *planning) conclude(kept []*candidate) {
 	d.Columns = columnNames(original)
 	d.AwaitsStatistics = slices.ContainsFunc(p.tables, func(t *stats.Table) bool { return t != nil && t.View == nil && t.Stats == nil })
 	d.program = original.Literals.ProgramWithoutBinding()
-	if len(kept) > 0 || d.Reason != NoRewrite || original.OpaqueView || original.DistrustedKey || len(d.Lapsed) > 0 {
+	if len(kept) > 0 || d.Reason != NoRewrite || original.DistrustedKey || len(d.Lapsed) > 0 {
 		d.state = p.state
 	}
 	if len(kept) == 0 {

@@ -153,9 +153,6 @@ func (r *Run) groupOf(place Place, sql []byte, decision *optimizer.Decision, con
 		}
 	} else {
 		g.Rewritten, g.Rules, g.Hints = plan.Description.Rewritten, append(g.Rules, plan.Description.Rules...), append(g.Hints, plan.Costs.Hints...)
-		if decision.OpaqueView {
-			g.Verdict, g.Reason = NotRun, "a view may hide a side effect"
-		}
 	}
 	r.order = append(r.order, g)
 	return g
