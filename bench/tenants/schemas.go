@@ -27,8 +27,8 @@ func sizeOf(tenant int) (customers, orders int) {
 
 func (o *options) database(tenant int) string { return fmt.Sprintf("%s%04d", o.prefix, tenant) }
 
-func statementsFor(database string, tenant int) []string {
-	customers, orders := sizeOf(tenant)
+func (o *options) statementsFor(database string, tenant int) []string {
+	customers, orders := o.sizeOf(tenant)
 	rows := func(count int, row func(id int) string) string {
 		list := make([]string, count)
 		for i := range list {
@@ -42,7 +42,8 @@ func statementsFor(database string, tenant int) []string {
 		"CREATE TABLE " + database + ".orders (id INT PRIMARY KEY, customer_id INT NOT NULL, total INT NOT NULL)",
 		"INSERT INTO " + database + ".orders" + rows(orders, func(id int) string { return fmt.Sprintf("(%d,%d,%d)", id, 1+id*7%customers, (id+tenant)%97) }),
 	}
-	for _, table := range others {
+	statements = append(statements, "ANALYZE TABLE "+database+".customer, "+database+".orders")
+	for _, table := range o.others {
 		statements = append(statements, "CREATE TABLE "+database+"."+table+" (id INT PRIMARY KEY, owner INT NOT NULL, body VARCHAR(200), changed DATETIME)")
 	}
 	return statements
@@ -56,8 +57,8 @@ func (o *options) load(ctx context.Context, root *sql.DB) error {
 	for loader := range loaders {
 		running.Go(func() {
 			for tenant := loader; tenant < o.tenants && failures[loader] == nil; tenant += loaders {
-				if database := o.database(tenant); harness.Exec(ctx, root, "SELECT 1 FROM "+database+"."+others[len(others)-1]) != nil {
-					failures[loader] = harness.Exec(ctx, root, statementsFor(database, tenant)...)
+				if database := o.database(tenant); harness.Exec(ctx, root, "SELECT 1 FROM "+database+"."+o.others[len(o.others)-1]) != nil {
+					failures[loader] = harness.Exec(ctx, root, o.statementsFor(database, tenant)...)
 				}
 			}
 		})

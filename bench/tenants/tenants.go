@@ -28,12 +28,13 @@ type options struct {
 	tenants            int
 	rate               float64
 	duration, idle     time.Duration
-	proxyFlags         []string
+	proxyFlags, others []string
+	sizeOf             func(tenant int) (customers, orders int)
 }
 
 // Command is `bench tenants`.
 func Command(flags *flag.FlagSet) harness.Run {
-	var o options
+	o := options{sizeOf: sizeOf, others: others}
 	o.AddFlags(flags)
 	flags.StringVar(&o.addr, "addr", "", "a running server that lets root in, in place of a private one")
 	flags.StringVar(&o.keep, "keep", "", "name the schemas with this `prefix`, and leave them on -addr for the next run")
@@ -100,7 +101,7 @@ func (r *rig) request(ctx context.Context, tenant int, check bool) (time.Duratio
 	start := time.Now()
 	got, err := dbserver.Ask(ctx, r.client, query)
 	took := time.Since(start)
-	for _, table := range others {
+	for _, table := range r.others {
 		if err == nil {
 			err = harness.Exec(ctx, r.client, fmt.Sprintf("SELECT body FROM %s WHERE id = %d", table, r.random.IntN(100)))
 		}

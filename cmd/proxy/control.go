@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -35,20 +36,29 @@ reaches every proxy of the fleet within two seconds, either way.`,
 	settings.AddFlag(control.PersistentFlags(), "token-file", "admin.token_file")
 	addStoreFlags(control.PersistentFlags())
 	control.PersistentFlags().Bool("json", false, "Print the API's answer as it is")
-	add := func(use, short string, args cobra.PositionalArgs, run func(*adminClient, []string) error) {
-		control.AddCommand(&cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
+	add := func(use, short string, args cobra.PositionalArgs, run func(*adminClient, []string) error) *cobra.Command {
+		added := &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
 			client, err := newAdminClient(command)
 			if err != nil {
 				return err
 			}
 			return run(client, args)
-		}})
+		}}
+		control.AddCommand(added)
+		return added
 	}
-	add("shapes [WORD...]", "List the shapes that hold the words, those that took most time first", cobra.ArbitraryArgs, listShapes)
-	add("pin DIGEST", "Send a shape's rewrite, whatever the timings say", cobra.ExactArgs(1), controlShape("pin"))
-	add("block DIGEST", "Never rewrite or compare a shape", cobra.ExactArgs(1), controlShape("block"))
-	add("reset DIGEST", "Forget a shape's verdicts, pin, block and quarantine", cobra.ExactArgs(1), controlShape("reset"))
-	add("prove DIGEST", "Compare a shape's next call before all others, outside the budget", cobra.ExactArgs(1), controlShape("prove"))
+	var fold, everywhere bool
+	var database string
+	shapes := add("shapes [WORD...]", "List the shapes that hold the words, those that took most time first", cobra.ArbitraryArgs,
+		func(client *adminClient, words []string) error { return listShapes(client, words, database, fold) })
+	shapes.Flags().BoolVar(&fold, "fold", false, "Show a shape on one line for all databases")
+	shapes.Flags().StringVar(&database, "in", "", "List only the shapes of this `database`")
+	add("pin DIGEST", "Send a shape's rewrite, whatever the timings say", cobra.ExactArgs(1), controlShape("pin", &everywhere))
+	add("block DIGEST", "Never rewrite or compare a shape", cobra.ExactArgs(1), controlShape("block", &everywhere)).
+		Flags().BoolVar(&everywhere, "all-databases", false, "Block the shape in every database, also those yet to come")
+	add("reset DIGEST", "Forget a shape's verdicts, pin, block and quarantine", cobra.ExactArgs(1), controlShape("reset", &everywhere)).
+		Flags().BoolVar(&everywhere, "all-databases", false, "Lift the block and the quarantines that cover every database, and nothing else")
+	add("prove DIGEST", "Compare a shape's next call before all others, outside the budget", cobra.ExactArgs(1), controlShape("prove", &everywhere))
 	control.AddCommand(newProposeCommand())
 	add("proposals DIGEST", "Show a shape's text with its values numbered, and its proposals", cobra.ExactArgs(1), listProposals)
 	add("withdraw DIGEST PROPOSAL", "Take a proposal back", cobra.ExactArgs(2), withdrawProposal)
@@ -71,22 +81,33 @@ func printSecret(format func(page, token string) string) func(*adminClient, []st
 	}
 }
 
-func listShapes(client *adminClient, words []string) error {
-	path := "queries?search=" + url.QueryEscape(strings.Join(words, " "))
-	return callAdmin(client, http.MethodGet, path, "", func(out io.Writer, shapes []registry.Summary) {
+func listShapes(client *adminClient, words []string, database string, fold bool) error {
+	query := url.Values{"search": {strings.Join(words, " ")}, "database": {database}}
+	if fold {
+		query.Set("fold", "databases")
+	}
+	path := "queries?" + query.Encode()
+	return callAdmin(client, http.MethodGet, path, "", func(out io.Writer, shapes []registry.Folded) {
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "DIGEST\tSTATE\tCALLS\tMATCH\tMISMATCH\tINCONCLUSIVE\tSPEEDUP\tTEXT")
+		fmt.Fprintln(table, "DIGEST\tSTATE\tCALLS\tMATCH\tMISMATCH\tINCONCLUSIVE\tSPEEDUP\tDATABASE\tTEXT")
 		for _, s := range shapes {
-			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\n",
-				s.Digest, s.State, s.Calls, s.Match, s.Mismatch, s.Inconclusive, estimateMark(s.Basis)+speedupText(s.Speedup), excerpt(s.Text))
+			where := cmp.Or(printable(s.Database), "-")
+			if s.Databases > 1 {
+				where = fmt.Sprintf("(%d)", s.Databases)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\t%s\n",
+				s.Digest, s.State, s.Calls, s.Match, s.Mismatch, s.Inconclusive, estimateMark(s.Basis)+speedupText(s.Speedup), where, excerpt(s.Text))
 		}
 		_ = table.Flush()
 	})
 }
 
-func controlShape(action string) func(*adminClient, []string) error {
+func controlShape(action string, everywhere *bool) func(*adminClient, []string) error {
 	return func(client *adminClient, args []string) error {
 		path := shapePath(args[0]) + "/" + action
+		if *everywhere {
+			path += "?databases=all"
+		}
 		return callAdmin(client, http.MethodPost, path, "", func(out io.Writer, shape registry.Summary) {
 			fmt.Fprintln(out, shape.Digest, shape.State)
 			if action == "prove" {

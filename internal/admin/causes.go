@@ -86,7 +86,10 @@ func causeOf(s *registry.Summary) *cause {
 type (
 	shapeLine struct {
 		*registry.Summary
-		Unhelped *cause `json:"unhelped,omitempty"`
+		// Databases and States are set in a folded list.
+		Databases int                    `json:"databases,omitempty"`
+		States    map[registry.State]int `json:"states,omitempty"`
+		Unhelped  *cause                 `json:"unhelped,omitempty"`
 	}
 	shapeDetail struct {
 		registry.Detail

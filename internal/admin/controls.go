@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -60,8 +61,12 @@ type shapeState struct {
 
 func (s *Server) controlShape(action string, control func(Controls, string) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		answer := shapeState{Digest: r.PathValue("digest")}
-		if !s.done(w, r, control(s.options.Controls, answer.Digest), slog.String(action, answer.Digest)) {
+		digest, err := s.subjectOf(r, action)
+		if err == nil {
+			err = control(s.options.Controls, digest)
+		}
+		answer := shapeState{Digest: digest}
+		if !s.done(w, r, err, slog.String(action, answer.Digest)) {
 			return
 		}
 		if shape := s.options.Registry.Find(answer.Digest); shape != nil {
@@ -70,6 +75,19 @@ func (s *Server) controlShape(action string, control func(Controls, string) erro
 		}
 		respond(w, http.StatusOK, answer)
 	}
+}
+
+// subjectOf returns the digest that a control is for: the route's, or that of the shape in all databases.
+func (s *Server) subjectOf(r *http.Request, action string) (string, error) {
+	switch databases := r.URL.Query().Get("databases"); {
+	case databases == "":
+		return r.PathValue("digest"), nil
+	case databases != "all":
+		return "", fmt.Errorf("databases must be all, not %q", databases)
+	case action != "block" && action != "reset":
+		return "", errors.New("only a block and a reset can cover all databases")
+	}
+	return s.options.Registry.Head(r.PathValue("digest"))
 }
 
 type modeBody struct {
@@ -162,7 +180,7 @@ func (s *Server) explain(w http.ResponseWriter, r *http.Request) {
 	answer := explainAnswer{Description: plan.Encodable()}
 	if shape := s.options.Registry.Find(sqltext.Digest(body.Database, []byte(body.SQL), sqltext.Dialect{})); shape != nil {
 		summary := shape.Summary()
-		answer.Shape = &shapeLine{&summary, causeOf(&summary)}
+		answer.Shape = &shapeLine{Summary: &summary, Unhelped: causeOf(&summary)}
 	}
 	respond(w, http.StatusOK, answer)
 }

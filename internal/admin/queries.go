@@ -32,12 +32,19 @@ type selection struct {
 	key             func(*registry.Summary) float64
 	ascending       bool
 	offset, limit   int
+	// database and family are empty for all.
+	database, family string
+	fold             bool
 }
 
 func parseSelection(query url.Values) (sel selection, err error) {
 	sel.words = strings.Fields(strings.ToLower(strings.ReplaceAll(query.Get("search"), "`", "")))
 	if sel.key = sortKeys[cmp.Or(query.Get("sort"), "time")]; sel.key == nil {
 		return sel, fmt.Errorf("sort must be one of %v", slices.Sorted(maps.Keys(sortKeys)))
+	}
+	sel.database, sel.family = query.Get("database"), query.Get("family")
+	if sel.fold = query.Get("fold") == "databases"; !sel.fold && query.Get("fold") != "" {
+		return sel, fmt.Errorf("fold must be databases, not %q", query.Get("fold"))
 	}
 	order := query.Get("order")
 	if sel.ascending = order == "asc"; !sel.ascending && order != "desc" && order != "" {
@@ -92,6 +99,9 @@ func (sel selection) matches(s *registry.Summary) bool {
 	if !slices.Contains(sel.states, s.State) || !slices.Contains(sel.outcomes, s.Outcome) || !slices.Contains(sel.inUse, strconv.FormatBool(s.InUse)) {
 		return false
 	}
+	if cmp.Or(sel.database, s.Database) != s.Database || cmp.Or(sel.family, s.Family) != s.Family {
+		return false
+	}
 	if len(sel.words) == 0 {
 		return true
 	}
@@ -103,24 +113,39 @@ func (sel selection) matches(s *registry.Summary) bool {
 }
 
 // apply returns the page that was asked for, and how many shapes matched.
-func (sel selection) apply(all []registry.Summary) (page []*registry.Summary, total int) {
+func (sel selection) apply(all []registry.Summary) (page []shapeLine, total int) {
 	matching := make([]*registry.Summary, 0, len(all))
 	for i := range all {
 		if sel.matches(&all[i]) {
 			matching = append(matching, &all[i])
 		}
 	}
-	slices.SortFunc(matching, func(a, b *registry.Summary) int {
+	lines := sel.linesOf(matching)
+	slices.SortFunc(lines, func(a, b shapeLine) int {
 		if sel.ascending {
 			a, b = b, a
 		}
-		return cmp.Or(cmp.Compare(sel.key(b), sel.key(a)), cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Digest, b.Digest))
+		return cmp.Or(cmp.Compare(sel.key(b.Summary), sel.key(a.Summary)), cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Digest, b.Digest))
 	})
-	page = matching[min(sel.offset, len(matching)):]
+	page = lines[min(sel.offset, len(lines)):]
 	if sel.limit > 0 {
 		page = page[:min(sel.limit, len(page))]
 	}
-	return page, len(matching)
+	return page, len(lines)
+}
+
+func (sel selection) linesOf(matching []*registry.Summary) []shapeLine {
+	lines := make([]shapeLine, 0, len(matching))
+	if sel.fold {
+		for _, folded := range registry.Fold(matching) {
+			lines = append(lines, shapeLine{Summary: &folded.Summary, Databases: folded.Databases, States: folded.States})
+		}
+		return lines
+	}
+	for _, summary := range matching {
+		lines = append(lines, shapeLine{Summary: summary})
+	}
+	return lines
 }
 
 func (s *Server) queries(w http.ResponseWriter, r *http.Request) {
@@ -131,11 +156,10 @@ func (s *Server) queries(w http.ResponseWriter, r *http.Request) {
 	}
 	page, total := sel.apply(s.options.Registry.Summaries())
 	w.Header().Set("X-Total-Count", strconv.Itoa(total))
-	lines := make([]shapeLine, len(page))
-	for i, summary := range page {
-		lines[i] = shapeLine{summary, causeOf(summary)}
+	for i := range page {
+		page[i].Unhelped = causeOf(page[i].Summary)
 	}
-	respond(w, http.StatusOK, lines)
+	respond(w, http.StatusOK, page)
 }
 
 func (s *Server) query(w http.ResponseWriter, r *http.Request) {

@@ -33,10 +33,14 @@ func inherit(shape *registry.Shape, request *optimizer.Request, database string)
 func (d *Dispatcher) decideFor(shape *registry.Shape, request *optimizer.Request, conn session.Conn) (decision *optimizer.Decision, hit bool) {
 	start := time.Now()
 	known := optimizer.Known{Revision: shape.Revision()}
-	known.Recipes = shape.Replayable()
+	known.Recipes, known.SkipSearch = shape.WithLent(shape.Replayable())
+	known.Footprints = shape.HasManyDatabases()
 	decision, hit = d.optimizer.DecideWith(request, conn, known)
 	if !hit {
-		shape.NotePlanned(registry.Planned{Offer: &decision.Offer, Refusal: decision.Refusal, Lapsed: decision.Lapsed, Took: time.Since(start)})
+		shape.NotePlanned(registry.Planned{
+			Offer: &decision.Offer, Refusal: decision.Refusal, Lapsed: decision.Lapsed, Took: time.Since(start),
+			SkippedSearch: known.SkipSearch, AwaitsStatistics: decision.AwaitsStatistics,
+		})
 	}
 	return decision, hit
 }

@@ -30,8 +30,9 @@ type candidate struct {
 	replayed *recipe.Recipe
 	doubtful bool
 
-	template *sqltext.Template
-	columns  *vetted
+	template  *sqltext.Template
+	columns   *vetted
+	footprint *recipe.Footprint
 }
 
 // estimator lends the cost model to the rules.

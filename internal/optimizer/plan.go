@@ -169,6 +169,9 @@ func (p *planning) run() {
 		p.conclude(nil)
 		return
 	}
+	if p.replayInstead() {
+		return
+	}
 	kept := p.vetCandidates(p.candidates())
 	// The client may have rights on a view and none on its tables.
 	if len(kept) == 0 && d.Reason == RewriteRejected && slices.ContainsFunc(original.Tables, isView) {
@@ -176,9 +179,9 @@ func (p *planning) run() {
 		kept = p.vetCandidates(p.candidates())
 	}
 	// Replays may split a band further, but the evidence is kept under this name.
-	p.band = strings.Trim(fmt.Sprint(original.Literals.Program().Bands()), "[]")
+	p.nameBand()
 	d.Lapsed = map[string]string{}
-	p.conclude(p.withReplays(kept))
+	p.conclude(p.withFootprints(p.withReplays(kept)))
 }
 
 func isView(table *schema.Table) bool { return table.View != nil }
@@ -199,7 +202,8 @@ func (p *planning) conclude(kept []*candidate) {
 	}
 	d.program = original.Literals.Program()
 	for _, c := range kept {
-		d.Plans = append(d.Plans, p.describe(c))
+		plan := p.describe(c)
+		plan.Footprint, d.Plans = c.footprint, append(d.Plans, plan)
 		d.MayMoveLimit = d.MayMoveLimit || c.variant.Changed()
 	}
 	d.MayMoveLimit = d.MayMoveLimit && !original.CountsFoundRows() && sqltext.HasWord(p.request.sql, p.request.dialect, "LIMIT")

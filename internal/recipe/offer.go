@@ -29,6 +29,8 @@ type Candidate struct {
 	// calls of the scope have the same values.
 	Scope    string
 	Constant bool
+	// Footprint is set if the shape runs in many databases, and the server could be asked.
+	Footprint *Footprint
 }
 
 // Facts maps each column and view that a statement reads to its type or its

@@ -101,7 +101,9 @@ func (r *Registry) saveAccounts(due time.Duration) {
 	if r.options.Accounts == "" || !r.Loaded() || time.Since(r.accountsSaved) < due {
 		return
 	}
-	r.accountsSaved = time.Now()
+	if r.accountsSaved = time.Now(); !r.hasNewCalls() && due > 0 {
+		return
+	}
 	content, err := json.Marshal(r.accounts())
 	temporary := r.options.Accounts + ".new"
 	if err = cmp.Or(err, os.WriteFile(temporary, content, 0o600)); err == nil {
@@ -110,6 +112,17 @@ func (r *Registry) saveAccounts(due time.Duration) {
 	if err != nil {
 		r.options.Logger.Warn("the totals cannot be saved", "error", err)
 	}
+}
+
+// hasNewCalls reports whether a call has been counted since it was last asked.
+func (r *Registry) hasNewCalls() bool {
+	shapes, rest := r.all()
+	before := r.accountedCalls
+	r.accountedCalls = rest.Dropped
+	for _, s := range shapes {
+		r.accountedCalls += s.Calls() + s.failed.calls.Load()
+	}
+	return r.accountedCalls != before
 }
 
 func (r *Registry) accounts() accountsFile {

@@ -71,9 +71,9 @@ func (s *Shape) choose(band *Band, mode Mode) (leader *Proof, reason string) {
 	}
 	leader = firstOf(winner, s.pinnedProposal(band), trusted, unsettled, fastest)
 	// After a mismatch, only fresh proof lets another recipe through.
-	trusts := !s.record.hasMismatch()
+	trusts := !s.anyMismatch()
 	switch {
-	case s.record.Control == Blocked:
+	case s.blocked():
 		return leader, string(Blocked)
 	case !trusts && winner == nil:
 		return leader, string(Quarantined)
@@ -110,10 +110,14 @@ func firstOf(proofs ...*Proof) *Proof {
 
 // provenSpeedup is the measured gain on which a recipe may be sent, or 0. In a
 // band where it is yet to be measured, its proof in another will do, unless
-// the estimates object or it has lost somewhere. It then ranks last.
+// the estimates object or it has lost somewhere. It then ranks last, but
+// for one that is borrowed from other databases.
 func (s *Shape) provenSpeedup(p *Proof) float64 {
 	if p.State == Promoted {
 		return max(p.speedup(), 1)
+	}
+	if s.promotedAnywhere(p.Recipe) == nil && s.borrows(p) {
+		return borrowedSpeedup
 	}
 	if p.State != Proving || p.doubtful || p.Slower || p.Differing > 0 || s.isProposal(p) || s.promotedAnywhere(p.Recipe) == nil {
 		return 0
@@ -136,7 +140,7 @@ func (s *Shape) promotedAnywhere(id string) *Proof {
 
 // usable reports whether nothing rules a recipe out.
 func (s *Shape) usable(e *Entry) bool {
-	return !s.isCounted() && !e.Withdrawn && !s.record.barred(e) && !slices.ContainsFunc(e.Rules, s.registry.Switches().isOff)
+	return !s.isCounted() && !e.Withdrawn && !s.record.barred(e) && !s.barredEverywhere(e) && !slices.ContainsFunc(e.Rules, s.registry.Switches().isOff)
 }
 
 // inPlay reports whether the band's next call could get the proof's recipe.
@@ -165,9 +169,9 @@ func (s *Shape) state() State {
 	_, leader := s.leader()
 	proven := leader != nil && s.provenSpeedup(leader) > 0
 	switch {
-	case r.Control == Blocked:
+	case s.blocked():
 		return Blocked
-	case r.hasMismatch() && !proven:
+	case s.anyMismatch() && !proven:
 		return Quarantined
 	case r.Control == Pinned:
 		return Pinned

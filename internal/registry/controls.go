@@ -15,6 +15,12 @@ const byOperator = "set by the operator"
 // Pin has a shape's rewrite sent whatever the timings say.
 func (r *Registry) Pin(digest string) error {
 	return r.control(digest, func(s *Shape) error {
+		if s.blockedEverywhere() {
+			return errBlockedEverywhere
+		}
+		if s.database == AllDatabases {
+			return errors.New("a pin holds for one database; give the shape's digest there")
+		}
 		if s.record.hasMismatch() {
 			return errors.New("the shape is quarantined because a rewrite's answer differed; reset it first")
 		}
@@ -75,6 +81,8 @@ func (r *Registry) Reset(digest string) error {
 func (r *Registry) Prove(digest string) error {
 	return r.control(digest, func(s *Shape) error {
 		switch e, _ := s.leader(); {
+		case s.blockedEverywhere():
+			return errBlockedEverywhere
 		case s.record.Control == Blocked:
 			return errors.New("the shape is blocked; reset it first")
 		case e == nil && s.record.hasMismatch():

@@ -41,6 +41,7 @@ func (s *Shape) enter(offer *recipe.Offer) *Band {
 			p.restart()
 		}
 		p.chosen, p.doubtful, p.Scope, p.constant = c.Chosen, c.Doubtful, c.Scope, c.Constant
+		p.footprint = c.Footprint
 	}
 	return band
 }

@@ -22,6 +22,7 @@ type Trial struct {
 // stored by the time that it returns, if the store allows.
 func (s *Shape) Compared(trial Trial) {
 	if s.compared(trial) {
+		s.spreadMismatches(trial)
 		s.registry.flushUnlessDown()
 	}
 }
@@ -53,6 +54,7 @@ func (s *Shape) compared(trial Trial) (changed bool) {
 	}
 	s.closeRace(band)
 	s.reopenOutrun(band)
+	s.noteMeasured(band, trial.Runs)
 	return changed
 }
 

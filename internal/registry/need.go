@@ -34,7 +34,7 @@ type queueing struct {
 }
 
 func (s *Shape) need(band *Band, offer *recipe.Offer, literals uint64) (need Need) {
-	if s.record.Control == Blocked {
+	if s.blocked() {
 		return NoNeed
 	}
 	for _, p := range band.Proofs {
@@ -64,6 +64,9 @@ func (s *Shape) needOf(p *Proof, offer *recipe.Offer, literals uint64) Need {
 		return NoNeed
 	case s.record.First && (p.State == Proving || p.State == Promoted):
 		return First
+	// Clients already get a borrowed recipe, so its proof is no more pressing than a routine check.
+	case s.borrows(p):
+		wait = min(wait, firstCheck<<min(p.Checks, 16))
 	case p.State == Proving && (!s.lacksOnlyRows(p) || !known && s.needOfUnproven(p) == Recheck):
 		return s.needOfUnproven(p)
 	case p.State == Promoted && p.Differing > 0:
@@ -100,7 +103,7 @@ func (s *Shape) AwaitsRows(offer *recipe.Offer, literals uint64) bool {
 }
 
 func (s *Shape) awaitsRows(p *Proof, literals uint64) bool {
-	return p.State == Proving && s.inPlay(p) && s.lacksOnlyRows(p) && !slices.Contains(p.literals, literals)
+	return p.State == Proving && s.inPlay(p) && s.lacksOnlyRows(p) && !s.borrows(p) && !slices.Contains(p.literals, literals)
 }
 
 // NoteDue says when the budget is expected to allow the shape's next comparison.
@@ -119,10 +122,11 @@ func (s *Shape) NoteStuck(why string) {
 
 // progress says where the shape's proof stands, and what it still lacks.
 func (s *Shape) progress() string {
-	r := &s.record
 	e, p := s.leader()
 	switch {
-	case r.Control == Blocked:
+	case s.blockedEverywhere():
+		return "It is blocked in all databases, so nothing is compared."
+	case s.blocked():
 		return "It is blocked, so nothing is compared."
 	case p == nil:
 		return s.whyNoRecipe()
@@ -139,6 +143,8 @@ func (s *Shape) progressOf(e *Entry, p *Proof) string {
 		return sentence(p.Why)
 	case s.queue.stuck != "":
 		return "It cannot be compared: " + s.queue.stuck + "."
+	case s.provenSpeedup(p) == borrowedSpeedup:
+		return "It is proven in " + count(p.heard.witnesses, "other database") + " with like plans and rows, and is being measured here."
 	case s.provenSpeedup(p) > 0:
 		return "It is proven for other literals, and is being measured for these."
 	case s.lacksOnlyRows(p) && e.isProposal() && p.Matches > 0:
@@ -176,6 +182,8 @@ func (s *Shape) whyNoRecipe() string {
 		case e.Withdrawn:
 		case e.Quarantine != "":
 			return sentence(e.Quarantine)
+		case s.barredEverywhere(e):
+			return "A rewrite like its own gave another answer in another database."
 		case s.record.hasMismatch():
 		case off >= 0:
 			return "Its rewrite needs the rule " + e.Rules[off] + ", which is switched off."

@@ -25,12 +25,15 @@ type Planned struct {
 	// Lapsed says, by ID, why a recipe could not be replayed.
 	Lapsed map[string]string
 	Took   time.Duration
+	// SkippedSearch says that lent recipes were to take the search's place.
+	SkippedSearch, AwaitsStatistics bool
 }
 
 // NotePlanned takes in a new decision.
 func (s *Shape) NotePlanned(p Planned) {
 	s = s.lock()
 	defer s.mu.Unlock()
+	defer s.notePlannedInFamily(p)
 	s.planning = planning{fruitless: s.planning.fruitless + 1, took: p.Took, spent: s.ServerTime(), total: s.planning.total + p.Took}
 	for id, why := range p.Lapsed {
 		if e := s.record.entry(id); e != nil {
@@ -65,7 +68,7 @@ func (s *Shape) RuledOut() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.record.Control == Blocked:
+	case s.blocked():
 		return string(Blocked)
 	case s.record.Quarantine != "":
 		return string(Quarantined)
@@ -92,25 +95,29 @@ func (s *Shape) WhereToPlan() Where {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	mode, control := s.registry.Mode(), s.record.Control
-	sends := mode != Shadow && control != Blocked && s.record.Quarantine == ""
+	sends := mode != Shadow && !s.blocked() && s.record.Quarantine == ""
 	switch {
-	case sends && (control == Pinned || s.repaysPlanning()):
+	case sends && (control == Pinned || s.repaysPlanning() || s.expectsLoan()):
 		return Foreground
 	case s.planning.fruitless >= freePlannings && s.ServerTime()-s.planning.spent < timesAsMuch*s.planning.took && !s.record.First:
 		return Nowhere
 	case sends && mode == Rewrite:
 		return Foreground
+	case !s.record.First && s.familyIsBarren(timesAsMuch):
+		return Nowhere
 	}
 	return Background
 }
 
+// planningAdvance is the planning that clients may wait for before a recipe has saved anything.
+const planningAdvance = time.Second
+
 // repaysPlanning reports whether a promoted recipe has saved about as much time as all the shape's planning took.
 func (s *Shape) repaysPlanning() bool {
-	const advance = time.Second
 	return slices.ContainsFunc(s.record.Recipes, func(e *Entry) bool {
 		p := s.promotedAnywhere(e.ID)
 		return p != nil && s.usable(e) &&
-			s.planning.total <= advance+time.Duration(s.rewritten.calls.Load()+1)*(p.Original.median()-p.Rewritten.median())
+			s.planning.total <= planningAdvance+time.Duration(s.rewritten.calls.Load()+1)*(p.Original.median()-p.Rewritten.median())
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/shadow"
 )
 
@@ -76,6 +77,9 @@ type Proof struct {
 	adopted bool
 	// literals holds hashes of the values that it was last compared with.
 	literals []uint64
+	// footprint is the latest offer's, and measured that of the latest comparison.
+	footprint, measured *recipe.Footprint
+	heard               testimony
 	watch
 }
 
@@ -100,7 +104,7 @@ func (run Run) timed() bool { return run.Original > 0 && run.Rewritten > 0 }
 func (p *Proof) restart() {
 	*p = Proof{
 		Recipe: p.Recipe, State: Proving, Scope: p.Scope, Demotions: p.Demotions,
-		chosen: p.chosen, doubtful: p.doubtful, withdrawn: p.withdrawn, constant: p.constant,
+		chosen: p.chosen, doubtful: p.doubtful, withdrawn: p.withdrawn, constant: p.constant, footprint: p.footprint,
 	}
 }
 

@@ -51,7 +51,7 @@ func (e *Entry) lacksValues(p *Proof, policy Policy) int {
 func (r *Registry) Propose(digest string, proposed *proposal.Proposal, shown *recipe.Description) (id string, err error) {
 	made := &recipe.Recipe{Source: recipe.FromOperator, Proposal: proposed}
 	return made.ID(), r.control(digest, func(s *Shape) error {
-		if s.record.Control == Blocked {
+		if s.blocked() {
 			return errors.New("the shape is blocked; reset it first")
 		}
 		if err := s.add(made, shown); err != nil {

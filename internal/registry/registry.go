@@ -19,7 +19,7 @@ import (
 
 // Config holds the registry's settings.
 type Config struct {
-	MaxShapes int `mapstructure:"max_shapes" help:"How many shapes the proxy keeps track of; those that matter least make room."`
+	MaxShapes int `mapstructure:"max_shapes" help:"How many shapes the proxy keeps track of; those that matter least make room. The same shape in further databases does not count, up to five times this number in all."`
 }
 
 // DefaultConfig returns the default settings.
@@ -57,7 +57,10 @@ type Registry struct {
 	switches switchboard
 	index    sync.Map // digest to *Shape
 	// partial counts the records of format 1 that shapes may inherit from.
-	partial atomic.Int64
+	partial  atomic.Int64
+	families families
+	// accountedCalls belongs to whoever saves the accounts.
+	accountedCalls uint64
 
 	// mu is taken before a shape's lock.
 	mu      sync.Mutex
@@ -113,7 +116,7 @@ func (r *Registry) admit(shape *Shape) *Shape {
 		defer present.mu.Unlock()
 		shape.record, shape.changes, present.evicted = *decodeRecord(present.record.encode()), slices.Clone(present.changes), true
 		shape.touch()
-	case len(r.shapes) >= r.options.MaxShapes:
+	case r.lacksRoomFor(shape):
 		r.evict(r.shapes)
 	}
 	shape.opened = time.Now()
@@ -152,8 +155,9 @@ func (r *Registry) retire(shape *Shape, among map[string]*Shape) bool {
 	if shape.record.protected() {
 		return false
 	}
-	shape.evicted = true
 	r.retired.add(shape.summary())
+	r.families.leave(shape)
+	shape.evicted = true
 	r.retired.Dropped++
 	delete(among, shape.digest)
 	delete(r.shapes, shape.digest)
@@ -164,8 +168,8 @@ func (r *Registry) retire(shape *Shape, among map[string]*Shape) bool {
 	return true
 }
 
-// importance orders shapes for eviction: those with a promoted recipe stay
-// longest, then those with any, then those that took most time.
+// importance orders shapes for eviction: those with a promoted recipe, or
+// that a lent one does not suit, stay longest, then those with any, then those that took most time.
 type importance struct {
 	class int
 	time  int64
@@ -179,7 +183,7 @@ func (s *Shape) importance() (weight importance, evictable bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	weight.time = s.original.time.Load() + s.rewritten.time.Load() + s.failed.time.Load()
-	if slices.ContainsFunc(s.record.Recipes, func(e *Entry) bool { return s.promotedAnywhere(e.ID) != nil }) {
+	if slices.ContainsFunc(s.record.Recipes, func(e *Entry) bool { return s.promotedAnywhere(e.ID) != nil }) || s.tenancy.wantsSearch {
 		weight.class = 2
 	} else if len(s.record.Recipes) > 0 {
 		weight.class = 1

@@ -75,7 +75,7 @@ func (s *Shape) addSavings(out *Summary, plan *recipe.Description) {
 // meanSeconds returns the time of one call in each form, on the firmest basis.
 func (s *Shape) meanSeconds(plan *recipe.Description) (before, after float64, basis Basis) {
 	if e, p := s.leader(); p != nil {
-		if len(p.Original) == 0 && s.provenSpeedup(p) > 0 {
+		if len(p.Original) == 0 && s.provenSpeedup(p) > borrowedSpeedup {
 			p = s.promotedAnywhere(e.ID)
 		}
 		// The medians of a demoted recipe are those of its better days.

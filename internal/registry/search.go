@@ -89,7 +89,9 @@ func (s *Shape) MaySearch() bool {
 	return s.maySearch()
 }
 
-func (s *Shape) maySearch() bool { return !s.record.protected() && !s.isCounted() }
+func (s *Shape) maySearch() bool {
+	return !s.record.protected() && !s.isCounted() && !s.headSays((*Record).protected)
+}
 
 // Calls returns how many of the shape's calls have succeeded. It takes no lock.
 func (s *Shape) Calls() uint64 { return s.original.calls.Load() + s.rewritten.calls.Load() }
@@ -103,6 +105,7 @@ func (s *Shape) Refute(r *recipe.Recipe, shown *recipe.Description, reason strin
 	}
 	s.quarantine(&Band{}, []Run{{Recipe: r.ID(), Verdict: shadow.Mismatch, Reason: reason}})
 	s.mu.Unlock()
+	s.spreadMismatch(r, shown, reason)
 	s.registry.flushUnlessDown()
 }
 

@@ -46,6 +46,9 @@ type Shape struct {
 	changes     []Change
 	planning    planning
 	queue       queueing
+	// family is read through kin.
+	family  *family
+	tenancy tenancy
 }
 
 type tally struct {
@@ -157,6 +160,7 @@ func (s *Shape) changed(change change) {
 		s.changes = keepLast(s.changes, Change{Time: time.Now(), State: state, Evidence: change.why}, keptChanges)
 	}
 	s.touch()
+	s.shareFindings()
 	change.shape = s
 	s.registry.announce(change)
 }

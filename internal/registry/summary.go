@@ -10,8 +10,10 @@ import (
 
 // Summary is a shape's line in /api/queries.
 type Summary struct {
-	Digest         string   `json:"digest"`
-	Database       string   `json:"database"`
+	Digest   string `json:"digest"`
+	Database string `json:"database"`
+	// Family is the same for the shape in every database.
+	Family         string   `json:"family"`
 	Text           string   `json:"text"`
 	State          State    `json:"state"`
 	Outcome        string   `json:"outcome"` // of the last call, like Reason
@@ -115,8 +117,11 @@ func (s *Shape) summary() Summary {
 	rewrittenCalls, rewrittenSeconds := s.rewritten.read()
 	failedCalls, failedSeconds := s.failed.read()
 	verdicts, plan := s.record.Verdicts, s.plan()
+	if s.database == AllDatabases {
+		verdicts = Verdicts{} // They count where they were found.
+	}
 	out := Summary{
-		Digest: s.digest, Database: s.database, Text: s.Text(), State: s.state(), Proof: s.progress(),
+		Digest: s.digest, Database: s.database, Family: s.familyName(), Text: s.Text(), State: s.state(), Proof: s.progress(),
 		Outcome: s.last.Outcome.String(), Reason: s.last.Reason, Rules: []string{}, Hints: []string{},
 		Calls: originalCalls + rewrittenCalls + failedCalls, RewrittenCalls: rewrittenCalls,
 		Errors: failedCalls, Fallbacks: s.fallbacks.Load(),

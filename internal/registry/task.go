@@ -74,9 +74,13 @@ func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 	if elsewhere := s.promotedAnywhere(first.ID); task.Original == 0 && elsewhere != nil {
 		task.Original = elsewhere.Original.median()
 	}
-	task.Young = p.State == Promoted && p.Checks < 2
+	heard := s.testimonyOn(p)
+	task.Original, task.Young = cmp.Or(task.Original, heard.original), p.State == Promoted && p.Checks < 2 && heard.witnesses == 0
 	task.Expected, task.Turn, task.Rounds = p.Rewritten.median(), uint64(p.Runs), max(timingsFor(speedup)-len(p.Original), 1)
 	task.Worth = time.Duration(likelyGain(speedup) * float64(s.original.time.Load()+int64(s.rewritten.calls.Load())*int64(task.Original)))
+	if task.Need == Unproven {
+		task.Worth *= s.familyWeight()
+	}
 	if task.Best > 0 {
 		lead := float64(task.Best) / float64(cmp.Or(task.Expected, task.Best))
 		task.Worth = time.Duration(likelyGain(lead) * float64(task.Best) * float64(s.original.calls.Load()+s.rewritten.calls.Load()))
@@ -94,7 +98,7 @@ func (s *Shape) winner(band *Band) *Proof {
 
 // contenders returns the greatest need among the candidates, and those that have it.
 func (s *Shape) contenders(band *Band, offer *recipe.Offer, literals uint64, hadRows bool) (most Need, positions []int) {
-	if s.record.Control == Blocked {
+	if s.blocked() {
 		return NoNeed, nil
 	}
 	leader, _ := s.choose(band, Auto)

@@ -57,7 +57,7 @@ func (s *Shape) export() (recipes []ExportedRecipe) {
 	defer s.mu.Unlock()
 	for _, e := range s.record.Recipes {
 		p := s.promotedAnywhere(e.ID)
-		if p != nil && e.Recipe != nil && len(e.Recipe.Steps)+len(e.Recipe.Hints) > 0 && s.usable(e) && s.record.Control != Blocked {
+		if p != nil && e.Recipe != nil && len(e.Recipe.Steps)+len(e.Recipe.Hints) > 0 && s.usable(e) && !s.blocked() {
 			recipes = append(recipes, ExportedRecipe{e.Recipe.Steps, e.Recipe.Hints, e.Rewritten, p.Why})
 		}
 	}

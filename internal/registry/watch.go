@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -114,6 +115,9 @@ func (s *Shape) expectations(band *Band, p *Proof) (usual, before time.Duration)
 	measured := p
 	if len(p.Rewritten) == 0 {
 		if measured = s.promotedAnywhere(p.Recipe); measured == nil {
+			if heard := s.testimonyOn(p); heard.witnesses > 0 {
+				return heard.rewritten, cmp.Or(band.Original.median(), heard.original)
+			}
 			return p.live.median(), band.Original.median()
 		}
 	}

@@ -8,7 +8,7 @@ import { copy, planCards, textCard } from "./plan.js";
 import { proposals } from "./proposals.js";
 import { searchCard } from "./search.js";
 import { sqlLine } from "./sql.js";
-import { badge, bases, button, card, empty, manual, note, nothing, saving, speedup, states, table, tile } from "./widgets.js";
+import { badge, bases, button, card, empty, familyAddress, manual, note, nothing, saving, speedup, states, table, tile } from "./widgets.js";
 
 // Blocking and proving are always safe, so they ask no question.
 const controls = {
@@ -18,6 +18,11 @@ const controls = {
   reset: { label: "Reset", done: "Reset", effect: "The shape's verdicts and any pin, block or quarantine are forgotten, and it starts afresh." },
 };
 
+const everywhere = {
+  block: { label: "Block in all", done: "Blocked in all databases", effect: "Clients of every database get the original, also of those yet to come." },
+  reset: { label: "Reset for all", done: "Reset for all databases", effect: "The block and the quarantines that cover every database are lifted. Each database keeps its own." },
+};
+
 export function shape(root, digest) {
   const path = `queries/${encodeURIComponent(digest)}`;
   const [top, text, proposed, evidence, searched, plan] = ["div.stack", "div.stack", "div.stack", "div.columns", "div.stack", "div.stack"].map((part) => root.appendChild(h(part)));
@@ -25,6 +30,10 @@ export function shape(root, digest) {
   let shownPlan, shownText;
   onAction(root, {
     copy,
+    async everywhere(name) {
+      const { label, done, effect } = everywhere[name];
+      if (name === "block" || (await ask(`${label}?`, label, h("p.statement", sqlLine(shownText)), h("p", effect)))) report(send("POST", `${path}/${name}?databases=all`), done);
+    },
     async control(name) {
       const { label, done, effect } = controls[name];
       if (name === "block" || name === "prove" || (await ask(`${label} shape ${digest}?`, label, h("p.statement", sqlLine(shownText)), h("p", effect)))) report(send("POST", `${path}/${name}`), done);
@@ -47,15 +56,17 @@ export function shape(root, digest) {
   };
 }
 
-function heading({ digest, database, state, plan, in_use: inUse, proof, proof_due: due }) {
+function heading({ digest, database, family, state, plan, in_use: inUse, proof, proof_due: due }) {
   const pointless = { pin: state === "pinned" || !plan?.rewritten, block: state === "blocked" || !plan?.rewritten, prove: !["proving", "rejected", "demoted", "rewritten"].includes(state), reset: state === "untouched" };
   const buttons = Object.entries(controls).map(([name, { label, effect }]) => button(label, "control", name, { title: effect, disabled: pointless[name] }));
+  const forAll = database !== "*" && Object.entries(everywhere).map(([name, { label, effect }]) => button(label, "everywhere", name, { title: effect, disabled: !plan?.rewritten && state !== "blocked" }));
+  const place = [database && `In ${database === "*" ? "all databases" : database} `, h("a", { href: familyAddress(family) }, "(each database)"), ". "];
   const clients = h("strong", inUse ? "Clients get the rewrite." : "Clients get the original.");
   const alone = plan?.proposed && " It is an operator's proposal, and rests on evidence alone.";
   return h(
     "div.row",
-    h("div", h("div.row", h("h1", `Shape ${digest}`), badge(state)), h("p.muted", database && `In ${database}. `, clients, " ", state !== "untouched" && states[state]?.[1], alone), proof && h("p.muted", proof, due && ` The budget allows its next comparison at about ${moment(due)}.`)),
-    h("div.buttons.push", buttons),
+    h("div", h("div.row", h("h1", `Shape ${digest}`), badge(state)), h("p.muted", place, clients, " ", state !== "untouched" && states[state]?.[1], alone), proof && h("p.muted", proof, due && ` The budget allows its next comparison at about ${moment(due)}.`)),
+    h("div.buttons.push", buttons, forAll),
   );
 }
 

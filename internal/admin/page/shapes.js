@@ -8,11 +8,12 @@ import { button, empty, shapeColumns, states, table } from "./widgets.js";
 const limit = 50;
 const filters = {
   in_use: [["", "Rewritten or not"], ["true", "Getting the rewrite"], ["false", "Getting the original"]],
+  fold: [["", "Each database"], ["databases", "Databases folded"]],
   state: [["", "All states"], ...Object.keys(states).map((state) => [state, state])],
 };
 
 export function shapes(root, _, parameters) {
-  const query = { search: "", in_use: "", state: "", sort: "time", order: "desc", offset: 0, ...Object.fromEntries(parameters) };
+  const query = { search: "", in_use: "", state: "", fold: "", sort: "time", order: "desc", offset: 0, ...Object.fromEntries(parameters) };
   const change = (changes) => {
     Object.assign(query, { offset: 0 }, changes);
     history.replaceState(null, "", `#/shapes?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`);
@@ -41,7 +42,8 @@ function toolbar(query, change) {
     select.addEventListener("change", () => change({ [key]: select.value }));
     return select;
   });
-  return h("div.row.toolbar", search, selects);
+  const narrowed = (query.family || query.database) && h("a", { href: "#/shapes" }, "Show all shapes");
+  return h("div.row.toolbar", search, selects, narrowed);
 }
 
 function shapeTable(found, query, status) {

@@ -57,12 +57,19 @@ function onBasis(basis, text, gains) {
 export const speedup = (shape) => (shape.speedup ? onBasis(shape.basis, factor(shape.speedup), shape.speedup >= 1) : nothing());
 export const saving = (basis, seconds) => (seconds ? onBasis(basis, duration(seconds), seconds > 0) : nothing());
 
+export const familyAddress = (family) => `#/shapes?family=${encodeURIComponent(family)}`;
+
+function databasesOf({ database, databases, states: counts }) {
+  if (databases > 1) return `${count(databases)} databases: ${Object.entries(counts).map(([state, n]) => `${count(n)} ${state}`).join(", ")}`;
+  return database === "*" ? "all databases" : database;
+}
+
 /** With next, which words the next step, an unhelped shape also says why. */
 function statementCell(shape, room, next) {
-  const link = h("a.statement", { href: `#/shapes/${encodeURIComponent(shape.digest)}`, title: shape.text.slice(0, 600) }, sqlLine(shape.text, room));
+  const link = h("a.statement", { href: shape.databases > 1 ? familyAddress(shape.family) : `#/shapes/${encodeURIComponent(shape.digest)}`, title: shape.text.slice(0, 600) }, sqlLine(shape.text, room));
   if (next && shape.unhelped) return [link, h("p.cause", h("span", shape.unhelped.why), h("span.next", next(shape), " ", manual(shape.unhelped.manual)))];
   const changes = new Set([...(shape.proposed ? ["proposal"] : []), ...shape.rules, ...shape.hints.map((hint) => hint.replace(/\(.*/s, ""))]);
-  const about = [shape.database, !Object.hasOwn(states, shape.obstacle) && words(shape.obstacle), [...changes].join(", ")];
+  const about = [databasesOf(shape), !Object.hasOwn(states, shape.obstacle) && words(shape.obstacle), [...changes].join(", ")];
   return [link, h("div.statement", about.filter(Boolean).join(" · "))];
 }
 
