@@ -331,6 +331,8 @@ admin:
 # The records kept for each shape of statement.
 ledger:
   # How many shapes the proxy keeps track of; those that matter least make room.
+  # The same shape in further databases does not count, up to five times this
+  # number in all.
   #max_shapes: 10000
 
 # Traces, pushed metrics and the decision log.

@@ -53,18 +53,17 @@ func (s *scheduler) choose(now time.Time) (next chore) {
 type usage struct {
 	// all is the bytes of all statistics, and used those of tables in use.
 	all, used int
-	// crowded says that many schemas are in use, and lively that a table was asked for just now.
-	crowded, lively bool
+	// crowded says that many schemas are in use.
+	crowded bool
 }
 
 func (s *scheduler) usage(now time.Time) (u usage) {
 	schemas := map[string]bool{}
 	for _, e := range s.entries {
-		unusedFor := now.Sub(e.demand.UsedAt(now))
-		if u.all += e.sampling.bytes; unusedFor >= catalog.InUseFor {
+		if u.all += e.sampling.bytes; !e.demand.InUse(now) {
 			continue
 		}
-		if u.used, u.lively = u.used+e.sampling.bytes, u.lively || unusedFor < crowdedUse; len(schemas) <= catalog.ManySchemas {
+		if u.used += e.sampling.bytes; len(schemas) <= catalog.ManySchemas {
 			schemas[e.key.Schema] = true
 		}
 	}
@@ -94,11 +93,15 @@ func (s *scheduler) survey(now time.Time) agenda {
 	} else if s.loaded {
 		chores = append(chores, samplings(b.unused)...)
 	}
-	rest := time.Duration(len(s.entries)) * catalog.RestPerTable
-	if u.lively || len(chores) > 0 || !s.loaded {
+	rest := s.longestRest()
+	if len(chores) > 0 || !s.loaded {
 		rest /= 4
 	}
 	return agenda{chores: chores, expires: now.Add(rest), bytes: u.all}
+}
+
+func (s *scheduler) longestRest() time.Duration {
+	return time.Duration(len(s.entries)) * catalog.RestPerTable
 }
 
 func (s *scheduler) sortOut(b *backlog, e *entry, u usage, now time.Time) {
@@ -106,7 +109,7 @@ func (s *scheduler) sortOut(b *backlog, e *entry, u usage, now time.Time) {
 	spare, room := u.all < s.config.MemoryMB<<20/2, u.used < s.config.MemoryMB<<20/4*3
 	inUseFor, interval, notes := catalog.InUseFor, s.config.RefreshInterval, &e.sampling
 	if u.crowded {
-		inUseFor, interval = crowdedUse, crowdedSlowdown*interval
+		inUseFor, interval = max(crowdedUse, 2*s.longestRest()), crowdedSlowdown*interval
 	}
 	switch inUse := now.Sub(e.demand.UsedAt(now)) < inUseFor; {
 	case inUse && now.Sub(notes.checkedAt) >= interval:

@@ -40,6 +40,7 @@ type job struct {
 	failures int
 	retryAt  time.Time
 	rating   rating
+	ratedAt  time.Time
 }
 
 // rating is a job's claim on a worker, as it stood when the queue last looked.
@@ -137,7 +138,14 @@ func (q *queue) take(least registry.Need) (j *job, added <-chan struct{}, waitin
 	c := q.budget.credit()
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	// A long queue that waits for credit, as with many tenants, would keep an idle proxy busy.
+	const long, ratingLasts = 32, 5 * time.Second
+	now, isLong := time.Now(), len(q.jobs) > long
 	q.jobs = slices.DeleteFunc(q.jobs, func(j *job) bool {
+		if isLong && j.rating.due.After(now) && now.Sub(j.ratedAt) < ratingLasts {
+			return false
+		}
+		j.ratedAt = now
 		if j.rating = q.rate(j, c); j.rating.need == registry.NoNeed {
 			q.done(j.slot)
 		}
