@@ -2,6 +2,7 @@ package stats
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -55,6 +56,7 @@ type usage struct {
 	all, used int
 	// crowded says that many schemas are in use.
 	crowded bool
+	inUse   []*entry
 }
 
 func (s *scheduler) usage(now time.Time) (u usage) {
@@ -63,7 +65,7 @@ func (s *scheduler) usage(now time.Time) (u usage) {
 		if u.all += e.sampling.bytes; !e.demand.InUse(now) {
 			continue
 		}
-		if u.used += e.sampling.bytes; len(schemas) <= catalog.ManySchemas {
+		if u.used, u.inUse = u.used+e.sampling.bytes, append(u.inUse, e); len(schemas) <= catalog.ManySchemas {
 			schemas[e.key.Schema] = true
 		}
 	}
@@ -78,7 +80,11 @@ type backlog struct{ unsampled, unsizedInUse, outdated, unsized, unused []*entry
 func (s *scheduler) survey(now time.Time) agenda {
 	u := s.usage(now)
 	var b backlog
-	for _, e := range s.entries {
+	entries := maps.Values(s.entries)
+	if u.crowded {
+		entries = slices.Values(u.inUse) // The others get nothing.
+	}
+	for e := range entries {
 		if s.online && e.table != nil && e.table.View == nil && !now.Before(e.sampling.notBefore) {
 			s.sortOut(&b, e, u, now)
 		}
@@ -94,7 +100,7 @@ func (s *scheduler) survey(now time.Time) agenda {
 		chores = append(chores, samplings(b.unused)...)
 	}
 	rest := s.longestRest()
-	if len(chores) > 0 || !s.loaded {
+	if len(chores) > 0 || !s.loaded && !u.crowded {
 		rest /= 4
 	}
 	return agenda{chores: chores, expires: now.Add(rest), bytes: u.all}

@@ -32,6 +32,7 @@ func TestPage(t *testing.T) {
 	t.Run("states", func(t *testing.T) { unhelpedStates(t, b) })
 	t.Run("a question stays with its shape", func(t *testing.T) { questionsStayWithTheirShape(t, b) })
 	t.Run("lists hold still", func(t *testing.T) { listsHoldStill(t, b) })
+	t.Run("folded databases", func(t *testing.T) { foldedDatabases(t, b) })
 	t.Run("dead backend", func(t *testing.T) { deadBackend(t, b) })
 	t.Run("diff", func(t *testing.T) { diffs(t, b) })
 	t.Run("live", func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/registry"
 )
 
@@ -32,6 +33,27 @@ func TestListsFoldAndControlsCoverDatabases(t *testing.T) {
 	expect(t, server, "POST /api/queries/d1/pin?databases=all", 400, "only a block")
 	expect(t, server, "POST /api/queries/d9/block?databases=all", 404, "d9")
 	if got := pulled.history(); got != "block "+family {
+		t.Errorf("the controls got %q", got)
+	}
+}
+
+func foldedDatabases(t *testing.T, b *browser) {
+	controls := &levers{}
+	server := serve(t, Config{}, Options{Controls: controls})
+	for _, database := range []string{"north", "south"} {
+		server.options.Registry.Open(registry.Identity{Digest: database, Database: database, Text: "SELECT a FROM orders"}).
+			Choose(offerOf(&recipe.Description{Rewritten: "x"}), 0)
+	}
+	b.open(t, server.Link())
+	b.see(t, "#footer", "Planwright")
+	b.evaluate(t, `location.hash = "#/shapes?fold=databases"`)
+	b.see(t, "div.statement", "2 databases: 2 proving")
+	b.choose(t, "a.statement", "orders")
+	b.see(t, "div.statement", "south")
+	b.choose(t, "a.statement", "orders")
+	b.choose(t, "button:enabled", "Block in all")
+	b.see(t, "#toast", "Blocked in all databases")
+	if got, family := controls.history(), server.options.Registry.Find("north").Summary().Family; got != "block "+family {
 		t.Errorf("the controls got %q", got)
 	}
 }

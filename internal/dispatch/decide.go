@@ -39,7 +39,7 @@ func (d *Dispatcher) decideFor(shape *registry.Shape, request *optimizer.Request
 	if !hit {
 		shape.NotePlanned(registry.Planned{
 			Offer: &decision.Offer, Refusal: decision.Refusal, Lapsed: decision.Lapsed, Took: time.Since(start),
-			SkippedSearch: known.SkipSearch, AwaitsStatistics: decision.AwaitsStatistics,
+			SkippedSearch: known.SkipSearch, Uninformed: decision.AwaitsStatistics || decision.Reason != optimizer.NoRewrite,
 		})
 	}
 	return decision, hit

@@ -9,7 +9,7 @@ import (
 type tenancy struct {
 	// skipped says that the last planning only replayed, and wantsSearch that this has not served.
 	skipped, wantsSearch bool
-	// uninformed says that the last planning lacked statistics.
+	// uninformed is the last planning's Planned.Uninformed.
 	uninformed bool
 }
 
@@ -21,7 +21,7 @@ type familyPlanning struct {
 	took, missed atomic.Int64
 }
 
-// A planning with statistics weighs as much as several without, and a family gets several of those for free.
+// An informed planning weighs as much as several others, and a family gets several of those for free.
 const informedWeight, freeWeight = 8, 8 * informedWeight
 
 // notePlannedInFamily comes after the offer has been entered.
@@ -30,12 +30,12 @@ func (s *Shape) notePlannedInFamily(p Planned) {
 	if f == nil {
 		return
 	}
-	s.tenancy.skipped, s.tenancy.uninformed = p.SkippedSearch, p.AwaitsStatistics
+	s.tenancy.skipped, s.tenancy.uninformed = p.SkippedSearch, p.Uninformed
 	f.planning.took.Store(int64(p.Took))
 	switch found := len(p.Offer.Candidates) > 0; {
 	case found:
 		f.planning.fruitless.Store(0)
-	case p.AwaitsStatistics:
+	case p.Uninformed:
 		f.planning.fruitless.Add(1)
 	default:
 		f.planning.fruitless.Add(informedWeight)

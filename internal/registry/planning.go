@@ -26,7 +26,9 @@ type Planned struct {
 	Lapsed map[string]string
 	Took   time.Duration
 	// SkippedSearch says that lent recipes were to take the search's place.
-	SkippedSearch, AwaitsStatistics bool
+	SkippedSearch bool
+	// Uninformed says that it lacked statistics or did not come to search, so that finding nothing means little.
+	Uninformed bool
 }
 
 // NotePlanned takes in a new decision.

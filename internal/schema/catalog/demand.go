@@ -37,4 +37,7 @@ func (d *Demand) UsedAt(now time.Time) time.Time {
 }
 
 // InUse reports whether the table was asked for within InUseFor.
-func (d *Demand) InUse(now time.Time) bool { return now.Sub(d.UsedAt(now)) < InUseFor }
+func (d *Demand) InUse(now time.Time) bool {
+	usedAt := d.UsedAt(now)
+	return !usedAt.IsZero() && now.Sub(usedAt) < InUseFor
+}
