@@ -5,7 +5,7 @@ VITESS_QUERIES ?= 2000
 vitess:
 	@scripts/get-server.sh mysql-8.4 vitess
 
-test-vitess: vitess ## Build and start a Vitess cluster with two shards, and test the proxy before it (VITESS_QUERIES)
+test-vitess: build vitess ## Build and start a Vitess cluster with two shards, and test the proxy before it (VITESS_QUERIES)
 	go test ./test/vitess -count 1 -v -timeout 0 -cluster -queries $(VITESS_QUERIES)
 
 bench-vitess: build vitess ## Time the shop on two shards, on one, and on plain MySQL (GAINFLAGS)

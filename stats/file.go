@@ -127,6 +127,9 @@ func (f *catalogFile) validate() error {
 }
 
 func checkDefinition(t *Table) error {
+	if t.IsSharded() && (len(t.Placement.Columns) == 0 || slices.Min(t.Placement.Columns) < 0 || slices.Max(t.Placement.Columns) >= len(t.Columns)) {
+		return errors.New("placement.columns must hold positions of its columns")
+	}
 	if len(t.Columns) == 0 || slices.ContainsFunc(t.Columns, func(c *schema.Column) bool { return c == nil || c.Name == "" || c.Type == "" }) {
 		return errors.New("it needs columns, each with a name and a type")
 	}

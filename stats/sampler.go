@@ -264,6 +264,9 @@ func (s *sampler) from() string {
 
 // fetch visits the rows of the runs, and returns how many each had.
 func (s *sampler) fetch(runs []run, list string, visit func(r backend.Row, first bool)) ([]int, error) {
+	if s.table.IsSharded() {
+		return s.fetchFromShards(runs, list, visit)
+	}
 	counts := make([]int, len(runs))
 	for start := 0; start < len(runs); start += runsPerStatement {
 		var branches []string

@@ -1,8 +1,11 @@
 package stats
 
 import (
+	"fmt"
 	"github.com/planwright/planwright/internal/account/backend"
 	"github.com/planwright/planwright/internal/schema"
+	"slices"
+	"strings"
 )
 
 // sizesOfShards is sizes for Vitess. It adds up the shards' rows, even where they are copies.
@@ -30,4 +33,35 @@ func (s *TableStats) acrossShards(table *Table) {
 			clear(counts)
 		}
 	}
+}
+
+// fetchFromShards is fetch for vtgate, which refuses most unions of sorted branches,
+// and would send each branch by itself. Windows are narrow, so one query takes many of
+// them under one LIMIT.
+func (s *sampler) fetchFromShards(runs []run, list string, visit func(r backend.Row, first bool)) ([]int, error) {
+	counts, step := make([]int, len(runs)), 1
+	if !slices.ContainsFunc(runs, func(r run) bool { return r.limit != windowRows*windowOverflow }) {
+		step = runsPerStatement
+	}
+	for start := 0; start < len(runs); start += step {
+		var number strings.Builder
+		var conditions []string
+		limit := 0
+		for i, r := range runs[start:min(start+step, len(runs))] {
+			fmt.Fprintf(&number, " WHEN %s THEN %d", r.where, start+i)
+			conditions, limit = append(conditions, r.where), limit+r.limit
+		}
+		sql := fmt.Sprintf("SELECT CASE%s END%s%s WHERE %s ORDER BY %s LIMIT %d",
+			number.String(), list, s.from(), strings.Join(conditions, " OR "), runs[start].order, limit)
+		err := s.each(sql, func(r backend.Row) {
+			if i := int(r.Number(0)); counts[i] < runs[i].limit {
+				counts[i]++
+				visit(r, counts[i] == 1)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return counts, nil
 }

@@ -55,6 +55,7 @@ var causes = map[string]cause{
 	"session_state": {"The client's session has a setting under which nothing is rewritten.",
 		"Look the setting up in the manual, and drop it if the application can do without.", "compatibility.md#sessions-that-are-left-alone"},
 	"too_many_variants":    {"Too many of its values each need a plan of their own.", "Give its computed columns aliases, so that no value names one.", handsOff},
+	"gateway_directive":    {"It has a directive for vtgate.", "Drop the directive if the application can do without.", "vitess.md#what-is-left-alone"},
 	"temporary_table":      {"A temporary table of the client's hides one of its tables.", addAnIndex, "definitions.md"},
 	"definition_changed":   {"One of its tables has just been altered.", wait, "definitions.md"},
 	"other_server":         {"Its last client was on another server than the proxy's own connections, as after a failover.", "Have the application reconnect.", "failover.md"},

@@ -210,5 +210,5 @@ func (e *example) notes(indexes []*index) (notes []Note) {
 			notes = append(notes, o.Note)
 		}
 	}
-	return notes
+	return append(notes, e.scatterNotes(st)...)
 }

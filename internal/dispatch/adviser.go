@@ -129,6 +129,11 @@ func (a *adviser) miss() *optimizer.Decision {
 	case where == registry.Nowhere && !a.options.Optimizer.Force:
 		a.report.Reason = optimizer.NoRewrite
 		return nil
+	case a.optimizer.PlansApart():
+		if !a.conn.MayHide() {
+			a.call.state = state
+		}
+		return nil
 	// A connection that may have a temporary table plans by itself: a worker would
 	// read the table of the same name, on which the client may have no rights.
 	case where == registry.Background && !a.conn.MayHide():

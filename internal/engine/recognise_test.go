@@ -15,6 +15,9 @@ func TestRecognise(t *testing.T) {
 		{"5.6.51", "", Server{Flavor: Unknown, Version: 50651}},
 		{"8.0.11-TiDB-v7.5.0", "", Server{Flavor: Unknown, Version: 80011}},
 		{"8.0.30-Vitess", "", Server{Flavor: Unknown, Version: 80030}},
+		{"8.4.6-Vitess", "Version: 24.0.4 (Git revision  branch '') built on  by @", Server{Flavor: MySQL, Version: 80406, Vitess: 240004}},
+		{"8.0.40-Vitess", "Version: 22.0.1 (Git revision  branch '') built on  by @", Server{Flavor: Unknown, Version: 80040}},
+		{"8.4.6", "Version: 24.0.4 (Git revision  branch '') built on  by @", Server{Flavor: Unknown, Version: 80406}},
 		{"8.0.33", "StarRocks version 3.3", Server{Flavor: Unknown, Version: 80033}},
 	} {
 		if got := Recognise(c.version, c.comment); got != c.want {

@@ -21,9 +21,6 @@ var (
 
 var inVitess = Trait{vitess: allVersions}
 
-// rewritesThroughVitess is false for as long as the list of vtgate's faults is empty.
-const rewritesThroughVitess = false
-
 // oldestVitess is the oldest release whose faults are listed.
 const oldestVitess = 240000
 
@@ -59,7 +56,7 @@ func recogniseVitess(server Server, alsoSaid []string) (_ Server, isVitess bool)
 	if server.Vitess == 0 && release == 0 {
 		return server, false
 	}
-	if !rewritesThroughVitess || server.Vitess == 0 || server.Version < 80000 || len(alsoSaid) > 0 && release < oldestVitess {
+	if server.Vitess == 0 || server.Version < 80000 || len(alsoSaid) > 0 && release < oldestVitess {
 		return Server{Flavor: Unknown, Version: server.Version}, true
 	}
 	server.Vitess = max(server.Vitess, release)

@@ -14,6 +14,7 @@ import (
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/internal/vtgate"
 )
 
 // executedColumns is the original's result as the server describes it when it
@@ -33,8 +34,7 @@ var previewLimits = []time.Duration{3 * time.Millisecond, 12 * time.Millisecond,
 // where the server has not told, or only its plan for each call could.
 func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (objection string) {
 	// Two UNION ALLs send their rows the same way, whatever their branches do.
-	// A gateway shows no columns before it has all rows, so it gives no preview.
-	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) || p.Server().Has(engine.GatewayPlans) {
+	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) && !p.Server().Has(engine.GatewayPlans) {
 		return ""
 	}
 	if objection = p.learnExecuted(p.askExecuted); objection != "" {
@@ -126,6 +126,9 @@ func (p *planning) askExecuted() []session.Column {
 // previewColumns returns nil if no preview can be believed. Where a stopped
 // one can mislead, it counts only if one with a longer limit agrees.
 func (p *planning) previewColumns() []session.Column {
+	if p.Server().Has(engine.GatewayPlans) {
+		return p.previewThroughGateway()
+	}
 	var earlier []session.Column
 	for _, limit := range previewLimits {
 		begun := time.Now()
@@ -155,6 +158,9 @@ func (p *planning) separateLimitZero() {
 
 // runsAsPrepared reports whether the original is known to send the definitions that its prepare showed.
 func (p *planning) runsAsPrepared() bool {
+	if plan := p.gateway.plan; plan != nil && plan.Variant != vtgate.Unsharded {
+		return false // The shards run other queries than the statement's own.
+	}
 	block, ok := p.original.Root.(*query.Select)
 	if !ok {
 		return false

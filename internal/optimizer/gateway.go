@@ -2,11 +2,16 @@ package optimizer
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"time"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/vtgate"
 )
 
@@ -23,6 +28,13 @@ type gatewayVetting struct {
 	plan      *vtgate.Operator
 	done      bool
 	objection string
+}
+
+// PlansApart reports whether statements are to be planned only on the proxy's own
+// connections. vtgate drops one over some texts that it is asked to plan or prepare.
+func (o *Optimizer) PlansApart() bool {
+	snapshot := o.provider.Snapshot()
+	return snapshot != nil && snapshot.Server().Has(engine.GatewayPlans)
 }
 
 // Overhead is what the checks of each use add to the plan's time, where that is more than a round trip.
@@ -45,11 +57,14 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if c.template, err = c.statement.Print(); err != nil {
 		return err.Error()
 	}
+	if fault := cmp.Or(facts.ServerFault(c.statement), facts.GatewayFault(c.statement, nil)); fault != "" {
+		return "the rewritten text would have " + fault
+	}
 	plan, err := p.planOf(c.template.Fill(nil, r.values.AsLiterals(r.dialect)))
 	if err != nil {
 		return "vtgate refuses the rewritten text" + errorCode(err)
 	}
-	if fault := facts.ServerFault(c.statement) + facts.GatewayFault(c.statement, plan); fault != "" {
+	if fault := facts.GatewayFault(c.statement, plan); fault != "" {
 		return "the rewritten text would have " + fault
 	}
 	if plan.Routes() > 1 && readsMoreOften(c.statement, p.original) {
@@ -58,7 +73,10 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if c.columns, objection = p.describeRewritten(c.template); objection != "" {
 		return objection
 	}
-	return compareStorage(p.original, c.statement, c.columns)
+	if objection = compareStorage(p.original, c.statement, c.columns); objection != "" {
+		return objection
+	}
+	return p.settleColumns(c.statement, c.columns)
 }
 
 func (p *planning) vetOriginalThroughGateway() (objection string) {
@@ -72,16 +90,83 @@ func (p *planning) vetOriginalThroughGateway() (objection string) {
 	if p.checkTables() != nil {
 		return Unverified
 	}
+	fault := facts.GatewayFault(p.original, nil)
+	if fault == "" {
+		if objection = p.planOriginal(); objection != "" {
+			return objection
+		}
+		fault = facts.GatewayFault(p.original, p.gateway.plan)
+	}
+	// This comes first, since vtgate drops the connection over preparing some of those forms.
+	if fault != "" {
+		p.decision.Detail = "vtgate's own answer depends on its plan for " + fault
+		return p.decision.Detail
+	}
 	if objection = p.describeOriginal(); objection != "" {
 		return objection
-	}
-	if fault := facts.GatewayFault(p.original, p.gateway.plan); fault != "" {
-		return "vtgate may answer the original wrongly, since it has " + fault
 	}
 	if len(p.originalColumns) != p.original.Root.Width() {
 		return "vtgate sees other columns in it than the catalog does"
 	}
 	return ""
+}
+
+// planOriginal objects if there is a gateway, and it refuses the original.
+func (p *planning) planOriginal() (objection string) {
+	if p.gateway.plan != nil || !p.Server().Has(engine.GatewayPlans) {
+		return ""
+	}
+	var err error
+	if p.gateway.plan, err = p.planOf(sqltext.WithLiterals(p.request.sql, p.request.dialect, p.request.params)); err != nil {
+		return p.originalFails(err)
+	}
+	return ""
+}
+
+// describeWithin prepares a text that has so many columns. vtgate's prepare may
+// show more: the keys that it adds to sort by, and drops when it runs.
+func describeWithin(conn session.Conn, sql []byte, server engine.Server, width int) ([]session.Column, error) {
+	columns, err := conn.Describe(sql)
+	if server.Has(engine.GatewayPlans) {
+		columns = columns[:min(len(columns), width)]
+		// It runs a query without rows to learn them, where a temporary table gives a date a character set.
+		for i, column := range columns {
+			if column.Type == mysql.MYSQL_TYPE_DATE || column.Type == mysql.MYSQL_TYPE_DATETIME || column.Type == mysql.MYSQL_TYPE_TIMESTAMP {
+				const binary = 63
+				columns[i].Collation = binary
+			}
+		}
+	}
+	return columns, err
+}
+
+func (p *planning) describeText(sql []byte) ([]session.Column, error) {
+	if p.original == nil {
+		return p.conn.Describe(sql)
+	}
+	return describeWithin(p.conn, sql, p.Server(), p.original.Root.Width())
+}
+
+// gatewayPreviewLimit is how long the original may run to show its columns.
+const gatewayPreviewLimit = 500 * time.Millisecond
+
+// previewThroughGateway has to run the original to its end, since vtgate sends
+// nothing before. One that takes longer is taken to send what its prepare showed.
+func (p *planning) previewThroughGateway() []session.Column {
+	r := p.request
+	at, found := mainSelect(r.sql, r.dialect)
+	if !found {
+		return nil
+	}
+	sql := fmt.Appendf(nil, "%s %s QUERY_TIMEOUT_MS=%d */%s", r.sql[:at], engine.GatewayDirective, gatewayPreviewLimit.Milliseconds(), r.sql[at:])
+	columns, err := p.conn.Preview(sql, r.params, gatewayPreviewLimit)
+	switch p.noteFault(err); {
+	case err == nil && columns == nil:
+		return p.originalColumns
+	case len(columns) != len(p.originalColumns):
+		return nil
+	}
+	return columns
 }
 
 // planOf asks vtgate how it would run a text that has no markers.

@@ -89,24 +89,25 @@ func (p *planning) describeOriginal() (objection string) {
 	if p.originalColumns != nil {
 		return ""
 	}
+	if objection = p.planOriginal(); objection != "" {
+		return objection
+	}
 	var err error
-	if r := p.request; p.Server().Has(engine.GatewayPlans) {
-		p.gateway.plan, err = p.planOf(sqltext.WithLiterals(r.sql, r.dialect, r.params))
-	}
-	if err == nil {
-		p.originalColumns, err = p.conn.Describe(p.request.sql)
-	}
-	if err != nil {
-		p.noteFault(err)
-		p.decision.Reason, p.decision.Detail = OriginalFails, "the server refuses the statement itself"+errorCode(err)
-		p.decision.expireIn(retryOriginal)
-		return OriginalFails
+	if p.originalColumns, err = p.describeText(p.request.sql); err != nil {
+		return p.originalFails(err)
 	}
 	return ""
 }
 
+func (p *planning) originalFails(err error) (objection string) {
+	p.noteFault(err)
+	p.decision.Reason, p.decision.Detail = OriginalFails, "the server refuses the statement itself"+errorCode(err)
+	p.decision.expireIn(retryOriginal)
+	return OriginalFails
+}
+
 func (p *planning) describeRewritten(template *sqltext.Template) (columns *vetted, objection string) {
-	rewritten, err := p.conn.Describe(template.Fill(nil, p.request.values))
+	rewritten, err := p.describeText(template.Fill(nil, p.request.values))
 	if err != nil {
 		p.noteFault(err)
 		return nil, "the server refuses the rewritten text" + errorCode(err)
@@ -163,7 +164,7 @@ func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vett
 		return columns, ""
 	}
 	// A grant can be revoked at any time, and the rewritten text would not miss it.
-	original, err := conn.Describe(r.sql)
+	original, err := describeWithin(conn, r.sql, p.decision.server, len(columns.Original))
 	if err != nil {
 		return nil, OriginalFails
 	}
@@ -174,7 +175,7 @@ func (p *Plan) recheck(r *Request, conn session.Conn, sql []byte) (columns *vett
 		p.decision.expires.Store(1)
 		return nil, DefinitionChanged
 	}
-	rewritten, err := conn.Describe(sql)
+	rewritten, err := describeWithin(conn, sql, p.decision.server, len(columns.Original))
 	if err != nil && !isVerdict(err) {
 		return nil, ConnectionFault
 	}

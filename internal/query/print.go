@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
@@ -120,6 +121,7 @@ func (p *printer) query(q Query, names []string) {
 		p.selectBlock(FirstSelect(q), names)
 		return
 	}
+	ownNames := names
 	for i, branch := range set.Branches {
 		p.separate(i, "", " "+string(set.Operator)+" ")
 		// The servers read a nested set operation as a derived table, whose names must differ.
@@ -135,8 +137,31 @@ func (p *printer) query(q Query, names []string) {
 		}
 		names = nil
 	}
-	p.orderBy(set.OrderBy)
+	p.setOrderBy(set.OrderBy, ownNames)
 	p.limit(&set.Tail)
+}
+
+// setOrderBy names the columns where it can, on a server that would drop their positions.
+func (p *printer) setOrderBy(keys []Order, names []string) {
+	distinct := map[string]bool{}
+	if !p.canonical && p.statement.Server.Has(engine.DropsUnionOrder.Trait) {
+		for _, name := range names {
+			distinct[strings.ToLower(name)] = true
+		}
+	}
+	if len(distinct) == 0 || len(distinct) < len(names) {
+		p.orderBy(keys)
+		return
+	}
+	for i, key := range keys {
+		p.separate(i, " ORDER BY ", ", ")
+		if position, ok := key.Expr.(*Position); ok {
+			p.write(sqltext.QuoteName(names[position.Index]))
+		}
+		if key.Desc {
+			p.write(" DESC")
+		}
+	}
 }
 
 // needsParentheses spares them where it can, as MySQL before 8.0.31 refuses

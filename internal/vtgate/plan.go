@@ -2,10 +2,13 @@
 package vtgate
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 )
 
 // Explain comes before a statement to ask for its plan, without running it.
@@ -17,8 +20,10 @@ type Operator struct {
 	Variant  string
 	Keyspace struct{ Name string }
 	// Query is what a Route sends.
-	Query  string
-	Inputs []*Operator
+	Query string
+	// OrderBy is set where vtgate sorts, or merges the sorted rows of a Route's shards.
+	OrderBy string
+	Inputs  []*Operator
 }
 
 // The variants of a Route that have a meaning here.
@@ -42,6 +47,25 @@ func ReadPlan(rows [][]string) (*Operator, error) {
 
 // IsRoute reports whether the shards do all of the step's work.
 func (o *Operator) IsRoute() bool { return o.Type == "Route" }
+
+// IsWhole reports whether the shards run the whole statement, and vtgate only hands their rows on.
+func (o *Operator) IsWhole() bool { return o.IsRoute() && o.OrderBy == "" }
+
+// SortKeys is the number of keys by which vtgate puts the result in order.
+func (o *Operator) SortKeys() int {
+	switch {
+	case o.OrderBy != "":
+		return strings.Count(o.OrderBy, ", ") + 1
+	case len(o.Inputs) == 1 && (o.Type == "Limit" || o.Type == "SimpleProjection"):
+		return o.Inputs[0].SortKeys()
+	}
+	return 0
+}
+
+// Has reports whether the plan has a step of a type.
+func (o *Operator) Has(operatorType string) bool {
+	return o.Type == operatorType || slices.ContainsFunc(o.Inputs, func(input *Operator) bool { return input.Has(operatorType) })
+}
 
 // All yields the step and those below it, each before its inputs.
 func (o *Operator) All() iter.Seq[*Operator] {
@@ -68,4 +92,16 @@ func (o *Operator) Routes() (count int) {
 		}
 	}
 	return count
+}
+
+// String outlines the plan, as in Limit(Join(Scatter, EqualUnique)).
+func (o *Operator) String() string {
+	if o.IsRoute() {
+		return o.Variant
+	}
+	inputs := make([]string, len(o.Inputs))
+	for i, input := range o.Inputs {
+		inputs[i] = input.String()
+	}
+	return cmp.Or(o.Variant, o.Type) + "(" + strings.Join(inputs, ", ") + ")"
 }

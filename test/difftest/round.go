@@ -131,7 +131,11 @@ func (r *Round) startRelay(ctx context.Context, login dbserver.Login) (addr stri
 		return "", err
 	}
 	go relay.Serve() //nolint:errcheck // A relay that has stopped fails the next query.
-	r.closers = append(r.closers, func() { _ = relay.Shutdown(ctx) })
+	r.closers = append(r.closers, func() {
+		patient, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		_ = relay.Shutdown(patient)
+	})
 	return config.Listen, nil
 }
 
@@ -144,6 +148,9 @@ func (r *Round) dial(ctx context.Context, login dbserver.Login) (*answer.Client,
 	timeLimit := "SET max_execution_time = 5000"
 	if r.world.MariaDB {
 		timeLimit = "SET max_statement_time = 5"
+	}
+	if r.sharded {
+		timeLimit = "SET query_timeout = 700"
 	}
 	return client, client.Exec(append([]string{timeLimit}, r.world.Session...)...)
 }

@@ -2,17 +2,26 @@ package difftest
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/query/bind"
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/internal/testkit/vtcluster"
+	"github.com/planwright/planwright/internal/vtgate"
 	"github.com/planwright/planwright/test/difftest/answer"
 	"github.com/planwright/planwright/test/difftest/gen"
 )
+
+// ErrGatewayPanicked ends a round in which vtgate drops the connection or hangs over an original, with or without the proxy.
+var ErrGatewayPanicked = errors.New("vtgate dropped the connection")
 
 // Keyspace holds one world at a time. Three of its tables meet in a shard when
 // they are joined by id, one is sharded by a column that is no key, and one is in both shards.
@@ -59,9 +68,12 @@ func (r *Round) fillShards(ctx context.Context, shards dbserver.Login) error {
 	for shard := range Keyspace.Shards() {
 		statements = append(statements, "USE "+Keyspace.Database(shard))
 		for _, table := range r.world.Tables {
+			statements = append(statements, "DROP TABLE IF EXISTS "+table.Name)
+		}
+		for _, table := range r.world.Tables {
 			part := *table
 			part.Rows = rowsOfShard(table, shard)
-			statements = append(append(statements, "DROP TABLE IF EXISTS "+table.Name), part.Load()...)
+			statements = append(statements, part.Load()...)
 		}
 	}
 	return client.Exec(statements...)
@@ -78,4 +90,42 @@ func rowsOfShard(table *gen.Relation, shard int) (rows []string) {
 		}
 	}
 	return rows
+}
+
+// outline returns the steps of vtgate's plan for a text.
+func (r *Round) outline(sql string) string {
+	got, _ := r.direct.Query(vtgate.Explain + sql)
+	plan, err := vtgate.ReadPlan(got.Rows)
+	if err != nil {
+		return "no plan"
+	}
+	return plan.String()
+}
+
+// someShardAnswersLikeProxy asks each shard for the original's columns, since their plans can differ.
+func (r *Round) someShardAnswersLikeProxy(f *Failure) bool {
+	defer r.direct.Exec("USE " + Keyspace.Name) //nolint:errcheck // The next command meets a lost connection itself.
+	for range 4 {
+		if r.answersLikeProxy(f) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(Keyspace.Shards(), func(shard string) bool {
+		if r.direct.Exec("USE `"+Keyspace.Name+":"+shard+"`") != nil {
+			return false
+		}
+		own, err := r.direct.Query(f.query.Text)
+		difference := answer.Check{}.Compare(answer.Answer{Columns: own.Columns}, answer.Answer{Columns: f.got.Columns})
+		return err == nil && difference == nil
+	})
+}
+
+// mayStallGateway is true for a query that the proxy leaves alone for its form,
+// before it asks vtgate anything. On some of those, vtgate's planner never ends.
+func (r *Round) mayStallGateway(q gen.Query) bool {
+	state := &session.State{Database: Keyspace.Name, ClientCharset: "utf8mb4", Collation: "utf8mb4_0900_ai_ci"}
+	var lexed sqltext.Lexed
+	lexed.Read([]byte(q.Text), state.Dialect(), nil)
+	statement, declined := bind.Bind(&lexed, state, r.catalog.bare)
+	return declined != nil || facts.GatewayFault(statement, nil) != ""
 }

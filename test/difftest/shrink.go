@@ -20,6 +20,8 @@ type Failure struct {
 	got   answer.Answer
 	// setup holds the statements that make the tables, once they are shrunk.
 	setup []string
+	// gatewayPlans outlines how vtgate runs both texts.
+	gatewayPlans string
 }
 
 // String returns the failure as a script, and as a case for a rule's fixture file.
@@ -33,6 +35,9 @@ func (f *Failure) String() string {
 		fmt.Fprintf(&out, "with: %s\n", strings.Join(f.plan.Description.Rules, " "))
 	}
 	fmt.Fprintf(&out, "%s\n# sent (prepared %t, cached %t): %s\n%s", f.query.Text, f.prepared, f.hit, f.sent, f.Difference)
+	if f.gatewayPlans != "" {
+		out.WriteString("\n" + f.gatewayPlans)
+	}
 	return out.String()
 }
 
@@ -80,7 +85,11 @@ func (r *Round) shrink(f *Failure) (*Failure, error) {
 	}
 	if lost == nil {
 		r.dropRules(func() bool { return fails(f.trial) })
-		f.setup = r.fewestRows(f)
+		if r.sharded {
+			f.gatewayPlans = "# " + r.outline(f.query.Text) + " became " + r.outline(f.sent)
+		} else {
+			f.setup = r.fewestRows(f)
+		}
 	}
 	return f, lost
 }
@@ -118,10 +127,6 @@ func (r *Round) fewestRows(f *Failure) (setup []string) {
 		got, _ := r.direct.Query(f.sent)
 		difference := f.query.Check.Compare(want, got)
 		return difference != nil && difference.Aspect == f.Aspect
-	}
-	if r.sharded {
-		r.overtaken = true // Its rows stay, since vtgate may refuse to delete them.
-		defer func() { r.overtaken = false }()
 	}
 	if !r.overtaken {
 		_ = r.direct.Exec("BEGIN")

@@ -3,6 +3,7 @@ package difftest
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/test/difftest/answer"
@@ -25,6 +26,7 @@ type asker struct {
 }
 
 func (a *asker) ask(q gen.Query) (got answer.Answer, err error) {
+	defer time.AfterFunc(time.Minute, a.client.Drop).Stop()
 	if !a.prepared {
 		return a.client.Query(q.SQL)
 	}
@@ -67,9 +69,17 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 	defer proxied.close()
 	for variant := range t.variants {
 		q := r.world.Query(t.choices, variant, t.prepared)
+		if r.sharded && r.mayStallGateway(q) {
+			return nil, nil
+		}
 		r.planner.enabled.Store(true)
 		got, err := proxied.ask(q)
 		r.planner.enabled.Store(false)
+		if err != nil && r.sharded {
+			if _, lost := direct.ask(q); lost != nil {
+				return nil, fmt.Errorf("%w: %s", ErrGatewayPanicked, q.Text)
+			}
+		}
 		if err != nil {
 			return nil, fmt.Errorf("through the proxy: %w\n%s\nlast sent: %s", err, q.Text, r.planner.last.sent)
 		}
@@ -128,12 +138,12 @@ func differenceOf(q gen.Query, did *trace, want, got answer.Answer) *answer.Diff
 	return nil
 }
 
-const timeoutMySQL, timeoutMariaDB = 3024, 1969
+const timeoutMySQL, timeoutMariaDB, timeoutVitess = 3024, 1969, 1317
 
 // excuse says why a difference is not the proxy's to avoid, or is empty.
 func (r *Round) excuse(f *Failure, want answer.Answer) string {
 	timedOut := func(a answer.Answer) bool {
-		return a.Err != nil && (a.Err.Code == timeoutMySQL || a.Err.Code == timeoutMariaDB)
+		return a.Err != nil && (a.Err.Code == timeoutMySQL || a.Err.Code == timeoutMariaDB || r.sharded && a.Err.Code == timeoutVitess)
 	}
 	switch {
 	case timedOut(want) || timedOut(f.got):
@@ -143,6 +153,8 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 		return "a warning that is raised for each row read"
 	case describesColumns(f.Aspect) && !slices.Equal(want.Columns, r.plannedColumns[f.decision]):
 		return "the " + string(f.Aspect) + " that the server itself gives otherwise for other literals"
+	case r.sharded && describesColumns(f.Aspect) && r.someShardAnswersLikeProxy(f):
+		return "the " + string(f.Aspect) + " that vtgate takes from whichever shard answers first"
 	case f.prepared && r.answersLikeProxy(f):
 		return "the server gives the proxy's answer too when the original is prepared again (" + string(f.Aspect) + ")"
 	case f.Aspect == answer.Errors && f.got.Err == nil && r.serverWavers(f):

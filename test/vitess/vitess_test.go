@@ -1,8 +1,10 @@
-// Package vitess_test tests the proxy before a real Vitess cluster. It runs only with -cluster: see `make test-vitess`.
+// Package vitess_test tests the proxy before a real Vitess cluster, which `make test-vitess`
+// starts. Without one, only the tests on recorded answers run.
 package vitess_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -16,11 +18,13 @@ import (
 )
 
 var (
-	starts   = flag.Bool("cluster", false, "start a cluster, without which every test is skipped")
+	starts   = flag.Bool("cluster", false, "start a cluster")
 	queries  = flag.Int("queries", 2000, "how many generated queries to send")
 	seed     = flag.Uint64("seed", 1, "the seed of the first round; each later round takes the next")
 	shrunk   = flag.Int("shrunk", 2, "how many failures of a round to shrink and show")
 	examples = flag.Bool("examples", false, "show the shortest query of each cause in the report")
+
+	binary = flag.String("proxy", "../../bin/proxy", "the proxy's binary")
 
 	// A cluster that already runs has the shop in the keyspaces shop and whole.
 	gateway  = flag.String("vtgate", "", "use the cluster at this `address`, in place of -cluster")
@@ -94,7 +98,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestGeneratedQueriesAnswerAlike(t *testing.T) {
-	const perRound = 60
+	const perRound = 100
 	login, tally := through(t, difftest.Keyspace), difftest.NewTally()
 	debug.SetGCPercent(800)
 	for next := *seed; tally.Sent < *queries; next++ {
@@ -105,7 +109,12 @@ func TestGeneratedQueriesAnswerAlike(t *testing.T) {
 		for _, failure := range failures {
 			t.Errorf("seed %d:\n%s", next, failure)
 		}
-		must(t, err)
+		if errors.Is(err, difftest.ErrGatewayPanicked) {
+			t.Log(err)
+		} else {
+			must(t, err)
+		}
+		t.Logf("seed %d: %d sent, %d compared", next, tally.Sent, tally.Compared)
 	}
 	t.Log(tally.Report(*examples))
 }

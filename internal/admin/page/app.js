@@ -84,7 +84,7 @@ function keepScroll(event) {
 function showStatus(status) {
   mode = status.mode;
   document.body.classList.remove("stale");
-  const server = [{ mysql: "MySQL", mariadb: "MariaDB" }[status.flavor], status.server_version.match(/^[\d.]*/)[0]].filter(Boolean).join(" ");
+  const server = [{ mysql: "MySQL", mariadb: "MariaDB", vitess: "Vitess over MySQL" }[status.flavor], status.server_version.match(/^[\d.]*/)[0]].filter(Boolean).join(" ");
   patch(byId("backend"), server ? `${server} at ` : "Backend ", h("code", status.backend));
   patch(byId("mode"), h("span.muted", "Mode "), h("strong", mode));
   byId("mode").hidden = !mode;

@@ -4,6 +4,9 @@ package verify
 // changes with what no rule rests on, too: a default, a further index, the
 // members of an ENUM. It is valid while the client that has just passed holds its locks.
 func (c *Check) Revision() (sum uint64) {
+	if c.shards != nil {
+		return c.shards.revision.Load()
+	}
 	for i := range c.confirmed {
 		sum += c.confirmed[i].Load()
 	}

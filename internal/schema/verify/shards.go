@@ -22,8 +22,10 @@ type shardCheck struct {
 	catalog  Catalog
 	queries  []string
 	// last is the latest look that passed, or nil. It can serve as a later call's first.
-	last        atomic.Pointer[look]
-	fastest     atomic.Int64
+	last    atomic.Pointer[look]
+	fastest atomic.Int64
+	// revision is a hash of the definitions in the last look that passed.
+	revision    atomic.Uint64
 	pausedUntil atomic.Int64
 }
 
@@ -132,6 +134,15 @@ func (c *shardCheck) look() (*look, error) {
 			seen.ddl += count
 		}
 	}
+	var revision uint64
+	for _, answer := range answers[2*len(tables) : 3*len(tables)] {
+		var shards uint64 // They answer in any order.
+		for _, row := range answer.Rows {
+			shards += hashOf(row)
+		}
+		revision = 31*revision + shards
+	}
+	c.revision.Store(revision)
 	c.last.Store(seen)
 	return seen, nil
 }

@@ -132,7 +132,7 @@ func (c *Cluster) command(keyspaces []Keyspace) (*exec.Cmd, error) {
 		args = append(args, "--db-"+role+"-user=root")
 	}
 	command := exec.Command(program, args...)
-	command.Dir, command.Env = dir, []string{"VTDATAROOT=" + dir, "HOME=" + dir}
+	command.Dir, command.Env = dir, []string{"VTDATAROOT=" + dir, "HOME=" + dir, "GOGC=400"}
 	if os.Geteuid() == 0 {
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		err = os.Chown(dir, nobody, nobody)

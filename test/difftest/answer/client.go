@@ -51,6 +51,9 @@ func Dial(ctx context.Context, login dbserver.Login) (*Client, error) {
 // Close ends the connection.
 func (c *Client) Close() { c.conn.Quit() }
 
+// Drop cuts the connection, and so ends a call that waits on it.
+func (c *Client) Drop() { _ = c.conn.Close() }
+
 // Query runs a text with at most one result. An error means that the connection is lost.
 func (c *Client) Query(sql string) (Answer, error) {
 	return c.run(append([]byte{mysql.COM_QUERY}, sql...), false)

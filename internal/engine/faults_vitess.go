@@ -1,0 +1,26 @@
+package engine
+
+// inVtgate holds for the releases of Vitess from the oldest that is supported.
+var inVtgate = Trait{vitess: since(oldestVitess)}
+
+// MisreadsNestedTest holds in an unsharded keyspace too, since vtgate prints every statement anew.
+var MisreadsNestedTest = Fault{inVtgate, "a condition as an operand of another operator, whose meaning vtgate may change"}
+
+// The forms that vtgate answers wrongly under some plans, where it does not pass
+// the whole statement to one shard. Each is drawn wider than the cases that were
+// seen. Package facts finds each with a function of the same name.
+var (
+	NamesAfterBindVariable = Fault{inVtgate, "a literal in an item without an alias, which is named after a bind variable"}
+	RoutesByOtherType      = Fault{inVtgate, "a sharding key that is compared with another type or under a collation, and may name the wrong shard"}
+	SplitsRareConstruct    = Fault{inVtgate, "a window, ROLLUP, a recursive CTE, SQL_CALC_FOUND_ROWS or a rare aggregate across shards"}
+	DropsUnionOrder        = Fault{inVtgate, "a union that is sorted by a position, or inside another query, whose ORDER BY is dropped"}
+	SkipsBelowOuterJoin    = Fault{inVtgate, "an OFFSET over an outer join across shards, which cannot be prepared"}
+	RegroupsDerived        = Fault{inVtgate, "groups or DISTINCT over a derived table that has its own, or a LIMIT"}
+	NestsDerived           = Fault{inVtgate, "a derived table with a computed column, a total that is joined, or a LIMIT or groups below another"}
+	RepeatsReferenceRows   = Fault{inVtgate, "rows that every shard has, in a union or on the kept side of an outer join with sharded ones"}
+	ComputesNullExtended   = Fault{inVtgate, "an expression, a subquery or a second join on the null-extended side of a join across shards"}
+	JoinsOtherTypes        = Fault{inVtgate, "a join across shards on anything but equal columns of one type"}
+	SplitsSubquery         = Fault{inVtgate, "a subquery across shards other than a plain IN or EXISTS in WHERE"}
+	OrdersInGateway        = Fault{inVtgate, "a union of unlike branches, or values that vtgate sorts or groups otherwise than MySQL"}
+	ComputesInGateway      = Fault{inVtgate, "an expression that vtgate computes from groups or from several shards' rows"}
+)
