@@ -9,11 +9,15 @@ import (
 	"github.com/planwright/planwright/internal/testkit/testdb"
 )
 
-func TestAnAddedRecipeReachesAShapeWhoseDecisionIsCached(t *testing.T) {
-	const plain = "SELECT COUNT(*) n FROM t a WHERE a.g > 1"
-	added := &recipe.Recipe{Source: recipe.FromSearch, Hints: hint.Set{
+func primaryKeyHint() *recipe.Recipe {
+	return &recipe.Recipe{Source: recipe.FromSearch, Hints: hint.Set{
 		{Kind: hint.ForceIndex, Tables: []hint.Table{{Alias: "a"}}, Indexes: []string{"PRIMARY"}},
 	}}
+}
+
+func TestAnAddedRecipeReachesAShapeWhoseDecisionIsCached(t *testing.T) {
+	const plain = "SELECT COUNT(*) n FROM t a WHERE a.g > 1"
+	added := primaryKeyHint()
 	each(t, func(t *testing.T, db *testdb.DB) {
 		r := newRig(t, db, eager("auto"), unforced)
 		r.ask(plain)
@@ -33,6 +37,24 @@ func TestAnAddedRecipeReachesAShapeWhoseDecisionIsCached(t *testing.T) {
 		}
 		if !shape.Withdraw(added.ID()) || r.rewrites(plain) {
 			t.Error("the recipe was sent after it was withdrawn")
+		}
+	})
+}
+
+func TestHintsAloneAreDroppedTooOnceFoundRowsFollowsALimit(t *testing.T) {
+	const paged = "SELECT a.id FROM t a WHERE a.g > 1 ORDER BY a.id LIMIT 2"
+	each(t, func(t *testing.T, db *testdb.DB) {
+		r := newRig(t, db, eager("auto"), unforced)
+		r.ask(paged)
+		shape := r.registry.Find(r.shape(paged).Digest)
+		must(t, shape.Add(primaryKeyHint(), nil))
+		r.ask(paged)
+		must(t, r.Pin(shape.Digest()))
+		if !r.rewrites(paged) {
+			t.Fatalf("the pinned recipe was not sent: %+v", r.shape(paged))
+		}
+		if r.ask("SELECT FOUND_ROWS()"); r.rewrites(paged) {
+			t.Error("the server goes on running both texts for each call")
 		}
 	})
 }

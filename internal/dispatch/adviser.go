@@ -151,7 +151,7 @@ func (a *adviser) miss() *optimizer.Decision {
 // offer handles a statement that has rewrites.
 func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision) *proxy.Rewrite {
 	shape, c := a.report.Shape, &a.call
-	if decision.MayMoveLimit {
+	if decision.Limited {
 		a.lastLimited = shape
 	}
 	inherit(shape, &a.request, decision.Database)

@@ -81,8 +81,8 @@ type Decision struct {
 	Columns []string
 	// AwaitsStatistics says that one of the tables has not been sampled yet.
 	AwaitsStatistics bool
-	// MayMoveLimit says that a plan may change what FOUND_ROWS() gives next.
-	MayMoveLimit bool
+	// Limited says that the relay has to run the original too if FOUND_ROWS() is read after a plan.
+	Limited bool
 	// OpaqueView says that a view may hide a side effect or a volatile function.
 	OpaqueView bool
 	// Determinism says how far keys and types fix the answer. It is set if there are plans.

@@ -15,7 +15,6 @@ import (
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/session"
-	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/rewrite"
 	"github.com/planwright/planwright/stats"
 )
@@ -204,9 +203,8 @@ func (p *planning) conclude(kept []*candidate) {
 	for _, c := range kept {
 		plan := p.describe(c)
 		plan.Footprint, d.Plans = c.footprint, append(d.Plans, plan)
-		d.MayMoveLimit = d.MayMoveLimit || c.variant.Changed()
 	}
-	d.MayMoveLimit = d.MayMoveLimit && !original.CountsFoundRows() && sqltext.HasWord(p.request.sql, p.request.dialect, "LIMIT")
+	d.Limited = p.request.isLimited()
 	d.Offer = p.offer(p.band)
 	if d.Chosen() != nil {
 		d.Reason, d.Detail = "", ""

@@ -83,7 +83,7 @@ func (w *proposing) add(known *recipe.Recipe) error {
 		}
 	}
 	d.OpaqueView = false // Each view has been read for side effects.
-	d.MayMoveLimit = d.MayMoveLimit || sqltext.HasWord(r.sql, r.dialect, "LIMIT") && !sqltext.HasWord(r.sql, r.dialect, query.CalcFoundRows)
+	d.Limited = r.isLimited()
 	shown := d.description(cost.Report{})
 	shown.Proposed, shown.Rewritten = true, sqltext.RedactRewritten(fitted.Template.Fill(nil, r.shape.Values), r.dialect)
 	if known.Proposal.Hints != "" {

@@ -65,3 +65,8 @@ func (r *Request) Literals() (hash uint64) {
 	}
 	return hash
 }
+
+// isLimited reports whether a LIMIT has a say in what FOUND_ROWS() gives next.
+func (r *Request) isLimited() bool {
+	return sqltext.HasWord(r.sql, r.dialect, "LIMIT") && !sqltext.HasWord(r.sql, r.dialect, query.CalcFoundRows)
+}

@@ -80,17 +80,10 @@ func New(reliance Reliance, state *session.State, catalog Catalog) *Check {
 	c.legible = charset == "" || charset == "binary" || strings.HasPrefix(charset, "utf8")
 	c.mostlyLegible = c.legible || charset == "latin1" || charset == "ascii"
 	for _, table := range reliance.Tables {
-		if isOpaque(table) {
-			c.queries = append(c.queries, "SHOW COLUMNS FROM "+table.QualifiedName().Quoted())
-		} else {
-			c.queries = append(c.queries, "SHOW CREATE TABLE "+table.QualifiedName().Quoted())
-		}
+		c.queries = append(c.queries, "SHOW CREATE TABLE "+table.QualifiedName().Quoted())
 	}
 	return c
 }
-
-// isOpaque is true for a view of which a plan knows only the columns' names.
-func isOpaque(table *schema.Table) bool { return table.View != nil && table.View.SQL == "" }
 
 // lockQuery opens the tables and reads no row. It waits only briefly,
 // which leaves long waits, with their time-outs, to the client's own
@@ -173,11 +166,6 @@ func (c *Check) judge(i int, answer session.Answer) verdict {
 	switch {
 	case answer.Refusal != nil:
 		return illegible
-	case isOpaque(table):
-		if c.mostlyLegible && c.matches(table, answer.Rows) {
-			return same
-		}
-		return illegible // The client may see only some of the columns.
 	case isTemporary(answer):
 		return temporary
 	case !c.mostlyLegible || len(answer.Rows) != 1:
@@ -217,8 +205,6 @@ const viewFields = 4
 
 func (c *Check) matches(table *schema.Table, rows [][]string) bool {
 	switch {
-	case isOpaque(table):
-		return slices.EqualFunc(table.Columns, rows, func(column *schema.Column, row []string) bool { return column.Name == row[0] })
 	case len(rows) != 1 || (len(rows[0]) == viewFields) != (table.View != nil):
 		return false
 	case table.View != nil:
