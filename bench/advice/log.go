@@ -3,7 +3,6 @@ package advice
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/planwright/planwright/bench/internal/harness"
+	"github.com/planwright/planwright/internal/advice"
 )
 
 const megabyte = 1 << 20
@@ -40,9 +40,20 @@ func (o *options) log(ctx context.Context, site *harness.Site) error {
 	}
 	theirs.print("pt-query-digest", partSize)
 	if len(report.Indexes)+len(report.Notes) > 0 {
-		return errors.New("a well-indexed workload got advice")
+		return fmt.Errorf("a well-indexed workload got advice: %s", advised(report))
 	}
 	return nil
+}
+
+func advised(report advice.Report) string {
+	var all []string
+	for _, x := range report.Indexes {
+		all = append(all, x.Create)
+	}
+	for _, note := range report.Notes {
+		all = append(all, note.Message)
+	}
+	return strings.Join(all, "; ")
 }
 
 func (u usage) print(program string, megabytes float64) {

@@ -26,6 +26,7 @@ var tables = []string{
 		"url TEXT, path VARCHAR(300), KEY (code), KEY (path(4)), FOREIGN KEY (person) REFERENCES people (id)) CHARSET utf8mb4",
 	"INSERT INTO `order` SELECT n, CRC32(n) % 4, CRC32(-n) % 2000, CRC32(n + 1) % 3000, n, CRC32(n + 2) % 5, CRC32(n + 3) % 100000, n, MD5(n), CONCAT('/home/', MD5(n)) " +
 		"FROM (SELECT p.id * 10 + d n FROM people p, digits) x",
+	"CREATE TABLE notes (id INT PRIMARY KEY, k INT, c CHAR(64), pad CHAR(32), KEY (k)) SELECT id, CRC32(id) % 60 k, SHA2(id, 256) c, MD5(id) pad FROM `order`",
 }
 
 type rig struct {
@@ -111,6 +112,7 @@ var cases = []struct{ sql, want string }{
 	{"SELECT * FROM `order` WHERE id < 20 AND code LIKE '%7331' AND REVERSE(code) <> 'x' ORDER BY id LIMIT 2, 5", ""},
 	{"SELECT * FROM `order` WHERE code = '7331'", ""},
 	{"SELECT DISTINCT url FROM `order` WHERE id BETWEEN 7331 AND 7430 ORDER BY url", ""},
+	{"SELECT * FROM notes WHERE k IN (1, 3, 5, 7331)", ""},
 	{"UPDATE `order` SET state = state + 1 WHERE id = 7331", ""},
 	{"SELECT * FROM people WHERE name = 'it's 7331 secret'", ""},
 }

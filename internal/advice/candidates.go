@@ -224,8 +224,9 @@ func (t *table) covering(key, columns parts) *index {
 		return nil
 	}
 	x := t.newIndex(slices.Concat(key, columns))
-	// An index on every column would be a second copy of the table.
-	if x == nil || len(x.Parts)+len(t.implicitParts()) >= len(t.Columns) && len(x.Parts) > 3 {
+	// An index on every column would be a second copy of the table, which only a narrow one can afford.
+	const narrowParts, narrowBytes = 3, 48
+	if x == nil || len(x.Parts)+len(t.implicitParts()) >= len(t.Columns) && (len(x.Parts) > narrowParts || x.entryBytes() > narrowBytes) {
 		return nil
 	}
 	for _, column := range columns {
