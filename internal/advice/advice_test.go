@@ -112,6 +112,7 @@ var cases = []struct{ sql, want string }{
 	{"SELECT * FROM `order` WHERE id < 20 AND code LIKE '%7331' AND REVERSE(code) <> 'x' ORDER BY id LIMIT 2, 5", ""},
 	{"SELECT * FROM `order` WHERE code = '7331'", ""},
 	{"SELECT DISTINCT url FROM `order` WHERE id BETWEEN 7331 AND 7430 ORDER BY url", ""},
+	{"SELECT DISTINCT c FROM notes WHERE id BETWEEN 7331 AND 8000 ORDER BY c", ""},
 	{"SELECT * FROM notes WHERE k IN (1, 3, 5, 7331)", ""},
 	{"UPDATE `order` SET state = state + 1 WHERE id = 7331", ""},
 	{"SELECT * FROM people WHERE name = 'it's 7331 secret'", ""},

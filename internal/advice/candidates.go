@@ -2,6 +2,7 @@ package advice
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -181,7 +182,9 @@ func ordersOf(g *cardinality.Graph, n *cardinality.Table, server engine.Server) 
 		}
 		order = append(order, schema.IndexPart{Column: c.Position, Descending: reversed})
 	}
-	if order != nil {
+	if order != nil && walksInVain(g, n, order) {
+		return nil
+	} else if order != nil {
 		orders = append(orders, order)
 	}
 	for _, aggregate := range first(g.Output.Aggregates, 2) {
@@ -190,6 +193,12 @@ func ordersOf(g *cardinality.Graph, n *cardinality.Table, server engine.Server) 
 		}
 	}
 	return orders
+}
+
+// walksInVain reports whether an index in this order would be read to its end, for the few rows that other columns select.
+func walksInVain(g *cardinality.Graph, n *cardinality.Table, order parts) bool {
+	const few = 0.05
+	return math.IsInf(g.Output.Wanted, 1) && n.Rows < n.Total*few && n.Columns[order[0].Column].KeyShare == 1 && len(restrictionsOf(n.Filters).equal) == 0
 }
 
 // readOf lists the columns that a block reads of a table, but for those that every index holds.
