@@ -116,10 +116,6 @@ func (p *planning) askExecuted() []session.Column {
 	if p.runsAsPrepared() {
 		return p.originalColumns
 	}
-	// A view that cannot be read may call a function that writes.
-	if p.original.OpaqueView {
-		return nil
-	}
 	return p.previewColumns()
 }
 
