@@ -2,10 +2,11 @@ package stats
 
 import (
 	"fmt"
-	"github.com/planwright/planwright/internal/account/backend"
-	"github.com/planwright/planwright/internal/schema"
 	"slices"
 	"strings"
+
+	"github.com/planwright/planwright/internal/account/backend"
+	"github.com/planwright/planwright/internal/schema"
 )
 
 // sizesOfShards is sizes for Vitess. It adds up the shards' rows, even where they are copies.

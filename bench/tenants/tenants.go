@@ -155,14 +155,14 @@ func (r *rig) measure(ctx context.Context) error {
 	const stretches, settling = 5, 15 * time.Second
 	var share float64
 	fmt.Println("until    reports  rewritten  median    proxy's CPU  background work so far")
-	for stretch := range time.Duration(stretches) {
+	for stretch := range stretches {
 		var times []time.Duration
 		cpu, err := r.during(func() (err error) { share, times, err = r.traffic(ctx, r.duration/stretches); return err })
 		busy, failure := r.proxy.Metric(ctx, "planwright_shadow_busy_seconds_total")
 		if err = errors.Join(err, failure); err != nil {
 			return err
 		}
-		fmt.Printf("%-8s %-8d %5.1f%%     %-9s %4.1f%%        %.1f s\n", r.duration/stretches*(stretch+1), len(times), 100*share,
+		fmt.Printf("%-8s %-8d %5.1f%%     %-9s %4.1f%%        %.1f s\n", r.duration/stretches*time.Duration(stretch+1), len(times), 100*share,
 			harness.Median(times).Round(10*time.Microsecond), 100*cpu, busy)
 	}
 	harness.Pause(ctx, settling)

@@ -162,10 +162,10 @@ func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision) *proxy
 	if a.canCompare(shape, decision, s.Params) {
 		a.considerComparing(choice.Need)
 	}
-	switch {
-	case choice.Reason == registry.ReasonNotChosen:
+	switch choice.Reason {
+	case registry.ReasonNotChosen:
 		a.report.Reason = cmp.Or(decision.Reason, choice.Reason)
-	case choice.Reason == "":
+	case "":
 		return a.admit(plan)
 	}
 	return nil

@@ -50,10 +50,10 @@ type writer struct {
 func (w *writer) write(hint bound) {
 	switch hint.Kind {
 	case JoinOrder:
-		if w.can.JoinOrderComment && !(hint.isSharded() && CanReorder(hint.owners[0], hint.sources)) {
-			w.joinOrder(hint)
-		} else {
+		if !w.can.JoinOrderComment || hint.isSharded() && CanReorder(hint.owners[0], hint.sources) {
 			w.straightJoin(hint)
+		} else {
+			w.joinOrder(hint)
 		}
 	case ForceIndex:
 		w.index(hint, "INDEX", "FORCE INDEX")

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"github.com/go-mysql-org/go-mysql/mysql"
 	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"

@@ -86,9 +86,9 @@ func (s *Shape) familyIsBarren(timesAsMuch time.Duration) bool {
 }
 
 // familyWeight is how many databases' worth a proof has, while there are few findings to borrow.
-func (s *Shape) familyWeight() time.Duration {
+func (s *Shape) familyWeight() int {
 	if !s.hasManyDatabases() {
 		return 1
 	}
-	return time.Duration(max(int(s.family.siblings.Load())/(leastWitnesses+len(s.family.found())), 1))
+	return max(int(s.family.siblings.Load())/(leastWitnesses+len(s.family.found())), 1)
 }

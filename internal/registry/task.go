@@ -79,7 +79,7 @@ func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 	task.Expected, task.Turn, task.Rounds = p.Rewritten.median(), uint64(p.Runs), max(timingsFor(speedup)-len(p.Original), 1)
 	task.Worth = time.Duration(likelyGain(speedup) * float64(s.original.time.Load()+int64(s.rewritten.calls.Load())*int64(task.Original)))
 	if task.Need == Unproven {
-		task.Worth *= s.familyWeight()
+		task.Worth *= time.Duration(s.familyWeight())
 	}
 	if task.Best > 0 {
 		lead := float64(task.Best) / float64(cmp.Or(task.Expected, task.Best))

@@ -69,10 +69,11 @@ func TestMoves(t *testing.T) {
 			r.madeOf(sql, "estimated plan", slices.DeleteFunc(r.movesOf(sql), func(m *move) bool { return !ordersBoth(m) }))
 		})
 		t.Run("give buffers a size that the server takes as it is", func(t *testing.T) {
-			sql := "SELECT a.id FROM a"
+			text := []byte("SELECT a.id FROM a")
 			for i := range 9 {
-				sql += fmt.Sprintf(" JOIN b b%[1]d ON b%[1]d.id = a.id", i)
+				text = fmt.Appendf(text, " JOIN b b%[1]d ON b%[1]d.id = a.id", i)
 			}
+			sql := string(text)
 			r.madeOf(sql, string(hint.LargeJoinBuffer), r.movesOf(sql))
 		})
 		t.Run("follow real rows where an estimate is wrong", func(t *testing.T) {

@@ -9,10 +9,10 @@ var gatewaySettings = fmt.Sprintf("SET workload='olap', query_timeout=%d", state
 // Target has vtgate pass the queries that follow to every shard of a keyspace,
 // without planning them. The empty name ends that.
 func (c *Conn) Target(keyspace string) (err error) {
-	switch {
-	case keyspace == c.target:
+	switch keyspace {
+	case c.target:
 		return nil
-	case keyspace == "":
+	case "":
 		err = c.Account.Use(c.target)
 	default:
 		err = c.Account.Use(keyspace + "[-]")

@@ -233,9 +233,9 @@ func hashOf(row []string) uint64 {
 
 // askCatalog returns those of the unclear tables that have changed.
 func (c *Check) askCatalog(unclear []int, clients []session.Answer) (changed []*schema.Table, err error) {
-	queries := make([]string, len(unclear))
-	for n, i := range unclear {
-		queries[n] = c.queries[i]
+	var queries []string
+	for _, i := range unclear {
+		queries = append(queries, c.queries[i])
 	}
 	// After a failover the catalog's connection may lead to another server than the client's.
 	answers, err := c.catalog.Ask(append(queries, session.ServerQuery))
