@@ -27,12 +27,12 @@ func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Ca
 		}
 		restored[i], sent[i], shown[i] = definition, actual, restoreColumn(actual, original, rewritten)
 		if i < len(rewrite.Executed) && rewrite.Executed[i] != nil {
-			// MySQL sends YEAR() as an integer from a temporary table, and needs none when it
-			// sees that there are no rows. Only the original can tell whether it would see that too.
-			if (actual.Type == mysql.MYSQL_TYPE_YEAR) != (rewrite.Executed[i].Type == mysql.MYSQL_TYPE_YEAR) {
+			executed := *rewrite.Executed[i]
+			if !readsAlike(&actual, &executed) {
 				return nil, nil, false
 			}
-			shown[i] = asExecuted(shown[i], rewrite.Executed[i])
+			executed.Name, executed.Extended = shown[i].Name, shown[i].Extended
+			shown[i] = executed
 		}
 		if shown[i] != actual {
 			if restored[i], err = wire.ReplaceColumn(definition, shown[i], capabilities); err != nil {
@@ -43,14 +43,10 @@ func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Ca
 	return restored, wire.NewRetyper(sent, shown), true
 }
 
-// asExecuted gives a column the definition with which the original runs, if its values read alike under both.
-func asExecuted(column session.Column, executed *session.Column) session.Column {
-	if kindOf(&column) != kindOf(executed) || (column.Flags^executed.Flags)&mysql.ZEROFILL_FLAG != 0 {
-		return column
-	}
-	shown := *executed
-	shown.Name, shown.Extended = column.Name, column.Extended
-	return shown
+// readsAlike reports whether values mean the same under both definitions. The server's plan can
+// decide that: in MySQL a temporary table makes an integer of YEAR(), and pads the MAX of a ZEROFILL column.
+func readsAlike(a, b *session.Column) bool {
+	return kindOf(a) == kindOf(b) && (a.Flags^b.Flags)&mysql.ZEROFILL_FLAG == 0
 }
 
 // restoreColumn undoes what the two texts' prepares showed to differ.

@@ -54,6 +54,23 @@ func TestTwinsTakeMappedParameters(t *testing.T) {
 	})
 }
 
+func TestATwinForgetsATypeWhenTheOriginalWould(t *testing.T) {
+	const (
+		original = "SELECT id FROM items WHERE name = ? AND (1 OR name < ?) ORDER BY id"
+		twin     = "SELECT id FROM items WHERE name = ? ORDER BY id"
+	)
+	eachDialect(t, func(t *testing.T, db *testdb.DB, flags uint64) {
+		r := startRelay(t, db.Addr, replace(original, twin, 0))
+		c := r.compare(t, db, flags, func(c *client) {
+			s := c.prepare(original)
+			s.execute(integer(0), characters("x"))
+			s.execute(characters("no such name"), integer(1))
+			expect(t, "rows", len(c.rows), 0)
+		})
+		expect(t, "outcomes", story(r.outcomes(c, original)), "rewritten rewritten")
+	})
+}
+
 func TestTwinsTakeComputedParameters(t *testing.T) {
 	const (
 		page = "SELECT id FROM items ORDER BY id LIMIT ? OFFSET ?"

@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/wire"
 )
 
@@ -26,6 +27,8 @@ type twin struct {
 	markers     int
 	definitions [][]byte
 	hasCursor   bool
+	// types are those of the client's parameters, as this twin's executions last had them.
+	types []byte
 }
 
 // twinBudget shares the server's max_prepared_stmt_count with the applications.
@@ -61,7 +64,7 @@ func (c *connection) runTwin(r *request, rewrite *Rewrite) (answered bool, err e
 		c.outcome.Fallback = fallbackState
 		return false, nil // The original runs instead, or the session's failure is passed on.
 	}
-	t, err := c.findTwin(p, rewrite.SQL)
+	t, err := c.findTwin(p, rewrite)
 	if t == nil || err != nil {
 		return false, err
 	}
@@ -94,10 +97,15 @@ func (c *connection) runTwin(r *request, rewrite *Rewrite) (answered bool, err e
 }
 
 // findTwin returns nil, and says why in the outcome, if no twin can be had.
-func (c *connection) findTwin(p *prepared, sql []byte) (*twin, error) {
-	for _, t := range p.twins {
-		if t.sql == string(sql) {
+func (c *connection) findTwin(p *prepared, rewrite *Rewrite) (*twin, error) {
+	sql := rewrite.SQL
+	if i := slices.IndexFunc(p.twins, func(t *twin) bool { return t.sql == string(sql) }); i >= 0 {
+		t := p.twins[i]
+		if t.followTypes(p, rewrite) {
 			return t, nil
+		}
+		if err := c.closeTwin(p, t); err != nil {
+			return nil, err
 		}
 	}
 	if len(p.twins) == mostTwinsEach {
@@ -116,11 +124,29 @@ func (c *connection) findTwin(p *prepared, sql []byte) (*twin, error) {
 		c.noteRefusedTwin(err)
 		return nil, nil
 	}
-	t := &twin{sql: string(sql), id: header.ID, markers: header.Params, definitions: definitions}
+	t := &twin{sql: string(sql), id: header.ID, markers: header.Params, definitions: definitions, types: make([]byte, p.markers)}
+	t.followTypes(p, rewrite)
 	p.twins = append(p.twins, t)
 	c.statements.twins++
 	c.statements.lastIsTwin = true
 	return t, nil
+}
+
+// followTypes notes the types of the client's parameters, and reports whether the twin
+// meets each change as the original would. MySQL 8 goes on reading a string as a number
+// once a marker has had one, until another marker's new type has it prepare the statement again.
+func (t *twin) followTypes(p *prepared, rewrite *Rewrite) (inStep bool) {
+	inStep = true
+	for i, param := range p.execution.Params[:p.markers] {
+		family := kindOf(&session.Column{Type: byte(param.Type)}).family
+		if param.Null || family == t.types[i] {
+			continue
+		}
+		carried := slices.ContainsFunc(rewrite.Params, func(mapped sqltext.Param) bool { return mapped.Source == i })
+		inStep = inStep && carried && p.lastRun == t
+		t.types[i] = family
+	}
+	return inStep
 }
 
 func (c *connection) noteRefusedTwin(err error) {

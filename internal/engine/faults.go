@@ -40,6 +40,8 @@ var (
 	MatchesMergedExpression       = Fault{inBoth, "a subquery that is matched on a computed column of a merged table"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
 	ForgetsDerivedTable           = Fault{inMariaDB, "a subquery that reads a materialised table of a merged block, which a prepared statement finds only once"}
+	SemijoinForgetsDerivedTable   = Fault{inMariaDB, "a semijoin that reads a materialised table from within, which a prepared statement finds only once"}
+	TotalsMergedColumn            = Fault{inMariaDB, "a total of a merged table's column under ONLY_FULL_GROUP_BY, which a prepared statement accepts only once"}
 	SearchesApartFromRow          = Fault{inBoth, "a full-text search of a derived, enclosing or null-extended table, or after grouping"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
 	AggregatesZerofill            = Fault{inMariaDB, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}

@@ -34,7 +34,8 @@ var previewLimits = []time.Duration{3 * time.Millisecond, 12 * time.Millisecond,
 // where the server has not told, or only its plan for each call could.
 func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (objection string) {
 	// Two UNION ALLs send their rows the same way, whatever their branches do.
-	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) && !p.Server().Has(engine.GatewayPlans) {
+	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) && !p.Server().Has(engine.GatewayPlans) &&
+		!settlesNullsLate(p.original) && !settlesNullsLate(rewritten) {
 		return ""
 	}
 	if objection = p.learnExecuted(p.askExecuted); objection != "" {
@@ -98,6 +99,15 @@ func onlyAppends(q query.Query) bool {
 	union, ok := q.(*query.SetOp)
 	return ok && union.Operator == query.UnionAll &&
 		!slices.ContainsFunc(union.Branches, func(branch query.Query) bool { return !isSelect(branch) && !onlyAppends(branch) })
+}
+
+// settlesNullsLate reports whether a prepare may not show which columns can be NULL:
+// MariaDB turns outer joins into inner ones only when it runs.
+func settlesNullsLate(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer })
+	})
+	return found && statement.Server.Flavor == engine.MariaDB
 }
 
 func isSelect(q query.Query) bool {

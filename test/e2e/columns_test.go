@@ -74,6 +74,33 @@ func TestColumnsKeepWhatAShortCutOfTheServerChanges(t *testing.T) {
 	})
 }
 
+// In each query a prepare shows the same flags for both texts, and an execution does not.
+func TestColumnsKeepTheFlagsThatOnlyAnExecutionShows(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, schema...)
+		db.Exec(t, "CREATE TABLE m (id INT PRIMARY KEY, p INT NOT NULL, y YEAR, z INT(4) ZEROFILL, s VARCHAR(9), FULLTEXT (s))",
+			"INSERT INTO m VALUES (1, 1, 2024, 7, 'apple'), (2, 1, 1999, 30, 'pear'), (3, 2, 2001, 1, 'plum')")
+		db.Analyze(t)
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		p.rewritten(distinctOnKey)
+		p.rewritten("SELECT id FROM m WHERE p = 1 OR p = 2 OR p = 3")
+		for _, query := range []string{
+			"SELECT m.p, MAX(m.y) FROM m JOIN m n ON m.id = n.id GROUP BY m.p HAVING m.p = %s",
+			"SELECT m.p, MAX(m.z) FROM m JOIN m n ON m.id = n.id GROUP BY m.p HAVING m.p = %s",
+			"SELECT m.p AS k FROM t LEFT JOIN m ON m.id = t.id HAVING k = %s UNION ALL SELECT id FROM m",
+			"SELECT id, MATCH (s) AGAINST ('pear') AS score FROM m WHERE MATCH (s) AGAINST ('apple') AND id = %s ORDER BY 2 DESC, 1",
+		} {
+			sql := fmt.Sprintf(query, "1")
+			if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
+				t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
+			}
+			execute := p.prepare(fmt.Sprintf(query, "?"))
+			execute(answer.Int(1))
+			execute(answer.Int(2))
+		}
+	})
+}
+
 // The original would run for hours, and the rewrite drops its join.
 func TestAPreviewStopsBeforeTheOriginalHasRun(t *testing.T) {
 	const sql = "SELECT DISTINCT t.id, t.a FROM t LEFT JOIN n a ON a.v > t.a LEFT JOIN n b ON b.v > t.a LEFT JOIN n c ON c.v > t.a WHERE t.id > %s ORDER BY t.a, t.id"

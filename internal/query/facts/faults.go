@@ -36,6 +36,8 @@ var faults = []fault{
 	{Fault: engine.WindowsMergedTestedColumn, inBlock: windowsMergedTestedColumn},
 	{Fault: engine.SelectsMergedExpressionTwice, inBlock: selectsMergedExpressionTwice},
 	{Fault: engine.ForgetsDerivedTable, inBlock: forgetsDerivedTable},
+	{Fault: engine.SemijoinForgetsDerivedTable, inBlock: semijoinForgetsDerivedTable},
+	{Fault: engine.TotalsMergedColumn, inBlock: totalsMergedColumn},
 	{Fault: engine.SearchesApartFromRow, inBlock: searchesApartFromRow},
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 

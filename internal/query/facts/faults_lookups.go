@@ -105,11 +105,43 @@ func forgetsDerivedTable(c *query.Context, block *query.Select) bool {
 	return found
 }
 
-func correlatesWithMaterialised(c *query.Context, block *query.Select) (found bool) {
-	isMaterialised := func(column *query.Column) bool {
+// semijoinForgetsDerivedTable is the same for a subquery that becomes a semijoin beside the derived table.
+// An EXISTS becomes one if it has correlated equalities, and those move out of it.
+func semijoinForgetsDerivedTable(c *query.Context, block *query.Select) bool {
+	isMaterialised := materialisedIn(c, block)
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		subquery, ok := condition.(*query.Subquery)
+		if !ok || subquery.Negated || subquery.Kind == query.Scalar || subquery.Kind == query.All {
+			return false
+		}
+		body, ok := subquery.Query.(*query.Select)
+		if !ok || body.Grouped() {
+			return false
+		}
+		rest := *body
+		if subquery.Kind == query.Exists {
+			rest.Where = slices.DeleteFunc(slices.Clone(body.Where), func(e query.Expr) bool {
+				_, isEquality := query.AsOp(e, query.Eq)
+				return isEquality && slices.ContainsFunc(query.Columns(e), func(column *query.Column) bool { return Contains(block.From, column.Source) })
+			})
+			if len(rest.Where) == len(body.Where) {
+				return false
+			}
+		}
+		return slices.ContainsFunc(query.OuterColumns(&rest), isMaterialised)
+	})
+}
+
+// materialisedIn returns a test for the columns of a block's derived tables that are not merged.
+func materialisedIn(c *query.Context, block *query.Select) func(*query.Column) bool {
+	return func(column *query.Column) bool {
 		source := column.Source
 		return source.Query != nil && Contains(block.From, source) && !Merges(c.Server, source) && source.Inlined()
 	}
+}
+
+func correlatesWithMaterialised(c *query.Context, block *query.Select) (found bool) {
+	isMaterialised := materialisedIn(c, block)
 	query.EachChild(block, func(child *query.Query) {
 		found = found || slices.ContainsFunc(query.OuterColumns(*child), isMaterialised)
 	})

@@ -35,12 +35,17 @@ func StorageOf(statement *query.Statement) Storage {
 		return Stored
 	case block.Distinct, len(block.GroupBy) > 0:
 		return PlanDecides
-	// A subquery's value is stored before it is sorted by, unless it turns out constant.
 	case len(block.OrderBy) > 0 && !block.Grouped() &&
-		(!readsOneTable(statement.Server, block) || slices.ContainsFunc(keyExprs(block.OrderBy), query.Has[*query.Subquery])):
+		(!readsOneTable(statement.Server, block) || slices.ContainsFunc(keyExprs(block.OrderBy), isStoredToSort)):
 		return PlanDecides
 	}
 	return Streamed
+}
+
+// isStoredToSort is true for a subquery's value and a full-text relevance, which
+// are stored before they are sorted by, unless they turn out constant.
+func isStoredToSort(key query.Expr) bool {
+	return query.Has[*query.Subquery](key) || len(searchesIn(key)) > 0
 }
 
 // ItemStorage returns the way of one item of a result whose rows take the given
@@ -95,7 +100,7 @@ func hasFixedLength(e query.Expr) bool {
 		return e.Operator.IsComparison() || slices.Contains(truthOperators, e.Operator)
 	case *query.Call:
 		function, _ := query.LookUpFunction(e.Name)
-		return function.Result == query.ResultInteger || function.Result == query.ResultDate
+		return function.Result == query.ResultInteger || function.Result == query.ResultDate || e.Name == query.FullTextSearch
 	case *query.Aggregate:
 		return e.Name == "COUNT"
 	case *query.Subquery:
