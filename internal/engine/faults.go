@@ -27,6 +27,7 @@ var (
 	OrdersNullExtendedRow         = Fault{inBoth, "a row inequality on a null-extended column, which is taken to reject NULL"}
 	WindowsDistinctGroups         = Fault{inBoth, "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING"}
 	SortsDistinctMergedExpression = Fault{inBoth, "DISTINCT rows that are sorted by an expression over a merged table, of which some are lost"}
+	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NOT of a column, of which some are lost"}
 	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT or with a key that is selected twice"}
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
 	OffsetsDistinctConstants      = Fault{inMariaDB, "an OFFSET after a DISTINCT of constants, which is not skipped"}

@@ -29,6 +29,7 @@ var faults = []fault{
 	{Fault: engine.OrdersNullExtendedRow, inBlock: ordersNullExtendedRow},
 	{Fault: engine.WindowsDistinctGroups, inBlock: windowsDistinctGroups},
 	{Fault: engine.SortsDistinctMergedExpression, inBlock: sortsDistinctMergedExpression},
+	{Fault: engine.SortsDistinctNegatedColumn, inBlock: sortsDistinctNegatedColumn},
 	{Fault: engine.BlursRollup, inBlock: blursRollup},
 	{Fault: engine.GroupsSortedView, inBlock: groupsSortedView},
 	{Fault: engine.OffsetsDistinctConstants, inBlock: offsetsDistinctConstants},

@@ -170,6 +170,22 @@ func sortsDistinctMergedExpression(c *query.Context, block *query.Select) bool {
 	})
 }
 
+// sortsDistinctNegatedColumn finds where MariaDB leaves an item out of the comparison
+// of rows, if ORDER BY spells it out again.
+func sortsDistinctNegatedColumn(_ *query.Context, block *query.Select) (found bool) {
+	if !block.Distinct {
+		return false
+	}
+	for _, key := range block.OrderBy {
+		query.Walk(key.Expr, func(node query.Expr) bool {
+			negation, ok := query.AsOp(node, query.Not)
+			found = found || ok && query.AsColumn(negation.Args[0]) != nil
+			return !found
+		})
+	}
+	return found
+}
+
 // blursRollup finds where a total's NULL is lost, or is given to only one of two items.
 func blursRollup(_ *query.Context, block *query.Select) bool {
 	return block.Rollup && (block.Distinct || slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool {

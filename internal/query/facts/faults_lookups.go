@@ -186,7 +186,7 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 	if key == nil || key.Source.IsBase() && !IsIndexed(key) {
 		return false
 	}
-	t := TypeOf(c, column)
+	t := unpadded(TypeOf(c, column))
 	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp {
 		return false
 	}
@@ -197,7 +197,7 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 	if !ok && len(query.Columns(value)) == 0 {
 		return t.IsExact() && mayBeFiner(c, value, t.Scale)
 	} else if !ok {
-		other := TypeOf(c, value)
+		other := unpadded(TypeOf(c, value))
 		return query.AsColumn(value) != nil && IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale
 	}
 	slot, scale := literal.Slot, t.Scale
@@ -209,6 +209,16 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		_, fraction, _ := bytes.Cut(raw, []byte("."))
 		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789") || hasNegativeExponent(raw)
 	})
+}
+
+// unpadded gives a ZEROFILL column the type of the numbers that its index holds.
+func unpadded(t Type) Type {
+	if t.Declared == nil || !t.Declared.Zerofill {
+		return t
+	}
+	plain := *t.Declared
+	plain.Zerofill = false
+	return DeclaredType(&plain)
 }
 
 func hasNegativeExponent(number []byte) bool {
