@@ -60,7 +60,10 @@ func TestCommandsWorkOnAFleetsStore(t *testing.T) {
 	expect("control block "+digestOf(query), "blocked")
 	gets(first, query, "blocked")
 	gets(second, query, "blocked")
-	expect("control shapes", "SELECT id FROM t WHERE g = ?")
+	testproxy.Eventually(t, "a proxy to add the blocked shape's text", func() bool {
+		out, _ := runInProcess(t, "control", "shapes", "--store", url)
+		return strings.Contains(out, "SELECT id FROM t WHERE g = ?")
+	})
 	expect("control reset "+digestOf(query), digestOf(query))
 	gets(second, query, "rewritten")
 	expect("control propose --hints STRAIGHT_JOIN "+digestOf(query), "give --backend and --user")

@@ -141,6 +141,18 @@ func TestAControlFollowsOneThatItsProxyHadNotRead(t *testing.T) {
 	})
 }
 
+func TestAShapeThatIsBlockedByItsDigestGetsItsTextFromAProxyThatKnowsIt(t *testing.T) {
+	fleetTest(t, func(t *testing.T, _ *memoryStore, a, b *Registry) {
+		const digest = "0123456789abcdef"
+		known := open(a, digest)
+		ok(t, b.Block(digest))
+		settle()
+		if got := b.Find(digest); got.Text() != known.Text() || got.RuledOut() != string(Blocked) {
+			t.Errorf("it has the text %q, and is ruled out as %q", got.Text(), got.RuledOut())
+		}
+	})
+}
+
 func TestOneProofServesAllAndNobodyRepeatsIt(t *testing.T) {
 	fleetTest(t, func(t *testing.T, _ *memoryStore, a, b *Registry) {
 		// Each proxy has its own statistics.

@@ -240,6 +240,10 @@ func (r *Registry) absorbRecord(digest string, theirs *Record) {
 		r.partial.Add(1)
 	}
 	r.inStore[digest], s.stored = s, true
+	// Whoever gave a control may have known only the digest.
+	if theirs.Text == "" && s.text != "" {
+		s.touch()
+	}
 	s.absorb(base, theirs)
 }
 
