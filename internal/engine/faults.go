@@ -44,7 +44,8 @@ var (
 	SemijoinForgetsDerivedTable   = Fault{inMariaDB, "a semijoin that reads a materialised table from within, which a prepared statement finds only once"}
 	TotalsMergedColumn            = Fault{inMariaDB, "a total of a merged table's column under ONLY_FULL_GROUP_BY, which a prepared statement accepts only once"}
 	SearchesApartFromRow          = Fault{inBoth, "a full-text search of a derived, enclosing or null-extended table, or after grouping"}
+	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
-	AggregatesZerofill            = Fault{inMariaDB, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
+	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 )

@@ -35,7 +35,7 @@ var previewLimits = []time.Duration{3 * time.Millisecond, 12 * time.Millisecond,
 func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (objection string) {
 	// Two UNION ALLs send their rows the same way, whatever their branches do.
 	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) && !p.Server().Has(engine.GatewayPlans) &&
-		!settlesNullsLate(p.original) && !settlesNullsLate(rewritten) {
+		!settlesNullsLate(p.original) && !settlesNullsLate(rewritten) && !slices.ContainsFunc(columns.Original, isBlob) {
 		return ""
 	}
 	if objection = p.learnExecuted(p.askExecuted); objection != "" {
@@ -53,7 +53,7 @@ func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (o
 			slots = append(slots, facts.SizingSlots(leaf.Items[i].Expr)...)
 		}
 		prepared, item := &columns.Original[i], query.FirstSelect(original.Root).Items[i].Expr
-		stored := before != facts.Streamed || after != facts.Streamed || mixed
+		stored := before != facts.Streamed || after != facts.Streamed || mixed || !isSelect(original.Root) && isBlob(*prepared)
 		bound := slices.ContainsFunc(slots, literals.IsBound)
 		switch {
 		// A call that turns out to have no rows needs no temporary table, and says nothing of those that do.
@@ -113,6 +113,11 @@ func settlesNullsLate(statement *query.Statement) (found bool) {
 func isSelect(q query.Query) bool {
 	_, is := q.(*query.Select)
 	return is
+}
+
+// isBlob is true for the types that MariaDB widens with each union that they pass through.
+func isBlob(column session.Column) bool {
+	return column.Type >= mysql.MYSQL_TYPE_TINY_BLOB && column.Type <= mysql.MYSQL_TYPE_BLOB
 }
 
 func isSizedByLength(column *session.Column) bool {

@@ -33,3 +33,5 @@ CREATE TABLE wide_text (id INT PRIMARY KEY, v VARCHAR(10), KEY (v)) CHARSET utf1
 INSERT INTO wide_text VALUES (1, _utf16 x'6162'), (2, 'ab');
 CREATE TABLE padded (id INT PRIMARY KEY, z INT(4) ZEROFILL, KEY (z));
 INSERT INTO padded VALUES (1,7), (2,12), (3,30);
+CREATE TABLE headlines (id INT PRIMARY KEY, title VARCHAR(20), KEY (title), FULLTEXT (title));
+INSERT INTO headlines VALUES (1,'pear'), (2,'apple'), (3,'plum');

@@ -74,11 +74,11 @@ func TestColumnsKeepWhatAShortCutOfTheServerChanges(t *testing.T) {
 	})
 }
 
-// In each query a prepare shows the same flags for both texts, and an execution does not.
-func TestColumnsKeepTheFlagsThatOnlyAnExecutionShows(t *testing.T) {
+// In each query a prepare shows the same types and flags for both texts, and an execution does not.
+func TestColumnsKeepWhatOnlyAnExecutionShows(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, schema...)
-		db.Exec(t, "CREATE TABLE m (id INT PRIMARY KEY, p INT NOT NULL, y YEAR, z INT(4) ZEROFILL, s VARCHAR(9), FULLTEXT (s))",
+		db.Exec(t, "CREATE TABLE m (id INT PRIMARY KEY, p INT NOT NULL, y YEAR, z INT(4) ZEROFILL, s TEXT, KEY (p), FULLTEXT (s))",
 			"INSERT INTO m VALUES (1, 1, 2024, 7, 'apple'), (2, 1, 1999, 30, 'pear'), (3, 2, 2001, 1, 'plum')")
 		db.Analyze(t)
 		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
@@ -88,6 +88,7 @@ func TestColumnsKeepTheFlagsThatOnlyAnExecutionShows(t *testing.T) {
 			"SELECT m.p, MAX(m.y) FROM m JOIN m n ON m.id = n.id GROUP BY m.p HAVING m.p = %s",
 			"SELECT m.p, MAX(m.z) FROM m JOIN m n ON m.id = n.id GROUP BY m.p HAVING m.p = %s",
 			"SELECT m.p AS k FROM t LEFT JOIN m ON m.id = t.id HAVING k = %s UNION ALL SELECT id FROM m",
+			"SELECT id, LEFT(s, 1) FROM m UNION ALL SELECT id, s FROM m WHERE p = 5 OR p = 4 OR id = %s",
 			"SELECT id, MATCH (s) AGAINST ('pear') AS score FROM m WHERE MATCH (s) AGAINST ('apple') AND id = %s ORDER BY 2 DESC, 1",
 		} {
 			sql := fmt.Sprintf(query, "1")

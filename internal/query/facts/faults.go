@@ -21,6 +21,7 @@ var faults = []fault{
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
 	{Fault: engine.SubtractsNullable, inStatement: subtractsNullable},
 	{Fault: engine.LeavesYearToPlan, inStatement: leavesYearToPlan},
+	{Fault: engine.SearchesCoveredRow, inStatement: searchesCoveredRow},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.SemijoinsInOuterJoin, inBlock: semijoinsInOuterJoin},

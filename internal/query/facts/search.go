@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
@@ -96,5 +97,49 @@ func searchesApartFromRow(_ *query.Context, block *query.Select) (found bool) {
 func nullExtendsSearch(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		return source.Query != nil && NullExtended(block.From, source) && Merges(c.Server, source) && Searches(source.Query)
+	})
+}
+
+// searchesCoveredRow finds where MySQL may read a searched table from an ordinary
+// index alone. That lacks the document's number, by which the relevance is looked up.
+func searchesCoveredRow(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		var searched, read []*query.Column
+		block.EachExpr(func(place *query.Expr) {
+			for _, search := range searchesIn(*place) {
+				searched = append(searched, query.Columns(search)...)
+			}
+		})
+		if len(searched) == 0 {
+			return
+		}
+		// The server may not read the items of an inner block that nothing uses.
+		collect := func(place *query.Expr) { read = append(read, query.Columns(*place)...) }
+		if statement.Root == query.Query(block) {
+			block.EachExpr(collect)
+		} else {
+			block.EachInputExpr(collect)
+		}
+		read = append(read, searched...)
+		found = found || slices.ContainsFunc(searched, func(column *query.Column) bool { return isCovered(column.Source, read) })
+	})
+	return found
+}
+
+// isCovered reports whether one B-tree holds all of a table's columns that are read.
+// It takes any unique key for the one that InnoDB appends to each index.
+func isCovered(source *query.Source, read []*query.Column) bool {
+	if !source.IsBase() {
+		return false
+	}
+	holds := func(index *schema.Index, column *query.Column) bool {
+		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() && part.Prefix == 0 })
+	}
+	indexes := source.Table.Indexes
+	return slices.ContainsFunc(indexes, func(index *schema.Index) bool {
+		return index.Kind != "FULLTEXT" && !slices.ContainsFunc(read, func(column *query.Column) bool {
+			return column.Source == source && !holds(index, column) &&
+				!slices.ContainsFunc(indexes, func(key *schema.Index) bool { return key.Unique && holds(key, column) })
+		})
 	})
 }
