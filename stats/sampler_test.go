@@ -252,6 +252,27 @@ func TestStatisticsFollowTheTable(t *testing.T) {
 	})
 }
 
+func TestATableThatWasSampledDuringItsLoadIsSampledAgain(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		t.Parallel()
+		makeNumbers(t, db, 1000)
+		db.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY) STATS_AUTO_RECALC=0")
+		load, err := db.SQL.Begin()
+		if err == nil {
+			_, err = load.Exec("INSERT INTO t SELECT n FROM numbers")
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		catalog := startCatalog(t, quickConfig(), reader(t, db), db.Database)
+		during := catalog.sampled("t").Stats.Rows
+		if err := load.Commit(); err != nil || during != 0 {
+			t.Fatalf("the sample had %v rows, and the commit gave %v", during, err)
+		}
+		catalog.await("t", "has its rows", func(table *Table) bool { return table.Stats.Rows == 1000 })
+	})
+}
+
 func TestMemoryIsBounded(t *testing.T) {
 	db := testdb.Shared(t, "mariadb").NewDB(t)
 	makeNumbers(t, db, 5000)

@@ -22,6 +22,9 @@ type sampling struct {
 	// were dropped for want of it.
 	bytes     int
 	trimmedAt time.Time
+	// shortfalls counts the samples in a row that read the whole table and found under half of
+	// its size. The server counts rows before they are committed, so the size will not tell when they are.
+	shortfalls int
 }
 
 const (
@@ -124,6 +127,8 @@ func (s *scheduler) outdated(e *entry, now time.Time, room bool) bool {
 	switch {
 	case notes.sampledAt.IsZero() || drifted(notes.size.rows, notes.sampledSize.rows, sizeDrift):
 		return true
+	case notes.shortfalls > 0 && age > s.config.RefreshInterval<<min(notes.shortfalls, 12):
+		return true
 	case !notes.trimmedAt.IsZero() && e.demand.UsedAt(now).After(notes.trimmedAt) && room:
 		return true
 	}
@@ -187,7 +192,11 @@ func (s *scheduler) sample(ctx context.Context, j job) error {
 			if old := j.entry.table.Stats; !notes.trimmedAt.IsZero() || differs(old, stats) {
 				s.setStats(j.entry, stats)
 			}
-			*notes = sampling{size: measured, sampledSize: measured, checkedAt: now, sampledAt: now, bytes: notes.bytes}
+			shortfalls := 0
+			if stats.Coverage == Whole && stats.Rows < measured.rows/2 {
+				shortfalls = notes.shortfalls + 1
+			}
+			*notes = sampling{size: measured, sampledSize: measured, checkedAt: now, sampledAt: now, bytes: notes.bytes, shortfalls: shortfalls}
 			s.status.SampledAt = now
 			s.trim(now)
 		}
