@@ -40,7 +40,11 @@ func (s *Shape) add(r *recipe.Recipe, shown *recipe.Description) error {
 	} else if s.record.barred(e) {
 		return errors.New("this rewrite is quarantined; reset the shape first")
 	}
-	s.restart(func(p *Proof) bool { return p.Recipe == e.ID && (e.Withdrawn || p.State != Promoted) })
+	if e.Withdrawn || e.isProposal() {
+		s.restart(func(p *Proof) bool { return p.Recipe == e.ID && (e.Withdrawn || p.State != Promoted) })
+	} else {
+		s.reopenLosers(func(p *Proof) bool { return p.Recipe == e.ID })
+	}
 	e.Recipe, e.Added, e.Withdrawn, e.lapsed = r, true, false, ""
 	s.revise()
 	return nil

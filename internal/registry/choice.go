@@ -110,23 +110,24 @@ func firstOf(proofs ...*Proof) *Proof {
 
 // provenSpeedup is the measured gain on which a recipe may be sent, or 0. In a
 // band where it is yet to be measured, its proof in another will do, unless
-// the estimates object or it has lost somewhere. It then ranks last, but
-// for one that is borrowed from other databases.
+// the estimates object or it has lost somewhere. It then ranks by its gain there, below
+// those that were measured here and above one that is borrowed from other databases.
 func (s *Shape) provenSpeedup(p *Proof) float64 {
 	if p.State == Promoted {
 		return max(p.speedup(), 1)
 	}
-	if s.promotedAnywhere(p.Recipe) == nil && s.borrows(p) {
+	elsewhere := s.promotedAnywhere(p.Recipe)
+	if elsewhere == nil && s.borrows(p) {
 		return borrowedSpeedup
 	}
-	if p.State != Proving || p.doubtful || p.Slower || p.Differing > 0 || s.isProposal(p) || s.promotedAnywhere(p.Recipe) == nil {
+	if p.State != Proving || p.doubtful || p.Slower || p.Differing > 0 || s.isProposal(p) || elsewhere == nil {
 		return 0
 	}
 	lost := func(band *Band) bool { other := band.proof(p.Recipe); return other != nil && other.Slower }
 	if !p.chosen && slices.ContainsFunc(s.record.Bands, lost) {
 		return 0
 	}
-	return 0.5
+	return 1 - 0.5/max(elsewhere.speedup(), 1)
 }
 
 func (s *Shape) promotedAnywhere(id string) *Proof {

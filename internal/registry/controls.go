@@ -91,7 +91,7 @@ func (r *Registry) Prove(digest string) error {
 			return errors.New("the shape has no rewrite to prove")
 		}
 		s.record.First, s.queue.due = true, s.opened
-		if s.touch(); s.reopenLosers() {
+		if s.touch(); s.reopenLosers(func(*Proof) bool { return true }) {
 			s.changed(change{to: Proving, why: "put first by the operator"})
 		}
 		return nil
@@ -99,10 +99,10 @@ func (r *Registry) Prove(digest string) error {
 }
 
 // reopenLosers remembers which were slower, or their proofs in other bands would have them sent at once.
-func (s *Shape) reopenLosers() (found bool) {
+func (s *Shape) reopenLosers(which func(*Proof) bool) (found bool) {
 	for _, band := range s.record.Bands {
 		for _, p := range band.Proofs {
-			if slower := p.Slower; p.State == Rejected || p.State == Demoted {
+			if slower := p.Slower; (p.State == Rejected || p.State == Demoted) && which(p) {
 				p.restart()
 				p.Slower, found = slower, true
 			}

@@ -48,16 +48,27 @@ func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 		return task
 	}
 	proofAt := func(position int) *Proof { return band.proof(offer.Candidates[position].ID) }
+	// An added recipe has won a search or is the operator's choice, which says more than an estimate does.
+	rank := func(position int) int {
+		if e := s.record.entry(offer.Candidates[position].ID); e != nil && e.Added {
+			return 2
+		} else if offer.Candidates[position].Chosen {
+			return 1
+		}
+		return 0
+	}
 	if task.Need == Unproven || task.Need == First {
 		// Those that are yet to be timed come last, and the others wait while a far faster one may be promoted.
-		slices.SortStableFunc(task.Contenders, func(a, b int) int { return cmp.Compare(proofAt(b).speedup(), proofAt(a).speedup()) })
+		slices.SortStableFunc(task.Contenders, func(a, b int) int {
+			return cmp.Or(cmp.Compare(proofAt(b).speedup(), proofAt(a).speedup()), rank(b)-rank(a))
+		})
 		best := proofAt(task.Contenders[0]).speedup()
 		task.Contenders = slices.DeleteFunc(task.Contenders, func(position int) bool {
 			return len(proofAt(position).Original) > 0 && proofAt(position).speedup()*closeRival < best
 		})
 		if winner := s.winner(band); winner != nil && winner != proofAt(task.Contenders[0]) {
 			task.Best = winner.Rewritten.median()
-		} else if task.Original >= shadow.LongOriginal && offer.Candidates[task.Contenders[0]].Chosen {
+		} else if task.Original >= shadow.LongOriginal && rank(task.Contenders[0]) > 0 {
 			// A race of long statements is costly, so the favourite helps first and its rivals come later.
 			task.Contenders = task.Contenders[:1]
 		}
