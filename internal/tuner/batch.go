@@ -20,6 +20,8 @@ type Batch struct {
 	jobs     []*job
 	byDigest map[string]*job
 	began    time.Time
+	// recording is the time that has gone into running originals for the first time.
+	recording time.Duration
 }
 
 type job struct {
@@ -101,8 +103,7 @@ type Progress struct {
 // grace is how long the proofs may take after an interruption, or beyond the deadline.
 const grace = 10 * time.Second
 
-// Run searches until the time that is left is needed for the proofs, or until
-// ctx ends. It returns a result for each shape, those that save most first, even with an error.
+// Run searches and proves until the deadline, or until ctx ends. It returns a result for each shape, those that save most first, even with an error.
 func (b *Batch) Run(ctx context.Context, deadline time.Time, report func(Progress)) ([]*Result, error) {
 	proving, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline.Add(grace))
 	defer cancel()
@@ -110,12 +111,15 @@ func (b *Batch) Run(ctx context.Context, deadline time.Time, report func(Progres
 	searching, stop := context.WithDeadline(ctx, deadline)
 	defer stop()
 	var err error
-	for j := b.next(deadline); j != nil && err == nil && searching.Err() == nil; j = b.next(deadline) {
+	for err == nil && searching.Err() == nil {
+		j := b.next(deadline)
+		if j == nil {
+			break
+		}
 		err = b.step(searching, proving, j, report)
 	}
-	// The time may run out, so the proofs that bring most for their time go first.
 	open := slices.DeleteFunc(slices.Clone(b.jobs), func(j *job) bool { return j.closed })
-	slices.SortStableFunc(open, func(a, b *job) int { return cmp.Compare(b.proofYield(), a.proofYield()) })
+	slices.SortStableFunc(open, byProofYield)
 	for _, j := range open {
 		for j.Stop(); !j.closed && err == nil && proving.Err() == nil; {
 			err = b.step(proving, proving, j, report)
@@ -143,30 +147,48 @@ func (r *Result) saved() float64 {
 	return float64(r.Calls) * (r.BeforeSeconds - r.AfterSeconds)
 }
 
-// next returns the search whose next step promises most, or nil if the proofs need the remaining time.
-func (b *Batch) next(deadline time.Time) (next *job) {
-	var most float64
+// byProofYield puts the proofs that bring most for their time first, since the time may run out.
+func byProofYield(a, b *job) int { return cmp.Compare(b.proofYield(), a.proofYield()) }
+
+// next returns the search whose next step promises most, or nil if all have
+// ended. While the proofs need the remaining time, it stops one search for its
+// proof. The others go on if that takes less than was reserved.
+func (b *Batch) next(deadline time.Time) *job {
+	// The originals of a long slow log could take all the time.
+	mayRecord := b.recording < max(deadline.Sub(b.began)/8, time.Since(b.began)/3)
 	var reserve time.Duration
+	var next, toProve *job
+	var most float64
 	for _, j := range b.jobs {
 		if j.closed {
 			continue
 		}
-		reserve += j.proofCost()
+		if reserve += j.proofCost(); j.hasGain() && (toProve == nil || byProofYield(j, toProve) < 0) {
+			toProve = j
+		}
 		// The root keeps a shape that fills the log from taking all the time.
-		if promise := j.promise * math.Sqrt(float64(j.result.Calls)); next == nil || promise > most {
+		promise := j.promise * math.Sqrt(float64(j.result.Calls))
+		if j.phase == recording && !mayRecord {
+			promise = -1 / promise
+		}
+		if next == nil || promise > most {
 			next, most = j, promise
 		}
 	}
-	if time.Until(deadline) < reserve*11/10 {
-		return nil
+	if toProve != nil && next.phase != confirming && time.Until(deadline) < reserve*11/10 {
+		toProve.Stop()
+		return toProve
 	}
 	return next
 }
 
 // step returns an error only if the server cannot be reached.
 func (b *Batch) step(searching, proving context.Context, j *job, report func(Progress)) error {
-	winners := len(j.winners)
+	winners, records, start := len(j.winners), j.phase == recording, time.Now()
 	err := j.Step(searching, b.worker)
+	if records {
+		b.recording += time.Since(start)
+	}
 	j.promise = j.Promise()
 	j.describe()
 	if j.closed = j.Done(); j.Found() {
