@@ -52,6 +52,11 @@ func TestCommandsWorkOnAFleetsStore(t *testing.T) {
 	writeSettings(t, input, "SELECT MAX(g) FROM t WHERE g < 8675309;\n")
 	expect(fmt.Sprintf("tune --backend %s --user %s --database %s %s", db.Addr, db.User, db.Database, input), "Every proxy with --store")
 	expect("control shapes", "SELECT MAX(g)")
+	for sql, want := range map[string]string{"SELECT MAX(g) FROM t WHERE g < 1": "Searched for", unseen: "has not been searched"} {
+		if out, err := runInProcess(t, "explain", "--backend", db.Addr, "--user", db.User, "--database", db.Database, "--store", url, sql); err != nil || !strings.Contains(out, want) {
+			t.Errorf("explain %s: %v\n%s", sql, err, out)
+		}
+	}
 
 	flags := []string{"--mode", "rewrite", "--force", "--store", url}
 	first, second := serveBinary(t, db.Login, flags...), serveBinary(t, db.Login, flags...)

@@ -222,6 +222,11 @@ func (d *Dispatcher) takeStep(ctx context.Context, worker *shadow.Worker, h *hel
 	if end == nil {
 		return false
 	}
+	if c := d.comparisons.budget.credit(); !c.lifted { // A step's cost is only estimated.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.left)
+		defer cancel()
+	}
 	start, panicked := time.Now(), true
 	d.survive(worker, func() {
 		worked = h.search.Step(ctx, worker) == nil

@@ -15,7 +15,9 @@ func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.
 	each(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE u (id INT PRIMARY KEY, k INT NOT NULL, g INT NOT NULL)", "INSERT INTO u SELECT id, id DIV 2, g FROM t WHERE id < 200")
 		db.Analyze(t)
-		r := newRig(t, db, inMode("auto"), unforced, func(s *optimizer.Settings) { s.Cost.MinGain = time.Hour })
+		config := inMode("auto")
+		config.Shadow.Budget = 0.9 // On a busy machine the search takes more than a third of the default.
+		r := newRig(t, db, config, unforced, func(s *optimizer.Settings) { s.Cost.MinGain = time.Hour })
 		held := func() int {
 			r.tuning.mu.Lock()
 			defer r.tuning.mu.Unlock()
@@ -43,13 +45,10 @@ func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.
 		budget.spend(budget.whole() / 3)
 		resume()
 		expectIdle("with a third of the budget spent")
-		testproxy.Eventually(t, "the search to end", func() bool {
-			// On a busy machine the search takes more than one window's share.
-			budget.mu.Lock()
-			budget.spending = nil
-			budget.mu.Unlock()
-			return held() == 0
-		})
+		budget.mu.Lock()
+		budget.spending = nil
+		budget.mu.Unlock()
+		testproxy.Eventually(t, "the search to end", func() bool { return held() == 0 })
 		if got := shape.Summary(); got.RewrittenCalls > 0 || !shape.Detail().Search.Finished {
 			t.Fatalf("got %+v after %+v", got, shape.Detail().Search)
 		}

@@ -14,6 +14,8 @@ type Search struct {
 	Time     time.Time `json:"time"`
 	Seconds  float64   `json:"seconds"`
 	Finished bool      `json:"finished"`
+	// Setbacks counts the searches in a row that ended for a cause that may pass, such as a time-out.
+	Setbacks int `json:"setbacks,omitempty"`
 	// Result says how it ended.
 	Result          string  `json:"result"`
 	OriginalSeconds float64 `json:"original_seconds"`
@@ -72,14 +74,34 @@ func (s *Shape) NoteSearch(search Search) {
 	}
 }
 
-// WantsSearch reports whether nothing rules a search out, and none has been finished lately.
+// WantsSearch reports whether nothing rules a search out, and the pause after the last one is over.
 func (s *Shape) WantsSearch() bool {
-	// Data and statistics drift, and so do the plans that win.
-	const again = 7 * 24 * time.Hour
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := s.record.Search
-	return s.maySearch() && (last == nil || !last.Finished || time.Since(last.Time) > again)
+	return s.maySearch() && (last == nil || last.pause() == 0 || time.Since(last.Time) > last.pause())
+}
+
+// pause is how long the next search waits. Data and statistics drift, and so do the plans that win.
+func (s *Search) pause() time.Duration {
+	const shortest, longest = 10 * time.Minute, 7 * 24 * time.Hour
+	switch {
+	case s.Finished:
+		return longest
+	case s.Setbacks > 0:
+		return min(shortest<<min(s.Setbacks-1, 10), longest)
+	}
+	return 0
+}
+
+// SearchSetbacks returns those of the last search.
+func (s *Shape) SearchSetbacks() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.record.Search == nil {
+		return 0
+	}
+	return s.record.Search.Setbacks
 }
 
 // MaySearch reports whether the shape is free of controls and quarantines.

@@ -61,12 +61,12 @@ func (s *Search) measure(ctx context.Context, worker *shadow.Worker, m *move, ma
 	default:
 		attempt.Outcome, n.time = registry.Faster, result.Time()
 	}
-	if attempt.Outcome == registry.Faster && result.Differed {
+	if result.Differed && (attempt.Outcome == registry.Faster || attempt.Outcome == registry.NoFaster && !s.drifts) {
 		// The data may have changed since the recording, and only one snapshot can tell.
 		if result, err = s.sideBySide(ctx, worker, s.calls[0], n, made); err != nil {
 			return err
 		}
-		if result.Verdict != shadow.Match {
+		if s.drifts = true; result.Differed || attempt.Outcome == registry.Faster && result.Verdict != shadow.Match {
 			attempt.Outcome = registry.Different
 		}
 	}

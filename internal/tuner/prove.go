@@ -43,6 +43,7 @@ func (s *Search) proveOn(ctx context.Context, worker *shadow.Worker, call Call) 
 	}
 	sql, params := decision.Plans[at].Render(request)
 	trial := s.trialOf(call, &optimizer.Made{SQL: sql, Params: params})
+	trial.Overhead = decision.Plans[at].Overhead()
 	for ; ; trial.Turn++ {
 		if status = s.shape.ProofOf(&decision.Offer, id); status.State != registry.Proving || trial.Turn == mostRuns {
 			return status, nil

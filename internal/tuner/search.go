@@ -56,19 +56,22 @@ type Search struct {
 	preparing time.Duration
 	// idle counts the runs since the last gain, and confirmed the other calls that the winner has passed.
 	idle, confirmed int
-	failures        int
+	// failures counts the steps in a row that met an error, and setbacks is the last search's figure.
+	failures, setbacks int
 	// offered is the last winner that the shape has among its candidates, and found the one that the search ended with.
 	offered, found *node
 	// goesOn says that the search goes on once its winner so far is confirmed.
 	goesOn bool
 	// refuted says that a candidate gave another answer.
 	refuted bool
+	// drifts says that an answer may differ from the recorded one and be right, as when the data changes.
+	drifts bool
 }
 
 // Begin returns a search that has done nothing yet.
 func (t *Tuner) Begin(shape *registry.Shape, call Call) *Search {
 	return &Search{
-		tuner: t, shape: shape, calls: []Call{call},
+		tuner: t, shape: shape, calls: []Call{call}, setbacks: shape.SearchSetbacks(),
 		recipes: map[string]bool{}, plans: map[uint64]bool{}, outcomes: map[string]float64{}, counts: optimizer.Counts{},
 	}
 }
@@ -130,7 +133,7 @@ func (s *Search) Step(ctx context.Context, worker *shadow.Worker) (err error) {
 	case s.phase == done:
 		return nil
 	case !s.shape.MaySearch():
-		s.end("the shape is pinned, blocked or quarantined, or has a proposal")
+		s.giveUp("the shape is pinned, blocked or quarantined, or has a proposal")
 	case s.phase == recording:
 		err = s.record(ctx, worker)
 	case s.phase == searching:
@@ -140,9 +143,9 @@ func (s *Search) Step(ctx context.Context, worker *shadow.Worker) (err error) {
 	}
 	if err == nil {
 		s.failures = 0
-	} else if ctx.Err() == nil {
+	} else if !errors.Is(ctx.Err(), context.Canceled) {
 		if s.failures++; s.failures == mostFailures {
-			s.end("for the proxy's account, " + shadow.Describe(err))
+			s.giveUp("for the proxy's account, " + shadow.Describe(err))
 		}
 	}
 	s.log.Time, s.log.Seconds = time.Now(), s.log.Seconds+time.Since(start).Seconds()
@@ -154,6 +157,12 @@ func (s *Search) end(result string) {
 	s.log.Finished = s.log.Finished || s.phase != confirming
 	s.phase, s.log.Result = done, result
 	s.frontier, s.baseline.Answer = nil, nil
+}
+
+// giveUp ends the search for a cause that may pass, so that the shape soon has another.
+func (s *Search) giveUp(cause string) {
+	s.end(cause)
+	s.log.Finished, s.log.Setbacks = false, s.setbacks+1
 }
 
 // objection returns the words for an error that would come again, or "".
@@ -178,8 +187,12 @@ func (s *Search) record(ctx context.Context, worker *shadow.Worker) error {
 		s.calls[0], s.calls[s.recorded] = s.calls[s.recorded], s.calls[0]
 		return err
 	}
+	if why, lasts := errors.AsType[optimizer.Objection](err); lasts {
+		s.end(string(why))
+		return nil
+	}
 	if err != nil {
-		s.end(objection(err))
+		s.giveUp(objection(err))
 		return nil
 	}
 	if s.recorded+1 < len(s.calls) && s.baseline.Trivial {
@@ -230,7 +243,11 @@ func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
 	}
 	for i, plan := range decision.Plans {
 		if r := plan.Recipe; (r.Source == recipe.FromRules || r.Source == recipe.FromSearch) && (len(r.Steps) == 0 || !s.hintsOnly) {
-			s.push(&move{recipe: &recipe.Recipe{Source: recipe.FromSearch, Steps: r.Steps, Hints: r.Hints}, prior: 20 - float64(i)})
+			prior := 20 - float64(i)
+			if r.Source == recipe.FromSearch { // It has won before, here or where it was imported from.
+				prior = 21
+			}
+			s.push(&move{recipe: &recipe.Recipe{Source: recipe.FromSearch, Steps: r.Steps, Hints: r.Hints}, prior: prior})
 		}
 	}
 	s.open(original, 4)

@@ -151,6 +151,30 @@ func TestSearch(t *testing.T) {
 				}
 			})
 		}
+		t.Run("drops a candidate that is wrong and no faster", func(t *testing.T) {
+			r := newRig(t, db)
+			r.tamper = func([]byte) []byte { return []byte("SELECT a.id FROM a WHERE a.id = 1 AND SLEEP(0.003) = 0") }
+			search := r.Begin(r.shapes.Open(registry.Identity{Digest: "wrong"}), r.call(first))
+			for !search.Done() {
+				if search.phase == searching {
+					search.best().time = 2 * leastSaving
+				}
+				must(t, search.Step(t.Context(), r.worker))
+			}
+			if log := search.Log(); !search.refuted || log.Tried[len(log.Tried)-1].Outcome != registry.Different {
+				t.Errorf("got %+v", log)
+			}
+		})
+		t.Run("takes a time-out for a setback", func(t *testing.T) {
+			r := newRig(t, db)
+			r.config.Timeout = time.Millisecond
+			for setbacks := 1; setbacks <= 2; setbacks++ {
+				result, shape := r.tune(t.Context(), func(Progress) {}, "SELECT COUNT(*) FROM a, b, a c WHERE a.v + b.v = c.v")
+				if result.Search.Finished || result.Search.Setbacks != setbacks || shape.WantsSearch() || !strings.Contains(result.Reason, "time-out") {
+					t.Errorf("got %+v", result)
+				}
+			}
+		})
 		t.Run("runs nothing whose answer or effect is open", func(t *testing.T) {
 			r := newRig(t, db)
 			for _, sql := range []string{
