@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -22,6 +21,9 @@ import (
 // servers read the whole table for a function of a column.
 func addIndexRange(s *site) []change {
 	return addImplied(s, "added ranges that an index can serve", func(c comparison) []query.Expr {
+		if c.Operator == query.Like {
+			return nil
+		}
 		return slices.Concat(dateRange(c.Context, c.Op, c.beside), prefixRange(c.Context, c.Op), sameBytes(c.Context, c.Op), rowRange(c.Context, c.Op))
 	})
 }
@@ -38,15 +40,10 @@ func prefixRange(c *query.Context, op *query.Op) []query.Expr {
 	if column == nil || op.Operator != query.Eq || plainString(c, op.Args[1]) == nil {
 		return nil
 	}
-	t, prefix := facts.ColumnType(c, column), plainString(c, op.Args[1])
-	switch {
-	case t.Kind != facts.Text || t.Coercible || !everyValue(c, "prefix", op.Args[1:], isPlainPrefix):
-	case t.IsCharacterwise():
-		return []query.Expr{query.NewOp(query.Like, query.Ref(column), computedString(c, "like", prefix, func(text string) string { return text + "%" }))}
-	case t.Collation == "utf8mb4_0900_ai_ci" && everyValue(c, "has successor", op.Args[1:], func(text []byte) bool { return successor(string(text)) != "" }):
-		return prefixBounds(c, query.Ref(column), prefix)
+	if t := facts.ColumnType(c, column); t.Coercible || !t.IsCharacterwise() && t.Collation != "utf8mb4_0900_ai_ci" {
+		return nil
 	}
-	return nil
+	return startsWith(c, query.Ref(column), plainString(c, op.Args[1]), "")
 }
 
 // sameBytes relies on a string being equal to its own bytes, where the column and the client spell ASCII alike.
@@ -59,17 +56,23 @@ func sameBytes(c *query.Context, op *query.Op) []query.Expr {
 	if indexedColumn(call.Args[0]) == nil || t.Kind != facts.Text || !strings.HasPrefix(t.Collation, "utf8") && !strings.HasPrefix(t.Collation, "latin1") {
 		return nil
 	}
-	if slices.ContainsFunc(op.Args[1:], func(e query.Expr) bool {
-		return plainString(c, e) == nil || !c.Literals.IsASCII(plainString(c, e).Slot)
-	}) {
+	if !areASCIIStrings(c, op.Args[1:]) {
 		return nil
 	}
-	return equalsText(c, call.Args[0], op.Args[1:])
+	return equalsText(call.Args[0], op.Args[1:])
 }
 
-// prefixBounds holds a column between a string, which must have a successor, and that successor.
-func prefixBounds(c *query.Context, column query.Expr, prefix *query.Literal) []query.Expr {
-	return []query.Expr{query.NewOp(query.Ge, column, prefix), query.NewOp(query.Lt, column, computedString(c, "successor", prefix, successor))}
+func areASCIIStrings(c *query.Context, list []query.Expr) bool {
+	return !slices.ContainsFunc(list, func(e query.Expr) bool {
+		return plainString(c, e) == nil || !c.Literals.IsASCII(plainString(c, e).Slot)
+	})
+}
+
+func equalsText(column query.Expr, texts []query.Expr) []query.Expr {
+	if len(texts) == 1 {
+		return []query.Expr{query.NewOp(query.Eq, column, texts[0])}
+	}
+	return []query.Expr{query.NewOp(query.In, append([]query.Expr{column}, texts...)...)}
 }
 
 // prefixOf returns the column of LEFT(c, n) and SUBSTRING(c, 1, n).
@@ -83,24 +86,6 @@ func prefixOf(c *query.Context, e query.Expr) *query.Column {
 		return query.AsColumn(call.Args[0])
 	}
 	return nil
-}
-
-// isPlainPrefix accepts a printable string with no wildcard.
-func isPlainPrefix(text []byte) bool { return isPrintable(text) && !bytes.ContainsAny(text, "%_") }
-
-// isPrintable accepts printable ASCII with no backslash, and no space at the end for padding to hide.
-func isPrintable(text []byte) bool {
-	special := func(b byte) bool { return b < ' ' || b > '~' || b == '\\' }
-	return len(text) > 0 && text[len(text)-1] != ' ' && !slices.ContainsFunc(text, special)
-}
-
-// successor returns a string that sorts after all that start with text, or "".
-func successor(text string) string {
-	last := strings.LastIndexFunc(text, func(r rune) bool { return '0' <= r && r < '9' || 'a' <= r|0x20 && r|0x20 < 'z' })
-	if last < 0 {
-		return ""
-	}
-	return text[:last] + string(rune(text[last]+1))
 }
 
 func rowRange(c *query.Context, op *query.Op) []query.Expr {

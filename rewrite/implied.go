@@ -10,7 +10,7 @@ import (
 // comparison is a filter of WHERE or ON, as the rules that add implied filters see it.
 type comparison struct {
 	*query.Context
-	// Op is a comparison, BETWEEN or IN, without NOT. A comparison is shown both ways round.
+	// Op is a comparison, BETWEEN, IN or LIKE, without NOT. A comparison is shown both ways round.
 	*query.Op
 	// beside holds the conjuncts that are true wherever it matters.
 	beside []query.Expr
@@ -83,13 +83,13 @@ func impliedBy(c comparison, derive func(comparison) []query.Expr) []query.Expr 
 	return implied
 }
 
-// readings returns a comparison both ways round, a BETWEEN or IN as it is, and nothing for the rest.
+// readings returns a comparison both ways round, a BETWEEN, IN or LIKE as it is, and nothing for the rest.
 func readings(e query.Expr) []*query.Op {
 	switch op, ok := e.(*query.Op); {
 	case !ok || op.Negated:
 	case op.Operator.IsComparison():
 		return []*query.Op{op, query.NewOp(op.Operator.Mirror(), op.Args[1], op.Args[0])}
-	case op.Operator == query.Between, op.Operator == query.In:
+	case op.Operator == query.Between, op.Operator == query.In, op.Operator == query.Like:
 		return []*query.Op{op}
 	}
 	return nil

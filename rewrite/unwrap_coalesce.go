@@ -42,11 +42,14 @@ func unwrapCoalescedSortKeys(s *site) []change {
 
 func unwrapCoalescedFilters(s *site) []change {
 	return addImplied(s, "tested a column without its IFNULL or COALESCE", func(c comparison) []query.Expr {
+		if c.Operator == query.NullSafeEq || c.Operator == query.Like {
+			return nil
+		}
 		column, fallback := coalescedColumn(c.Context, c.Args[0])
 		if column == nil {
 			return testEitherColumn(c)
 		}
-		if !facts.IsIndexed(column) || c.Operator == query.NullSafeEq {
+		if !facts.IsIndexed(column) {
 			return nil
 		}
 		t, others := facts.ColumnType(c.Context, column), c.Args[1:]
@@ -69,7 +72,7 @@ func unwrapCoalescedFilters(s *site) []change {
 // testEitherColumn is for a fallback that is a column of the same type.
 func testEitherColumn(c comparison) []query.Expr {
 	call := asCall(c.Args[0], 2, "IFNULL", "COALESCE")
-	if call == nil || c.Operator == query.NullSafeEq || indexedColumn(call.Args[0]) == nil || query.AsColumn(call.Args[1]) == nil {
+	if call == nil || indexedColumn(call.Args[0]) == nil || query.AsColumn(call.Args[1]) == nil {
 		return nil
 	}
 	first, second, values := call.Args[0], call.Args[1], c.Args[1:]

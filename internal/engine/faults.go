@@ -19,6 +19,7 @@ var (
 	SortsSharedCTEByKey           = Fault{inMySQL, "a CTE that is matched on a column and also sorted, grouped or made distinct by it"}
 	SharesSetDifference           = Fault{inMySQL, "a CTE with INTERSECT or EXCEPT that is read twice"}
 	SubtractsNullable             = Fault{inMySQL, "INTERSECT or EXCEPT between a column that can be NULL and one that cannot"}
+	StreamsSortedGroups           = Fault{inMySQL, "an expression over an aggregate in a sorted branch of the outermost UNION ALL, which loses its value"}
 	LeavesYearToPlan              = Fault{Trait{mysql: since(80000)}, "YEAR() in a result whose plan decides its type"}
 	NullExtendsConstantCall       = Fault{inBoth, "a function of constants on the null-extended side, whose value may stand in for NULL"}
 	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join"}
@@ -35,6 +36,7 @@ var (
 	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery or an inequality that tests a merged table beside a window function"}
 	SelectsMergedExpressionTwice  = Fault{inBoth, "a computed column of a merged table that is selected twice, and may lose a name"}
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
+	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}
 	ComparesWithBareNull          = Fault{inBoth, "IN, ANY or ALL over a bare NULL"}
 	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN over a subquery with HAVING, whose NULL is overlooked unless it is materialised"}

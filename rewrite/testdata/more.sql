@@ -35,3 +35,5 @@ CREATE TABLE padded (id INT PRIMARY KEY, z INT(4) ZEROFILL, KEY (z));
 INSERT INTO padded VALUES (1,7), (2,12), (3,30);
 CREATE TABLE headlines (id INT PRIMARY KEY, title VARCHAR(20), KEY (title), FULLTEXT (title));
 INSERT INTO headlines VALUES (1,'pear'), (2,'apple'), (3,'plum');
+CREATE TABLE paths (id INT PRIMARY KEY, bin VARCHAR(10) COLLATE utf8mb4_bin, uni VARCHAR(10) COLLATE utf8mb4_unicode_ci, KEY (bin), KEY (uni)) CHARSET utf8mb4;
+INSERT INTO paths VALUES (1,'my😀','my😀'), (2,'my\t','my\t'), (3,'my','My'), (4,'mx','mx'), (5,'mz','mz'), (6,NULL,NULL), (7,'a','a'), (8,'b','b'), (9,'x','x');

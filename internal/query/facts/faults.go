@@ -20,6 +20,7 @@ var faults = []fault{
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
 	{Fault: engine.SubtractsNullable, inStatement: subtractsNullable},
+	{Fault: engine.StreamsSortedGroups, inStatement: streamsSortedGroups},
 	{Fault: engine.LeavesYearToPlan, inStatement: leavesYearToPlan},
 	{Fault: engine.SearchesCoveredRow, inStatement: searchesCoveredRow},
 
@@ -44,6 +45,7 @@ var faults = []fault{
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
+	{Fault: engine.EndsPatternEarly, inNode: endsPatternEarly},
 	{Fault: engine.ComparesBelowLastStep, inNode: comparesBelowLastStep},
 	{Fault: engine.ComparesWithBareNull, inNode: comparesWithBareNull},
 	{Fault: engine.ExcludesFilteredGroups, inNode: excludesFilteredGroups},

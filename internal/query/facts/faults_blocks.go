@@ -100,6 +100,21 @@ func subtractsNullable(statement *query.Statement) bool {
 	return mixes(statement.Root)
 }
 
+// streamsSortedGroups finds where MySQL sends a branch's rows straight to the
+// client, and computes SUM(a) + 1 from the aggregate's state instead of the sorted row.
+func streamsSortedGroups(statement *query.Statement) bool {
+	set, ok := statement.Root.(*query.SetOp)
+	if !ok || set.Operator != query.UnionAll || len(set.OrderBy) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(query.Leaves(set), func(leaf *query.Select) bool {
+		return len(leaf.OrderBy) > 0 && len(leaf.GroupBy) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool {
+			_, bare := item.Expr.(*query.Aggregate)
+			return !bare && query.Has[*query.Aggregate](item.Expr)
+		})
+	})
+}
+
 func nullExtendsConstantCall(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		return source.Query != nil && NullExtended(block.From, source) && mergesConstantCall(c.Server, source)

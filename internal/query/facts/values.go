@@ -40,6 +40,15 @@ func (t Type) IsCharacterwise() bool {
 	return t.Kind == Text && (rules == "general_ci" || rules == "bin" || t.Collation == "latin1_swedish_ci")
 }
 
+// PatternMissesEmoji reports whether an index of a string type ends the range
+// of LIKE 'ab%' before 'ab😀'. The servers take U+FFFF for the last character,
+// which is right only where those beyond it weigh no more.
+func (t Type) PatternMissesEmoji() bool {
+	charset, rules, _ := strings.Cut(t.Collation, "_")
+	return t.Kind == Text && slices.Contains([]string{"utf8mb4", "utf16", "utf16le", "utf32"}, charset) &&
+		!slices.ContainsFunc([]string{"general", "520", "0900", "uca1400"}, func(mark string) bool { return strings.Contains(rules, mark) })
+}
+
 // Differ reports whether two literals are certainly unequal.
 func Differ(c *query.Context, a, b *query.Literal) bool {
 	x, y := a.Slot, b.Slot

@@ -46,9 +46,10 @@ func (g *generator) disguised(columns []expr) string {
 	switch g.weighted(4, when(c == text || c == spelled, 12), when(c == integer, 3), when(c == date, 12), 1, when(c == text || c == spelled, 2), when(c == integer, 1)) {
 	case 1:
 		value := func() string {
-			return g.parameter(list(`'b'|'B'|'ba'|'ba'|'c'|'1'|'e'|'o''k'|'a'|'ab'|'b '|'b%'|''|'é'|1`))
+			return g.parameter(list(`'b'|'B'|'ba'|'ba'|'c'|'1'|'e'|'o''k'|'a'|'ab'|'b '|'b%'|'b!%'|'b_'|''|'é'|1`))
 		}
-		return g.oneOf("LOWER(", "UPPER(") + column.sql + ")" + call(g.oneOf(" = #", " = #", " = LOWER(#)", " IN (#, #)", " <> #"), value)
+		test := g.oneOf(" = #", " = #", " = LOWER(#)", " IN (#, #)", " <> #", " LIKE #", " LIKE UPPER(CONCAT(#, '%'))", " LIKE # ESCAPE '!'")
+		return g.oneOf("LOWER(", "UPPER(") + column.sql + ")" + call(test, value)
 	case 2:
 		value := func() string { return g.parameter(list("'1'|'1'|'2'|'2'|'3'|'10'|'01'|'1 '|'a'|1")) }
 		return g.asText(column) + call(g.oneOf(" = #", " = #", " IN (#, #)", " < #"), value)
