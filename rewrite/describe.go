@@ -23,6 +23,7 @@ var descriptions = map[string]string{
 	"inline_shared_cte":           "Computes a CTE for each reference, so that each can be filtered on its own.",
 	"pull_up_constants":           "Reads a derived table's constant column as a literal.",
 	"push_join_into_derived":      "Restricts a UNION or a grouped table to the keys that a join asks for.",
+	"split_in_into_union":         "Reads the first rows for each value of an IN list in an index's order.",
 	"split_or_into_union":         "Gives each side of an OR across tables a plan of its own.",
 	"materialize_in_union":        "Reads the UNION of an IN once, as a derived table.",
 	"defer_join":                  "Skips a deep OFFSET over keys, and fetches whole rows only for the page.",

@@ -33,6 +33,7 @@ var rules = []rule{
 	{name: "pull_up_constants", offer: pullUpConstants, least: costBased},
 	{name: "push_join_into_derived", offer: pushJoinIntoDerived, least: costBased},
 	{name: "split_or_into_union", offer: splitOrIntoUnion, least: costBased},
+	{name: "split_in_into_union", offer: splitInIntoUnion, least: costBased},
 	{name: "materialize_in_union", offer: materializeInUnion, least: costBased},
 	{name: "defer_join", offer: deferJoin, least: costBased},
 	{name: "read_summary_table", offer: readSummaryTable, least: costBased},

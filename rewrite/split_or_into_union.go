@@ -32,21 +32,27 @@ func splitOrIntoUnion(s *site) []change {
 			continue
 		}
 		changes = append(changes, change{policy: policy, name: conditionName(block, or), detail: "split an OR into the branches of a UNION ALL", apply: func() {
-			removeConjuncts(block, or)
-			whole := wrap(s.Context, block, block.From, block.Where)
-			union := &query.SetOp{Operator: query.UnionAll}
-			for i, side := range sides {
-				branch := *whole
-				branch.Where = slices.Concat(whole.Where, query.Split(side, query.And))
-				for _, earlier := range sides[:i] {
-					branch.Where = append(branch.Where, isNotTrue(earlier))
-				}
-				union.Branches = append(union.Branches, s.NewCloner().Select(&branch))
-			}
-			query.Sources(block.From)[0].Query = union
+			splitBySides(s, or, sides)
 		}})
 	}
 	return changes
+}
+
+// splitBySides replaces a conjunct, which holds where any of its sides does, by a branch for each side.
+func splitBySides(s *site, conjunct query.Expr, sides []query.Expr) {
+	block := s.block
+	removeConjuncts(block, conjunct)
+	whole := wrap(s.Context, block, block.From, block.Where)
+	union := &query.SetOp{Operator: query.UnionAll}
+	for i, side := range sides {
+		branch := *whole
+		branch.Where = slices.Concat(whole.Where, query.Split(side, query.And))
+		for _, earlier := range sides[:i] {
+			branch.Where = append(branch.Where, isNotTrue(earlier))
+		}
+		union.Branches = append(union.Branches, s.NewCloner().Select(&branch))
+	}
+	query.Sources(block.From)[0].Query = union
 }
 
 // sidesOf groups an OR's terms by the tables that they read, with each
@@ -119,7 +125,7 @@ func readSameSources(a, b query.Expr) bool {
 	return within(a, b) && within(b, a)
 }
 
-func splitsSafely(s *site, or query.Expr) bool {
+func splitsSafely(s *site, conjunct query.Expr) bool {
 	block := s.block
 	// A derived UNION can neither read an enclosing block nor hand an order on.
 	if s.isCorrelated() || holdsOrderedTable(s.Context, block.From) {
@@ -132,7 +138,7 @@ func splitsSafely(s *site, or query.Expr) bool {
 	if slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return !facts.Repeatable(s.Context, source) }) {
 		return false
 	}
-	if !facts.Repeatable(s.Context, &query.Source{Query: &query.Select{Where: append(slices.Clone(block.Where), or)}}) {
+	if !facts.Repeatable(s.Context, &query.Source{Query: &query.Select{Where: append(slices.Clone(block.Where), conjunct)}}) {
 		return false
 	}
 	return !slices.ContainsFunc(columnsRead(block, block.From, slices.Concat(block.Where, onConjuncts(block.From))...), func(column *query.Column) bool {

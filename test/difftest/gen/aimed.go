@@ -10,7 +10,7 @@ import (
 // root is mostly any query, and else a shape that the grammar alone would seldom reach.
 func (g *generator) root() result {
 	defer g.enter()()
-	switch g.weighted(79, 4, 3, 3, 4, 3, 4, 20, 4, 4, 4, 5, 4, 5, 5, 2, 5, 4, 2, 2, 2) {
+	switch g.weighted(79, 4, 3, 3, 4, 3, 4, 20, 4, 4, 4, 5, 4, 5, 5, 2, 5, 4, 2, 2, 2, 3) {
 	case 1:
 		return g.pageOfJoin()
 	case 2:
@@ -51,6 +51,8 @@ func (g *generator) root() result {
 		return g.aboveAverage()
 	case 20:
 		return g.versionedComment()
+	case 21:
+		return g.pageOfValues()
 	}
 	return g.query(request{})
 }
@@ -80,6 +82,23 @@ func (g *generator) pageOfJoin() result {
 	columns := []expr{keys[0], keys[1], last}
 	blur(columns)
 	order := " ORDER BY " + keys[0].sql + g.oneOf("", " DESC") + ", " + keys[1].sql + ", 3"
+	return result{sql: "SELECT " + joined(columns) + body + order + g.limit(), columns: columns, check: answer.Check{Ordered: true}}
+}
+
+// pageOfValues takes a page of the rows that have any of a few values in an indexed column.
+func (g *generator) pageOfValues() result {
+	table := g.tableSource(pick(&g.chooser, g.Tables))
+	column := pick(&g.chooser, filter(table.columns, func(e expr) bool { return e.name == "id" || slices.Contains(table.table.indexed, e.name) }))
+	body, all := " FROM "+table.sql, table.columns
+	if g.chance(30) {
+		other := g.tableSource(g.relative(table.table, g.Tables[0]))
+		body, all = body+g.oneOf(" JOIN ", " LEFT JOIN ", " RIGHT JOIN ")+other.sql+" ON "+g.equality(table, other), slices.Concat(all, other.columns)
+	}
+	body += " WHERE " + column.sql + call(g.oneOf(" IN (#, #)", " IN (#, #, #)"), func() string { return g.probe(column.domain) })
+	g.maybe(func() { body += " AND " + g.conjunct(scope{columns: all, depth: 1}) }, 30)
+	columns := []expr{table.columns[0], column, g.column(all)}
+	blur(columns)
+	order := " ORDER BY " + columns[0].sql + g.oneOf("", " DESC") + ", 2, 3"
 	return result{sql: "SELECT " + joined(columns) + body + order + g.limit(), columns: columns, check: answer.Check{Ordered: true}}
 }
 
