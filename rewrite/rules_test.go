@@ -33,6 +33,7 @@ func TestRules(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer loader.Close()
+		_, common := readFixtures(t, "every_rule")
 		for _, rule := range rewrite.Names() {
 			t.Run(rule, func(t *testing.T) {
 				preamble, fixtures := readFixtures(t, rule)
@@ -43,7 +44,7 @@ func TestRules(t *testing.T) {
 				if rewrite.Describe(rule) == "" {
 					t.Error("the rule has no description")
 				}
-				for _, f := range fixtures {
+				for _, f := range slices.Concat(fixtures, common) {
 					t.Run(f.title, func(t *testing.T) { runFixture(t, db, login, loader, rule, f) })
 				}
 				if *update {

@@ -37,3 +37,5 @@ CREATE TABLE headlines (id INT PRIMARY KEY, title VARCHAR(20), KEY (title), FULL
 INSERT INTO headlines VALUES (1,'pear'), (2,'apple'), (3,'plum');
 CREATE TABLE paths (id INT PRIMARY KEY, bin VARCHAR(10) COLLATE utf8mb4_bin, uni VARCHAR(10) COLLATE utf8mb4_unicode_ci, KEY (bin), KEY (uni)) CHARSET utf8mb4;
 INSERT INTO paths VALUES (1,'my😀','my😀'), (2,'my\t','my\t'), (3,'my','My'), (4,'mx','mx'), (5,'mz','mz'), (6,NULL,NULL), (7,'a','a'), (8,'b','b'), (9,'x','x');
+CREATE TABLE listed (id INT PRIMARY KEY, e ENUM('low','mid') NOT NULL, price DECIMAL(10,2), KEY (e), KEY (price)) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO listed VALUES (1,'low',1.25), (2,'mid',NULL);
