@@ -39,3 +39,9 @@ CREATE TABLE paths (id INT PRIMARY KEY, bin VARCHAR(10) COLLATE utf8mb4_bin, uni
 INSERT INTO paths VALUES (1,'my😀','my😀'), (2,'my\t','my\t'), (3,'my','My'), (4,'mx','mx'), (5,'mz','mz'), (6,NULL,NULL), (7,'a','a'), (8,'b','b'), (9,'x','x');
 CREATE TABLE listed (id INT PRIMARY KEY, e ENUM('low','mid') NOT NULL, price DECIMAL(10,2), KEY (e), KEY (price)) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
 INSERT INTO listed VALUES (1,'low',1.25), (2,'mid',NULL);
+CREATE TABLE halves (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 2;
+INSERT INTO halves VALUES (1), (2), (3);
+CREATE TABLE doubles (id DOUBLE PRIMARY KEY, a INT);
+INSERT INTO doubles VALUES (0.5,1), (1.5,2);
+CREATE VIEW many AS SELECT COUNT(*) n FROM u WHERE c > 100;
+CREATE VIEW few AS SELECT COUNT(*) n FROM u WHERE c < 300;
