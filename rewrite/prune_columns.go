@@ -56,9 +56,10 @@ func hidesFailure(s *site, source *query.Source, keep []bool) bool {
 	if !ok || !facts.IsPlain(block) || facts.Merges(s.Server, source) {
 		return false
 	}
-	kept := filterBy(block.Items, keep)
-	return !slices.ContainsFunc(kept, func(item *query.Item) bool { return query.Has[*query.Subquery](item.Expr) }) &&
-		slices.ContainsFunc(kept, func(item *query.Item) bool { return facts.MayFail(s.Context, item.Expr) })
+	pruned := *block
+	pruned.Items, pruned.Limit = filterBy(block.Items, keep), nil
+	return facts.Merges(s.Server, &query.Source{Query: &pruned}) &&
+		slices.ContainsFunc(pruned.Items, func(item *query.Item) bool { return facts.MayFail(s.Context, item.Expr) })
 }
 
 func countsEveryColumn(q query.Query) bool {

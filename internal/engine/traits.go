@@ -46,7 +46,7 @@ var (
 	InheritedOrder = Trait{mysql: allVersions}
 	// SharedCTEs are materialised once for all their references.
 	SharedCTEs = Trait{mysql: allVersions}
-	// MergedSubqueries says that a subquery in its select list does not keep a derived table from being merged.
+	// MergedSubqueries says that a derived table is merged even if an item with a subquery differs from row to row.
 	MergedSubqueries = Trait{mariaDB: allVersions}
 	// NestedSetOperations lets a set operation in parentheses be a branch of another.
 	NestedSetOperations = Trait{mysql: since(80031), mariaDB: since(100400)}

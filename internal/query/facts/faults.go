@@ -50,6 +50,7 @@ var faults = []fault{
 	{Fault: engine.ComparesWithBareNull, inNode: comparesWithBareNull},
 	{Fault: engine.ExcludesFilteredGroups, inNode: excludesFilteredGroups},
 	{Fault: engine.MatchesMergedExpression, inNode: matchesMergedExpression},
+	{Fault: engine.StoresMatchedTime, inNode: storesMatchedTime},
 	{Fault: engine.LooksUpRowInDerived, inBlock: looksUpRowInDerived},
 	{Fault: engine.AggregatesZerofill, inNode: aggregatesZerofill},
 	{Fault: engine.AggregatesInvalidDate, inNode: aggregatesInvalidDate},

@@ -67,6 +67,30 @@ func matchesMergedExpression(c *query.Context, e query.Expr) bool {
 	})
 }
 
+// storesMatchedTime finds where a materialised semijoin makes a key of the value
+// that an enclosing column equals, and looks the column up as that value's type.
+func storesMatchedTime(c *query.Context, e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	if !ok || subquery.Kind == query.Scalar {
+		return false
+	}
+	block, ok := subquery.Query.(*query.Select)
+	if !ok {
+		return false
+	}
+	misses := func(outer, value query.Expr) bool {
+		if !slices.ContainsFunc(query.Columns(outer), func(column *query.Column) bool { return !Contains(block.From, column.Source) }) {
+			return false
+		}
+		t, other := TypeOf(c, outer), TypeOf(c, value)
+		return t.Kind == Time && other.Kind != Time || t.IsDated() && (other.IsExact() || other.Kind == Float)
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		equality, ok := query.AsOp(condition, query.Eq)
+		return ok && (misses(equality.Args[0], equality.Args[1]) || misses(equality.Args[1], equality.Args[0]))
+	})
+}
+
 func isMergedExpression(server engine.Server, column *query.Column) bool {
 	if !Merges(server, column.Source) {
 		return false

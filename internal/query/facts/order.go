@@ -132,8 +132,9 @@ func Merges(server engine.Server, source *query.Source) bool {
 	if !ok || block.From == nil || block.Limit != nil || !IsPlain(block) {
 		return false
 	}
-	return server.Has(engine.MergedSubqueries) ||
-		!slices.ContainsFunc(block.Items, func(item *query.Item) bool { return query.Has[*query.Subquery](item.Expr) })
+	return server.Has(engine.MergedSubqueries) || !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
+		return query.Has[*query.Subquery](item.Expr) && len(query.Columns(item.Expr)) > 0
+	})
 }
 
 // Repeatable reports whether a second copy of a source, planned differently,
