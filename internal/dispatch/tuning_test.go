@@ -10,13 +10,26 @@ import (
 	"github.com/planwright/planwright/internal/testkit/testproxy"
 )
 
+// awaitLookForWork returns once the search's worker has reviewed its shapes again.
+func (r *rig) awaitLookForWork() {
+	r.t.Helper()
+	r.tuning.mu.Lock()
+	r.tuning.interrupt = nil
+	r.tuning.mu.Unlock()
+	testproxy.Eventually(r.t, "the search to look for work", func() bool {
+		r.tuning.mu.Lock()
+		defer r.tuning.mu.Unlock()
+		return r.tuning.interrupt != nil
+	})
+}
+
 func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.T) {
 	const perRow = "SELECT a.id FROM t a WHERE a.g > (SELECT MIN(b.g) FROM u b WHERE b.k = a.id) AND a.g <> ? ORDER BY a.id"
 	each(t, func(t *testing.T, db *testdb.DB) {
-		db.Exec(t, "CREATE TABLE u (id INT PRIMARY KEY, k INT NOT NULL, g INT NOT NULL)", "INSERT INTO u SELECT id, id DIV 2, g FROM t WHERE id < 200")
+		db.Exec(t, "CREATE TABLE u (id INT PRIMARY KEY, k INT NOT NULL, g INT NOT NULL)", "INSERT INTO u SELECT id, id DIV 2, g FROM t")
 		db.Analyze(t)
 		config := inMode("auto")
-		config.Shadow.Budget = 0.9 // On a busy machine the search takes more than a third of the default.
+		config.Shadow.Budget = 0.9 // The default would cut a statement short after 10 seconds.
 		r := newRig(t, db, config, unforced, func(s *optimizer.Settings) { s.Cost.MinGain = time.Hour })
 		held := func() int {
 			r.tuning.mu.Lock()
@@ -29,14 +42,16 @@ func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.
 		if held() > 0 || shape.Summary().State != registry.Untouched {
 			t.Fatalf("before the shape has taken real time: %d held, %+v", held(), shape.Summary())
 		}
-		for range 1000 {
+		for range 10000 {
 			shape.Count(registry.Call{Outcome: registry.LeftAlone, Backend: time.Second})
 		}
 		resume := r.tuning.yield(registry.Unproven)
 		testproxy.Eventually(t, "a call to be held", func() bool { r.ask(perRow, 7); return held() == 1 })
 		expectIdle := func(why string) {
 			t.Helper()
-			if time.Sleep(400 * time.Millisecond); shape.Detail().Search != nil {
+			// The second look begins only after whatever work the first one chose.
+			r.awaitLookForWork()
+			if r.awaitLookForWork(); shape.Detail().Search != nil {
 				t.Fatalf("the search began %s", why)
 			}
 		}
@@ -45,10 +60,20 @@ func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.
 		budget.spend(budget.whole() / 3)
 		resume()
 		expectIdle("with a third of the budget spent")
-		budget.mu.Lock()
-		budget.spending = nil
-		budget.mu.Unlock()
-		testproxy.Eventually(t, "the search to end", func() bool { return held() == 0 })
+		// Only a single step has a time limit, and the budget never runs out, so a slow machine just takes longer.
+		for last := time.Now(); held() > 0; {
+			budget.mu.Lock()
+			budget.spending = nil
+			budget.mu.Unlock()
+			testproxy.Eventually(t, "a step of the search", func() bool {
+				search := shape.Detail().Search
+				if search == nil || !search.Time.After(last) {
+					return held() == 0
+				}
+				last = search.Time
+				return true
+			})
+		}
 		if got := shape.Summary(); got.RewrittenCalls > 0 || !shape.Detail().Search.Finished {
 			t.Fatalf("got %+v after %+v", got, shape.Detail().Search)
 		}
