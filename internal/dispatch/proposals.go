@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/planwright/planwright/internal/account"
@@ -34,7 +36,7 @@ func (d *Dispatcher) Propose(ctx context.Context, digest, sql, hints string) (id
 		return "", err
 	}
 	text := fitted.Template.Fill(nil, example.Values)
-	if err := d.tryProposal(ctx, shape.Database(), example.SQL, text); err != nil {
+	if err := d.tryProposal(ctx, shape.Database(), example, fitted.Template); err != nil {
 		return "", err
 	}
 	return d.registry.Propose(digest, proposed, &recipe.Description{Proposed: true, Rewritten: sqltext.RedactRewritten(text, example.Dialect)})
@@ -43,7 +45,7 @@ func (d *Dispatcher) Propose(ctx context.Context, digest, sql, hints string) (id
 // tryProposal has the server prepare both texts with a marker for each value,
 // so that a slip is named at once. Types depend on the values, and some shapes
 // take no markers, so each call's decision vets the texts again.
-func (d *Dispatcher) tryProposal(ctx context.Context, database string, original, proposed []byte) error {
+func (d *Dispatcher) tryProposal(ctx context.Context, database string, example *sqltext.Lexed, proposed *sqltext.Template) error {
 	conn, err := account.Dial(ctx, d.options.Login, database)
 	if err != nil {
 		return fmt.Errorf("the proposal could not be checked: %w", err)
@@ -51,9 +53,16 @@ func (d *Dispatcher) tryProposal(ctx context.Context, database string, original,
 	defer conn.Quit()
 	var want, got []session.Column
 	var originalErr error
+	var usual, warnings []warning
 	err = conn.Guard(ctx, func() (err error) {
-		want, originalErr = conn.Describe(original)
-		got, err = conn.Describe(proposed)
+		want, originalErr = conn.Describe(example.SQL)
+		if usual, err = lastWarnings(conn); err != nil {
+			return err
+		}
+		if got, err = conn.Describe(proposed.Fill(nil, example.Values)); err != nil {
+			return err
+		}
+		warnings, err = proposalWarnings(conn, example, proposed)
 		return err
 	})
 	refusal, refused := errors.AsType[*session.ServerError](err)
@@ -67,6 +76,11 @@ func (d *Dispatcher) tryProposal(ctx context.Context, database string, original,
 	case len(want) != len(got):
 		return fmt.Errorf("the proposal has another number of columns than the shape: %d for %d", len(got), len(want))
 	}
+	for _, w := range warnings {
+		if !slices.Contains(usual, w) {
+			return fmt.Errorf("the server warns of the proposal, and clients would see that: %s (%s)", w.message, w.code)
+		}
+	}
 	// The shape's text has lost the spacing and the literals that an expression is named after.
 	for i, column := range want {
 		if got[i].Name != column.Name && !strings.ContainsAny(column.Name, "? ") {
@@ -74,6 +88,37 @@ func (d *Dispatcher) tryProposal(ctx context.Context, database string, original,
 		}
 	}
 	return nil
+}
+
+type warning struct{ code, message string }
+
+func lastWarnings(conn *account.Conn) (warnings []warning, err error) {
+	rows, err := conn.Query([]byte("SHOW WARNINGS"))
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows.Values {
+		if row[0] == "Warning" {
+			warnings = append(warnings, warning{row[1], row[2]})
+		}
+	}
+	return warnings, nil
+}
+
+var joinOrderHint = regexp.MustCompile(`(?i)\bJOIN_(ORDER|PREFIX|SUFFIX)\s*\(`)
+
+// proposalWarnings returns those of a text that has just been prepared. MySQL
+// looks at a join order only when it plans, which takes values, so these are made up.
+func proposalWarnings(conn *account.Conn, example *sqltext.Lexed, proposed *sqltext.Template) ([]warning, error) {
+	const conflictingHint, unresolvedName = "3126", "3128"
+	text := proposed.Fill([]byte("EXPLAIN "), slices.Repeat(sqltext.Values{{Raw: []byte("1")}}, len(example.Values)))
+	warnings, err := lastWarnings(conn)
+	if err != nil || !joinOrderHint.Match(text) {
+		return warnings, err
+	}
+	_, _ = conn.Query(text) // The server may refuse a made-up value, and a fault of the connection shows next.
+	planned, err := lastWarnings(conn)
+	return append(warnings, slices.DeleteFunc(planned, func(w warning) bool { return w.code != conflictingHint && w.code != unresolvedName })...), err
 }
 
 // WithdrawProposal takes a proposal back.

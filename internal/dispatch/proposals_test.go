@@ -261,6 +261,16 @@ func badProposalsAreNamed(t *testing.T, db *testdb.DB) {
 			t.Errorf("%s: %+v, want %s", sql, r.proposal(lookUp(1), id), cause)
 		}
 	}
+	// The servers only warn of these, and would do so at each call.
+	for _, hints := range []string{"optimizer_search_depth=999", "INDEX(filez hash)", "INDEX(files hahs)", "JOIN_ORDER(filez)"} {
+		_, err := r.Propose(t.Context(), digest, "", hints)
+		if db.AtLeast(t, 8, 0) && (err == nil || !strings.Contains(err.Error(), "server warns") && !strings.Contains(err.Error(), "server ignores")) {
+			t.Errorf("%s: got %v", hints, err)
+		}
+	}
+	if _, err := r.Propose(t.Context(), digest, "", "JOIN_ORDER(files)"); db.AtLeast(t, 8, 0) && err != nil && !strings.Contains(err.Error(), "server ignores") {
+		t.Error(err)
+	}
 	id, err := r.Propose(t.Context(), digest, "", "STRAIGHT_JOIN optimizer_search_depth=1")
 	must(t, err)
 	if r.check(lookUp(3)); r.shape(lookUp(3)).Match+r.shape(lookUp(3)).Inconclusive == 0 {

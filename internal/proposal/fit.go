@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -191,8 +192,13 @@ func (f *Fitted) findUnused(numbers []number) error {
 			f.Unused = append(f.Unused, f.slots[w.Start])
 		}
 	}
-	if len(f.Unused) > 0 && len(f.constants) == 0 {
-		return fmt.Errorf("the proposal does not use %s, which can differ from call to call", f.name(f.Unused[0], numbers))
+	for _, slot := range f.Unused {
+		switch name := f.name(slot, numbers); {
+		case len(f.constants) == 0:
+			return fmt.Errorf("the proposal does not use %s, which can differ from call to call", name)
+		case f.constants.quote(name):
+			return fmt.Errorf("the proposal has %[1]s only in quotes, where it is plain text; write %[1]s, or CONCAT(%[1]s, '%%')", name)
+		}
 	}
 	return nil
 }
@@ -227,6 +233,14 @@ func (c Constants) Index(value sqltext.Value) int {
 	return slices.IndexFunc(c, func(own sqltext.Value) bool {
 		return own.Class == value.Class && bytes.Equal(own.Content(), value.Content())
 	})
+}
+
+// quotedName does not match within a time of day.
+var quotedName = regexp.MustCompile(`\B:\d+`)
+
+// quote reports whether a string among them spells a value's name, such as :1.
+func (c Constants) quote(name string) bool {
+	return slices.ContainsFunc(c, func(own sqltext.Value) bool { return slices.Contains(quotedName.FindAllString(string(own.Raw), -1), name) })
 }
 
 // Form tells apart the calls for which evidence on one says nothing of the

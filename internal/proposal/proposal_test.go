@@ -73,6 +73,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for sql, cause := range map[string]string{
 		"": "either", "DELETE FROM t WHERE p = :1": "not a SELECT", "SELECT a FROM t": "does not use :1", "SELECT :2": "has :2", "SELECT :0": "has :0",
 		"SELECT ?": "write :1", "SELECT :p": "colon", `SELECT "a", :1`: "sql_mode", `SELECT 'a\b', :1`: "sql_mode", "SELECT :1, 'a": "unclosed",
+		"SELECT a FROM t WHERE p LIKE '%:1%'": "only in quotes", "SELECT a FROM t WHERE p = '10:1'": "p = '10:1'",
 		"SELECT a FROM t ORDER BY :1": "would name a column", "SELECT SQL_CALC_FOUND_ROWS :1": "in both", "SELECT /*+ SET_VAR(sql_mode='') */ :1": "sql_mode is not",
 	} {
 		if got := fit(mysql, shape, sql, "", shape); !strings.Contains(got, cause) {

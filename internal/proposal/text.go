@@ -40,7 +40,7 @@ func parseText(sql string, values int, server engine.Server) (*text, error) {
 			return nil, errors.New("a colon in the proposal must be followed by a value's number, as in :1")
 		}
 		if n < 1 || n > values {
-			return nil, fmt.Errorf("the proposal has :%d, and the shape's values are counted from 1 and number %d", n, values)
+			return nil, fmt.Errorf("the proposal has :%d, but values are counted from 1, and the shape has %d", n, values)
 		}
 		t.sql, copied = append(t.sql, source[copied:w.Start]...), digits.End
 		t.numbers[len(t.sql)] = n
