@@ -59,8 +59,8 @@ func printTuned(out io.Writer, report *tuneReport, kept dispatch.Config) {
 	if notes.Len() > 0 {
 		fmt.Fprint(out, "\n", notes.String())
 	}
-	fmt.Fprintf(out, "\n%d shapes, %d candidates run in %s: %d proven, %d yet to be proven, %d unchanged, %d with a different answer.\n",
-		len(report.Shapes), runs, secondsText(report.Seconds), counts[tuner.Proven], counts[tuner.Candidate], counts[tuner.Unchanged], counts[tuner.Mismatch])
+	fmt.Fprintf(out, "\nShapes: %d proven, %d yet to be proven, %d unchanged, %d with a different answer. Candidates run in %s: %d.\n",
+		counts[tuner.Proven], counts[tuner.Candidate], counts[tuner.Unchanged], counts[tuner.Mismatch], secondsText(report.Seconds), runs)
 	if counts[tuner.Proven] > 0 {
 		fmt.Fprintf(out, "The geometric mean of the proven gains over all shapes is %.2fx.\n", math.Exp(logSum/float64(len(report.Shapes))))
 	}

@@ -1,7 +1,6 @@
 package optimizer
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"runtime/debug"
@@ -37,6 +36,20 @@ type Objection string
 
 func (o Objection) Error() string { return string(o) }
 
+// objectionTo words why the binder declines a statement. Its detail alone may be a bare name.
+func objectionTo(reason bind.Reason, detail string) Objection {
+	if table, lacksDatabase := strings.CutPrefix(detail, "."); reason == bind.UnknownTable && lacksDatabase {
+		return Objection("no database is chosen for the table " + table)
+	}
+	switch reason {
+	case bind.UnknownTable:
+		return Objection("the proxy's account sees no table " + detail)
+	case bind.UnknownColumn:
+		return Objection("the proxy's account sees no column " + detail)
+	}
+	return Objection("it is left alone (" + strings.TrimSuffix(string(reason)+": "+detail, ": ") + ")")
+}
+
 // Lab returns one for a call, on a connection of the proxy's own.
 func (o *Optimizer) Lab(r *Request, conn session.Conn) Lab { return Lab{o, r, conn} }
 
@@ -62,12 +75,15 @@ func (l Lab) run(work func(*planning) error) (err error) {
 	}()
 	r.lex(p.state.Dialect())
 	if screened := settings.screen(r, p.state.Database); screened != nil {
-		return Objection(screened.Detail)
+		if !screened.Declined {
+			return Objection("it reads no table")
+		}
+		return objectionTo(bind.Reason(screened.Reason), screened.Detail)
 	}
 	p.decision = newDecision(r, p.state.Database)
 	original, declined := bind.Bind(&r.shape, p.state, p)
 	if declined != nil {
-		return Objection(cmp.Or(declined.Detail, string(declined.Reason)))
+		return objectionTo(declined.Reason, declined.Detail)
 	}
 	p.begin(original)
 	if err = work(p); p.fault != nil {

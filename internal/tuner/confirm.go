@@ -66,7 +66,7 @@ func (s *Search) conclude() {
 		s.end("nothing was clearly faster")
 		return
 	case !s.hasGain():
-		s.end("the time ran out before anything was clearly faster")
+		s.end("the search was cut short before anything was clearly faster")
 		return
 	}
 	n := s.best()

@@ -187,11 +187,7 @@ func (s *Search) record(ctx context.Context, worker *shadow.Worker) error {
 		s.calls[0], s.calls[s.recorded] = s.calls[s.recorded], s.calls[0]
 		return err
 	}
-	if why, lasts := errors.AsType[optimizer.Objection](err); lasts {
-		s.end(string(why))
-		return nil
-	}
-	if err != nil {
+	if err != nil { // A grant may be given, or a table made.
 		s.giveUp(objection(err))
 		return nil
 	}

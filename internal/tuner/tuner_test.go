@@ -175,6 +175,21 @@ func TestSearch(t *testing.T) {
 				}
 			}
 		})
+		t.Run("says why a statement is not searched, and comes back to it", func(t *testing.T) {
+			r := newRig(t, db)
+			for sql, want := range map[string]string{
+				"SELECT id FROM missing": "sees no table " + db.Database + ".missing", "SELECT missing FROM a": "sees no column missing",
+				"SELECT SLEEP(1)": "reads no table", "SELECT id FROM a FOR UPDATE": "left alone (side_effect",
+			} {
+				if result, _ := r.tune(t.Context(), func(Progress) {}, sql); !strings.Contains(result.Reason, want) || result.Search.Finished {
+					t.Errorf("%s: got %+v, want %s", sql, result, want)
+				}
+			}
+			r.state.Database = ""
+			if result, _ := r.tune(t.Context(), func(Progress) {}, first); !strings.Contains(result.Reason, "no database is chosen") {
+				t.Errorf("without a database: got %+v", result)
+			}
+		})
 		t.Run("runs nothing whose answer or effect is open", func(t *testing.T) {
 			r := newRig(t, db)
 			for _, sql := range []string{
