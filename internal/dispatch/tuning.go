@@ -15,11 +15,11 @@ import (
 )
 
 // A shape is searched once it has had so many calls, of such a time each and in all.
-// With the budget lifted, there is time for cheaper shapes too.
+// With the budget lifted, there is time for cheaper and rarer shapes too.
 const (
-	leastCalls                = 3
-	leastMeanTime, leastTotal = 10 * time.Millisecond, 5 * time.Second
-	leastTotalIfLifted        = time.Second
+	leastCalls, leastCallsIfLifted = 3, 1
+	leastMeanTime, leastTotal      = 10 * time.Millisecond, 5 * time.Second
+	leastTotalIfLifted             = time.Second
 )
 
 // mostSearches bounds the shapes whose literals are held.
@@ -64,15 +64,15 @@ func (d *Dispatcher) tunes() bool {
 // considerTuning keeps the session's state if the call is wanted for a search.
 // For a shape that takes little time it reads only counters.
 func (a *adviser) considerTuning(s *proxy.Statement, decision *optimizer.Decision) {
-	shape, least := a.report.Shape, leastTotal
+	shape, least, fewest := a.report.Shape, leastTotal, uint64(leastCalls)
 	if a.comparisons.budget.lifted() {
-		least = leastTotalIfLifted
+		least, fewest = leastTotalIfLifted, leastCallsIfLifted
 	}
 	if shape == nil || shape.ServerTime() < least || decision.Declined || len(decision.Tables) == 0 {
 		return
 	}
 	calls := shape.Calls()
-	if mean := shape.ServerTime() / time.Duration(max(calls, 1)); calls < leastCalls || mean < leastMeanTime || mean > a.searchTimeout() {
+	if mean := shape.ServerTime() / time.Duration(max(calls, 1)); calls < fewest || mean < leastMeanTime || mean > a.searchTimeout() {
 		return
 	}
 	// The worker would read the table that a client's temporary one hides.
@@ -176,7 +176,7 @@ func (d *Dispatcher) nextSearch(searcher *tuner.Tuner, interrupt context.CancelF
 		if !h.fits(c) || !d.tuning.leased[h] && !d.registry.MayLease(searchOf(h.shape)) {
 			continue
 		}
-		if worth := h.search.Promise() * float64(h.shape.Calls()); next == nil || worth > most {
+		if worth := h.search.Promise() * tuner.Weight(h.shape.Calls()); next == nil || worth > most {
 			next, most = h, worth
 		}
 	}

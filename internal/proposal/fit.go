@@ -240,7 +240,9 @@ var quotedName = regexp.MustCompile(`\B:\d+`)
 
 // quote reports whether a string among them spells a value's name, such as :1.
 func (c Constants) quote(name string) bool {
-	return slices.ContainsFunc(c, func(own sqltext.Value) bool { return slices.Contains(quotedName.FindAllString(string(own.Raw), -1), name) })
+	return slices.ContainsFunc(c, func(own sqltext.Value) bool {
+		return slices.Contains(quotedName.FindAllString(string(own.Raw), -1), name)
+	})
 }
 
 // Form tells apart the calls for which evidence on one says nothing of the

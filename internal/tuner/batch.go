@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -166,8 +165,7 @@ func (b *Batch) next(deadline time.Time) *job {
 		if reserve += j.proofCost(); j.hasGain() && (toProve == nil || byProofYield(j, toProve) < 0) {
 			toProve = j
 		}
-		// The root keeps a shape that fills the log from taking all the time.
-		promise := j.promise * math.Sqrt(float64(j.result.Calls))
+		promise := j.promise * Weight(j.result.Calls)
 		if j.phase == recording && !mayRecord {
 			promise = -1 / promise
 		}

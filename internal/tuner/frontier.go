@@ -35,6 +35,8 @@ const (
 	expandSteps
 	// recount counts the rows of the base's joins, and adds the plans that wrong estimates hid.
 	recount
+	// rematch times the move's rival against the best candidate.
+	rematch
 )
 
 // move is one piece of work that a search may do.
@@ -48,6 +50,8 @@ type move struct {
 	prior float64
 	// made is set once the server's plan for it has been priced.
 	made *optimizer.Made
+	// rival is the candidate of a rematch.
+	rival *node
 }
 
 // leastPromise ends a search.

@@ -50,6 +50,7 @@ func (s *Search) measure(ctx context.Context, worker *shadow.Worker, m *move, ma
 	if best, err = s.retime(ctx, worker, result); err != nil {
 		return err
 	}
+	isEqual := !result.Differed
 	attempt := registry.Attempt{Recipe: m.recipe.ID(), How: How(n.shown), Seconds: result.Time().Seconds()}
 	switch {
 	case result.ErrorCode != 0:
@@ -71,8 +72,12 @@ func (s *Search) measure(ctx context.Context, worker *shadow.Worker, m *move, ma
 		}
 	}
 	s.log.Add(attempt)
-	if s.phase == searching {
-		s.learn(m, n, attempt.Outcome)
+	if s.phase != searching {
+		return nil
+	}
+	s.learn(m, n, attempt.Outcome)
+	if attempt.Outcome == registry.NoFaster && isEqual && !result.LosesCache && s.leadsNarrowly(n) {
+		s.push(&move{action: rematch, base: s.best(), rival: n, prior: 0.3})
 	}
 	return nil
 }
@@ -109,6 +114,12 @@ func (s *Search) sideBySide(ctx context.Context, worker *shadow.Worker, call Cal
 	return result, nil
 }
 
+// crown makes a candidate the best one, and the base of the next.
+func (s *Search) crown(n *node) {
+	s.winners, s.idle = append(s.winners, n), 0
+	s.open(n, 2)
+}
+
 func (s *Search) learn(m *move, n *node, outcome registry.AttemptOutcome) {
 	won := outcome == registry.Faster
 	if m.base != nil {
@@ -122,10 +133,9 @@ func (s *Search) learn(m *move, n *node, outcome registry.AttemptOutcome) {
 	isNewText := m.base == nil || !slices.Equal(n.recipe.Steps, m.base.recipe.Steps)
 	switch {
 	case won:
-		if s.winners, s.idle = append(s.winners, n), 0; m.base == nil {
+		if s.crown(n); m.base == nil {
 			s.offered = n
 		}
-		s.open(n, 2)
 		return
 	// Another text that loses under the server's own plan may win under another.
 	case isNewText && (outcome == registry.NoFaster || outcome == registry.Stopped):

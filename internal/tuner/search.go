@@ -101,7 +101,7 @@ func (s *Search) best() *node { return s.winners[len(s.winners)-1] }
 // Promise rates the next step against those of other searches. A step takes
 // about as long as a call does, so what it can save for its time goes by the
 // shape's calls, and not by how slow it is. The slowest are held back, or a few
-// would take all the time.
+// would take all the time. The caller multiplies it by the shape's Weight.
 func (s *Search) Promise() float64 {
 	const overhead, patience = 20 * time.Millisecond, 12
 	if s.phase != searching {
@@ -113,10 +113,17 @@ func (s *Search) Promise() float64 {
 	return promise / (1 + float64(s.idle)/patience) * float64(took) / float64(step) / math.Sqrt(1+4*step.Seconds())
 }
 
+// Weight is what a shape's calls count for. The root keeps the last hopes of a
+// frequent shape from coming before the first tries of all others.
+func Weight(calls uint64) float64 { return math.Sqrt(float64(calls)) }
+
 // Cost returns how long the next step should take at most, or 0 if that is unknown.
 func (s *Search) Cost() time.Duration {
 	switch s.phase {
 	case searching:
+		if at, promise := s.next(); promise > 0 && s.frontier[at].action == rematch {
+			return 2 * rematchRounds * s.best().time
+		}
 		return 3 * s.best().time
 	case confirming:
 		return s.baseline.Time + s.best().time
@@ -220,7 +227,7 @@ func (s *Search) takeBaseline(ctx context.Context, worker *shadow.Worker) (err e
 
 // seed starts from the original, and from the plans that clients could get without a search.
 func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
-	original := &node{recipe: &recipe.Recipe{Source: recipe.FromSearch}, time: s.baseline.Time}
+	original := &node{recipe: &recipe.Recipe{Source: recipe.FromSearch}, statement: s.calls[0].Statement, time: s.baseline.Time}
 	s.winners = []*node{original}
 	limited, cancel := s.limit(ctx)
 	defer cancel()
@@ -283,6 +290,9 @@ func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {
 var errSlowToPlan = errors.New("the server takes too long to explain it")
 
 func (s *Search) take(ctx context.Context, worker *shadow.Worker, m *move) error {
+	if m.action == rematch {
+		return s.rematch(ctx, worker, m.rival)
+	}
 	limited, cancel := s.limit(ctx)
 	defer cancel()
 	start := time.Now()
