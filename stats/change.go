@@ -38,7 +38,8 @@ func surprises(a, b *ColumnStats) bool {
 	}
 	// Queries ask most for the newest rows, which lie past the old maximum.
 	if buckets := a.lookup.buckets; len(buckets) > 0 && len(b.lookup.buckets) > 0 {
-		return 1-b.NullShare-b.lookup.below(a.lookup.highest(), true) > shift/2
+		_, highest, _ := a.lookup.extremes()
+		return 1-b.NullShare-b.lookup.below(highest, true) > shift/2
 	}
 	return false
 }

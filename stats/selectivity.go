@@ -222,15 +222,6 @@ func (c *ColumnStats) Range(low, high Bound) Estimate {
 	return e
 }
 
-// highest returns the greatest key of a column that has a histogram.
-func (l *lookup) highest() []byte {
-	highest := l.buckets[len(l.buckets)-1].high
-	if n := len(l.common); n > 0 && bytes.Compare(l.common[n-1].high, highest) > 0 {
-		return l.common[n-1].high
-	}
-	return highest
-}
-
 // ordered reports whether it is known where all the values lie.
 func (l *lookup) ordered() bool { return l.rest == 0 || len(l.buckets) > 0 }
 

@@ -31,6 +31,7 @@ type memo struct {
 	rowSets   map[string]stats.RowSet
 	samples   map[string]*sampled
 	joins     map[pairing]float64
+	spans     map[pairing]float64
 	positions map[string]float64
 	banded    map[string]bool
 }
@@ -86,7 +87,10 @@ type pass struct {
 // the bands within which the estimates hold.
 func (e *Estimator) Estimate(st *query.Statement, options Options) Statement {
 	if e.memo == nil || e.memo.context != st.Context {
-		e.memo = &memo{st.Context, e.catalog, map[string]stats.RowSet{}, map[string]*sampled{}, map[pairing]float64{}, map[string]float64{}, map[string]bool{}}
+		e.memo = &memo{
+			context: st.Context, catalog: e.catalog, rowSets: map[string]stats.RowSet{}, samples: map[string]*sampled{},
+			joins: map[pairing]float64{}, spans: map[pairing]float64{}, positions: map[string]float64{}, banded: map[string]bool{},
+		}
 	}
 	p := &pass{
 		memo: e.memo, can: &e.can, builder: joingraph.NewBuilder(st, e.catalog, e.can, options.Explained),

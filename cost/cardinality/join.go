@@ -172,6 +172,9 @@ func (p *pass) matchShare(a, b *joingraph.Column) float64 {
 				share *= sampled / even
 			}
 		}
+		if factor := max(p.spanFactor(a, b), p.spanFactor(b, a)); factor > 1 {
+			share = max(share, even*factor)
+		}
 		return min(share, 1)
 	}
 	// Both columns are filtered, as a rule by one condition that was carried

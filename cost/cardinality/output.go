@@ -1,6 +1,7 @@
 package cardinality
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -119,7 +120,7 @@ func (g *Graph) describe(e query.Expr) joingraph.Column {
 		return computed(g.computedValues(e, s.Kept), g.sizeOf(e))
 	}
 	c := *source
-	c.Distinct = valuesLeft(source)
+	c.Distinct, c.Origin = valuesLeft(source), cmp.Or(source.Origin, source)
 	c.Narrowed = c.Narrowed || c.Class != nil && slices.ContainsFunc(c.Class.Members, func(other *joingraph.Column) bool { return other.Node.Semi != nil })
 	switch {
 	case len(s.GroupBy) == 1:

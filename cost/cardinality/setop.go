@@ -71,7 +71,7 @@ func (r *Query) combine(operator query.SetOperator, b *Query) {
 		}
 		c.Domain = max(c.Domain, other.Domain)
 		c.Distinct = min(c.Distinct+other.Distinct, max(c.Domain*c.KeyShare, c.Distinct, other.Distinct))
-		c.Unique, c.Constant = false, c.Constant && other.Constant && c.Stats != nil
+		c.Unique, c.Origin, c.Constant = false, nil, c.Constant && other.Constant && c.Stats != nil
 		c.Size = joingraph.Size{
 			Actual: max(c.Size.Actual, other.Size.Actual), Padded: max(c.Size.Padded, other.Size.Padded),
 			Text: c.Size.Text, Blob: c.Size.Blob || other.Size.Blob,

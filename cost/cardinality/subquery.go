@@ -88,7 +88,7 @@ func (g *Graph) foundShare(s *joingraph.Semijoin, whole *Query) stats.Estimate {
 	for i, e := range s.Outer {
 		values := whole.Columns[i].Domain
 		if c := g.AnyColumn(e); c != nil {
-			values, outerRows = max(values, c.Domain), max(outerRows, c.Node.Total)
+			values, outerRows = max(values, c.Domain)/g.pass.spanFactor(&whole.Columns[i], c), max(outerRows, c.Node.Total)
 		}
 		domain *= values
 	}

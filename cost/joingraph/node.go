@@ -84,6 +84,8 @@ type Column struct {
 	Def                   *schema.Column
 	Stats                 *stats.ColumnStats
 	Textual, Unique, Used bool
+	// Origin is that column in its own block. It is nil on a base table's node.
+	Origin *Column
 
 	// The rest is estimated. Domain is the distinct values before any filter.
 	// The filters on the column itself keep KeyShare of the rows, and Distinct
