@@ -129,7 +129,7 @@ func (s *service) startDispatcher() error {
 	}
 	s.dispatcher = dispatch.New(s.config.Dispatch.Shadow, dispatch.Options{
 		Catalog: s.catalog, Login: s.login, Optimizer: s.config.Optimization(),
-		Registry: s.registry, Telemetry: s.telemetry, Logger: s.log,
+		Registry: s.registry, Telemetry: s.telemetry, Logger: s.log, AdviceFile: s.config.Dispatch.AdviceFile(),
 	})
 	s.stops = append(s.stops, s.dispatcher.Close)
 	return nil

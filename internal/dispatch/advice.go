@@ -20,6 +20,8 @@ const (
 	// advicePart is the part of the budget that advice may take, and longestAdvice bounds one round.
 	advicePart, longestAdvice = 0.2, 15 * time.Second
 	adviceInterval            = 2 * time.Second
+	// adviceSaving is the most counting for added indexes that a crash loses.
+	adviceSaving = 30 * time.Second
 )
 
 // Advice returns the latest advice on indexes and on the application's statements.
@@ -48,12 +50,20 @@ func (a *adviser) observe(shape *registry.Shape, s *proxy.Statement, outcome *pr
 func (d *Dispatcher) keepAdvice(ctx context.Context) {
 	ticker := time.NewTicker(adviceInterval)
 	defer ticker.Stop()
-	var next time.Time
+	if !d.loadAdvice(ctx, ticker.C) {
+		return
+	}
+	defer d.saveAdvice()
+	var next, saved time.Time
 	for budget := d.comparisons.budget; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		}
+		if time.Since(saved) > adviceSaving {
+			saved = time.Now()
+			d.saveAdvice()
 		}
 		snapshot := d.provider.Snapshot()
 		if snapshot == nil || d.follow().Mode == registry.Passthrough {
@@ -71,6 +81,33 @@ func (d *Dispatcher) keepAdvice(ctx context.Context) {
 		budget.spend(took)
 		d.options.Telemetry.ShadowBusy(took)
 		next = start.Add(time.Duration(float64(took) / (budget.share * advicePart)))
+	}
+}
+
+// loadAdvice waits until the store is ours, since the outgoing proxy of a restart writes the file last.
+func (d *Dispatcher) loadAdvice(ctx context.Context, ticks <-chan time.Time) bool {
+	if d.options.AdviceFile == "" {
+		return true
+	}
+	for !d.registry.Loaded() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-ticks:
+		}
+	}
+	if err := d.advice.Load(d.options.AdviceFile); err != nil {
+		d.options.Logger.Warn("the gains of added indexes are forgotten, since their file cannot be read", "file", d.options.AdviceFile, "error", err)
+	}
+	return true
+}
+
+func (d *Dispatcher) saveAdvice() {
+	if d.options.AdviceFile == "" {
+		return
+	}
+	if err := d.advice.Save(d.options.AdviceFile); err != nil {
+		d.options.Logger.Warn("the gains of added indexes cannot be saved", "error", err)
 	}
 }
 

@@ -2,19 +2,23 @@ package dispatch
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/planwright/planwright/internal/advice"
 	"github.com/planwright/planwright/internal/testkit/testdb"
+	"github.com/planwright/planwright/internal/testkit/testproxy"
 )
 
 func TestLiveAdviceFollowsAnIndexUntilItIsBuilt(t *testing.T) {
 	each(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE mail (id INT PRIMARY KEY, token CHAR(32), body TEXT)",
 			"INSERT INTO mail SELECT a.id * 40 + b.id, MD5(a.id * 40 + b.id), REPEAT('x', 100) FROM t a, t b WHERE b.id < 40")
-		r := newRig(t, db, eager("auto"), unforced)
+		config := eager("auto")
+		config.StateDir = t.TempDir()
+		r := newRig(t, db, config, unforced)
 		await := func(done func(*advice.Report) bool) *advice.Report {
 			for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 				_, err := r.client.Exec("DELETE FROM mail WHERE token = ?", "secret")
@@ -38,6 +42,15 @@ func TestLiveAdviceFollowsAnIndexUntilItIsBuilt(t *testing.T) {
 		report = await(func(report *advice.Report) bool { return len(report.Added) == 1 && report.Added[0].MeasuredSpeedup > 0 })
 		if len(report.Indexes) > 0 || report.Added[0].Name != "my_own_name" {
 			t.Errorf("got %+v", report)
+		}
+		r.stop()
+		r = newRig(t, db, config, unforced)
+		testproxy.Eventually(t, "the added index", func() bool { return len(r.Advice().Added) == 1 })
+		if got := r.Advice().Added[0]; got.Name != "my_own_name" || got.MeasuredSpeedup == 0 || len(got.Digests) != 2 {
+			t.Errorf("after a restart: %+v", got)
+		}
+		if stored, err := os.ReadFile(config.AdviceFile()); err != nil || strings.Contains(string(stored), "secret") {
+			t.Errorf("%v: %s", err, stored)
 		}
 	})
 }

@@ -86,6 +86,14 @@ func (c ShadowConfig) validate() error {
 	return nil
 }
 
+// AdviceFile returns the value for Options.AdviceFile.
+func (c Config) AdviceFile() string {
+	if c.StateDir == "" {
+		return ""
+	}
+	return filepath.Join(c.StateDir, "advice.json")
+}
+
 // NewRegistry returns the registry that the settings describe, which must be closed.
 func (c Config) NewRegistry(limits registry.Config, optimization optimizer.Settings, log *slog.Logger) *registry.Registry {
 	options := registry.Options{

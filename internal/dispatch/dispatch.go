@@ -30,6 +30,8 @@ type Options struct {
 	Registry  *registry.Registry
 	Telemetry *telemetry.Telemetry
 	Logger    *slog.Logger
+	// AdviceFile, if set, keeps the advised indexes and their gains across restarts.
+	AdviceFile string
 
 	// tamper lets tests spoil each rewritten text, as a wrong rule would.
 	tamper func(sql []byte) []byte

@@ -111,7 +111,7 @@ func newRig(t *testing.T, db *testdb.DB, config Config, edits ...func(*optimizer
 	own := db.NewAccount(t, "SELECT, SHOW VIEW")
 	options := Options{
 		Login: account.Config{Address: db.Addr, User: own.User, Password: own.Password}, Optimizer: optimizer.DefaultSettings(),
-		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
+		Logger: slog.New(slog.NewTextHandler(&r.log, nil)), AdviceFile: config.AdviceFile(),
 		tamper: func(sql []byte) []byte {
 			if wrong := r.wrongRule.Load(); wrong != nil {
 				return []byte(*wrong)
