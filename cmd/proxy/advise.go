@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -97,9 +100,21 @@ func (c *adviseCommand) run(files []string) error {
 	case len(report.Statements) == 0:
 		return errors.New("the input holds no statement that could be read")
 	case c.verifyOn != "":
-		err = report.Verify(ctx, copyLogin, config.Dispatch.Shadow.Timeout, func(step string) { fmt.Fprintln(c.ErrOrStderr(), printable(step)) })
+		err = c.verify(report, copyLogin, config.Dispatch.Shadow.Timeout)
 	}
 	return errors.Join(err, c.print(report))
+}
+
+// verify also cleans up after a closed terminal or pipe. Ctrl-C ends a reader such as
+// tee too, and the next line of progress would then kill the process before its DROPs.
+func (c *adviseCommand) verify(report *advice.Report, login account.Config, limit time.Duration) error {
+	signals := []os.Signal{syscall.SIGPIPE}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(c.Context(), signals...)
+	defer stop()
+	return report.Verify(ctx, login, limit, func(step string) { fmt.Fprintln(c.ErrOrStderr(), printable(step)) })
 }
 
 // copyLogin never lends the proxy's own password to another server.

@@ -38,6 +38,9 @@ func indexFacts(x *advice.Index) []string {
 	if x.MeasuredSpeedup > 0 {
 		facts = append(facts, "Measured on the copy: "+speedupText(x.MeasuredSpeedup)+".")
 	}
+	for _, loss := range x.MeasuredLosses {
+		facts = append(facts, fmt.Sprintf("It made %s slower there, from %s to %s.", loss.Digest, secondsText(loss.BeforeSeconds), secondsText(loss.AfterSeconds)))
+	}
 	if x.NeedsProxy {
 		facts = append(facts, "It helps only with the proxy's rewrite.")
 	}

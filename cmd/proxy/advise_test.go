@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -32,10 +34,7 @@ func TestAdviseRanksByTheLogAndFollowsItsSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
-		db.Exec(t, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, `<b>` CHAR(32))", "INSERT INTO t VALUES (1, '')")
-		for range 12 {
-			db.Exec(t, "INSERT INTO t (`<b>`) SELECT MD5(RAND(1)) FROM t")
-		}
+		createUnindexed(t, db)
 		flags := []string{"advise", "--backend", db.Addr, "--user", "root", "--database", db.Database, "--sql-mode", "", file}
 		out, err := runInProcess(t, append(flags, "--json", "--html", page)...)
 		var report advice.Report
@@ -61,4 +60,32 @@ func TestAdviseRanksByTheLogAndFollowsItsSettings(t *testing.T) {
 			t.Errorf("compare gave %+v", compared)
 		}
 	})
+}
+
+func TestVerificationDropsItsIndexesAfterItsReaderHasGone(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		createUnindexed(t, db)
+		command := exec.CommandContext(t.Context(), testBinary(t), "advise", "--backend", db.Addr, "--user", "root", "--database", db.Database,
+			"--verify-on", db.Addr, "--verify-user", "root", "-")
+		command.Env, command.Stdin = append(os.Environ(), binaryEnv()...), strings.NewReader("SELECT * FROM t WHERE `<b>` = 'x'")
+		progress, err := command.StderrPipe()
+		if err := errors.Join(err, command.Start()); err != nil {
+			t.Fatal(err)
+		}
+		builds := false
+		for lines := bufio.NewScanner(progress); !builds && lines.Scan(); {
+			builds = strings.Contains(lines.Text(), "CREATE INDEX")
+		}
+		ended := errors.Join(progress.Close(), command.Wait())
+		if left := testdb.Rows(t, db.SQL, "SHOW INDEX FROM t WHERE Key_name <> 'PRIMARY'"); !builds || len(left) > 0 {
+			t.Errorf("built: %t, left: %v, ended with %v", builds, left, ended)
+		}
+	})
+}
+
+func createUnindexed(t *testing.T, db *testdb.DB) {
+	db.Exec(t, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, `<b>` CHAR(32))", "INSERT INTO t VALUES (1, '')")
+	for range 12 {
+		db.Exec(t, "INSERT INTO t (`<b>`) SELECT MD5(RAND(1)) FROM t")
+	}
 }

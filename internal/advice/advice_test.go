@@ -141,6 +141,7 @@ func TestAdvice(t *testing.T) {
 		t.Run("one index serves several statements, and knows its writes", r.sharesIndexes)
 		t.Run("an index covers the statements that it draws in", r.widens)
 		t.Run("verification builds, measures and drops", r.verifies)
+		t.Run("verification times the statements that an index may harm", r.findsLosses)
 		t.Run("a write's subquery", r.joinsWrites)
 	})
 }
@@ -191,6 +192,20 @@ func (r *rig) verifies(t *testing.T) {
 	}
 	if rows := testdb.Rows(t, r.SQL, "SELECT COUNT(*) FROM `order`"); rows[0][0] != "20000" {
 		t.Errorf("%s rows are left", rows[0][0])
+	}
+}
+
+func (r *rig) findsLosses(t *testing.T) {
+	report := r.advise("SELECT * FROM `order` WHERE seller = 3", "SELECT MAX(url) FROM `order` WHERE seller > 3", "SELECT * FROM notes WHERE id = 1")
+	if len(report.Indexes) != 1 || len(report.Indexes[0].helped) != 1 || len(report.Indexes[0].exposed) != 1 {
+		t.Fatalf("got %+v", report.Indexes)
+	}
+	must(t, report.Verify(t.Context(), r.login, time.Minute, func(string) {}))
+	quick, slow := report.Indexes[0].helped[0], report.Indexes[0].exposed[0]
+	losses := lossesOf([]*example{quick, slow, slow},
+		map[*example]time.Duration{quick: time.Millisecond, slow: time.Second}, map[*example]time.Duration{quick: 3 * time.Millisecond, slow: 3 * time.Second})
+	if !slices.Equal(losses, []Loss{{slow.shape.digest, 1, 3}}) {
+		t.Errorf("got %+v", losses)
 	}
 }
 

@@ -57,7 +57,7 @@ func (l *Live) Update(ctx context.Context, advisor Advisor, summaries []registry
 		l.observed.Store(true)
 	}
 	for _, x := range report.Indexes {
-		x.helped = nil // It would keep the whole round in memory.
+		x.helped, x.exposed = nil, nil // They would keep the whole round in memory.
 		l.watched = slices.DeleteFunc(l.watched, func(w *watch) bool { return w.Create == x.Create })
 		l.watched = append(l.watched, newWatch(x, summaries))
 	}

@@ -52,11 +52,20 @@ type Index struct {
 	NeedsProxy       bool     `json:"needs_proxy"`
 	SlowedWrites     []string `json:"slowed_writes"`
 	SlowedWriteCalls uint64   `json:"slowed_write_calls"`
-	// MeasuredSpeedup is set by Verify.
+	// MeasuredSpeedup and MeasuredLosses are set by Verify.
 	MeasuredSpeedup float64 `json:"measured_speedup,omitempty"`
+	MeasuredLosses  []Loss  `json:"measured_losses,omitempty"`
 
-	index  *index
-	helped []*example
+	index *index
+	// exposed are the examples that it does not help, and whose plans it could change.
+	helped, exposed []*example
+}
+
+// Loss is a statement that an index has made clearly slower on the copy.
+type Loss struct {
+	Digest        string  `json:"digest"`
+	BeforeSeconds float64 `json:"before_seconds"`
+	AfterSeconds  float64 `json:"after_seconds"`
 }
 
 // Note is advice that only the application or the schema can follow.
@@ -147,6 +156,9 @@ func (r *round) describe(chosen []*index) []*Index {
 			}
 			was, is := e.cost(lacking), e.cost(having)
 			if !e.gains(was, is, rewriteMargin) {
+				if e.mayUse(x) {
+					d.exposed = append(d.exposed, e)
+				}
 				continue
 			}
 			before, after, d.helped = before+e.weight*was, after+e.weight*is, append(d.helped, e)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -16,7 +17,7 @@ import (
 )
 
 // Verify builds the indexes one after another on a copy of the database, and sets
-// each one's MeasuredSpeedup. It drops them again, also if ctx ends. A write is
+// each one's MeasuredSpeedup and MeasuredLosses. It drops them again, also if ctx ends. A write is
 // timed by the SELECT that finds its rows, so no row changes.
 func (r *Report) Verify(ctx context.Context, login account.Config, limit time.Duration, progress func(step string)) (err error) {
 	conn, err := account.DialLasting(ctx, login)
@@ -24,7 +25,7 @@ func (r *Report) Verify(ctx context.Context, login account.Config, limit time.Du
 		return fmt.Errorf("the copy: %w", err)
 	}
 	conn.SetTimeout(0)
-	v := verification{login: login, conn: conn, limit: limit, progress: progress}
+	v := verification{login: login, conn: conn, limit: limit, progress: progress, times: map[*example]time.Duration{}}
 	// The statement is stopped and then awaited, so that no index appears after its DROP.
 	finished, watched := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -51,6 +52,8 @@ type verification struct {
 	limit    time.Duration
 	progress func(string)
 	built    []*Index
+	// times has the examples' times under the indexes that are built.
+	times map[*example]time.Duration
 }
 
 func (v *verification) stopWhenDone(ctx context.Context, finished <-chan struct{}) {
@@ -83,10 +86,12 @@ func (v *verification) execAfresh(ctx context.Context, sql string) error {
 }
 
 func (v *verification) measure(ctx context.Context, x *Index) error {
-	before, err := v.time(ctx, x.helped)
+	examples := slices.Concat(x.helped, x.exposed)
+	err := v.time(ctx, x, slices.DeleteFunc(slices.Clone(examples), func(e *example) bool { return v.times[e] > 0 }))
 	if err != nil {
 		return err
 	}
+	before := maps.Clone(v.times)
 	v.progress("on the copy: " + x.Create)
 	if err = v.conn.Exec("SET NAMES utf8mb4"); err != nil {
 		return err
@@ -99,25 +104,58 @@ func (v *verification) measure(ctx context.Context, x *Index) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", x.Create, err)
 	}
-	after, err := v.time(ctx, x.helped)
-	if err == nil {
-		x.MeasuredSpeedup = before / after
+	if err := v.time(ctx, x, examples); err != nil {
+		return err
 	}
-	return err
+	var was, is float64
+	for _, e := range x.helped {
+		was, is = was+e.calls*before[e].Seconds(), is+e.calls*v.times[e].Seconds()
+	}
+	x.MeasuredSpeedup, x.MeasuredLosses = was/is, lossesOf(examples, before, v.times)
+	return nil
 }
 
-// time returns the seconds that the examples' calls would take, each with the fastest of its texts.
-func (v *verification) time(ctx context.Context, examples []*example) (seconds float64, err error) {
-	const runs = 3
+// lossesOf lists each shape once that takes twice as long, and more than noise explains.
+func lossesOf(examples []*example, before, after map[*example]time.Duration) (losses []Loss) {
+	const factor, noise = 2, 5 * time.Millisecond
 	for _, e := range examples {
+		listed := slices.ContainsFunc(losses, func(l Loss) bool { return l.Digest == e.shape.digest })
+		if !listed && after[e] > factor*before[e]+noise {
+			losses = append(losses, Loss{e.shape.digest, before[e].Seconds(), after[e].Seconds()})
+		}
+	}
+	return losses
+}
+
+// time notes how long each example takes with the fastest of its texts.
+func (v *verification) time(ctx context.Context, x *Index, examples []*example) error {
+	for _, e := range examples {
+		server := e.catalog.Server()
 		if err := v.conn.Adopt(e.state); err != nil {
-			return 0, fmt.Errorf("the copy: %w", err)
+			return fmt.Errorf("the copy: %w", err)
 		}
-		if err := v.conn.Exec("SET " + e.catalog.Server().TimeLimit(v.limit)); err != nil {
-			return 0, fmt.Errorf("the copy: %w", err)
+		if err := v.conn.Exec("SET " + server.TimeLimit(v.limit)); err != nil {
+			return fmt.Errorf("the copy: %w", err)
 		}
-		least := v.limit
-		for _, sql := range slices.Repeat(e.runnable(), runs) {
+		least, err := v.leastTime(ctx, e, slices.Contains(x.helped, e))
+		if err != nil {
+			return err
+		}
+		v.times[e] = least
+		// MariaDB's limit would stop CREATE INDEX too.
+		if err := v.conn.Exec("SET " + server.TimeLimit(0)); err != nil {
+			return fmt.Errorf("the copy: %w", err)
+		}
+	}
+	return nil
+}
+
+// leastTime returns the limit for a statement that fails, unless it is needed.
+func (v *verification) leastTime(ctx context.Context, e *example, needed bool) (time.Duration, error) {
+	const runs = 3
+	least := v.limit
+	for _, sql := range e.runnable() {
+		for range runs {
 			start := time.Now()
 			err := v.conn.Each(sql, func([][]byte) {})
 			refusal, refused := errors.AsType[*session.ServerError](err)
@@ -126,17 +164,17 @@ func (v *verification) time(ctx context.Context, examples []*example) (seconds f
 				return 0, ctx.Err()
 			case err == nil:
 				least = min(least, time.Since(start))
+				continue
 			case !refused:
 				return 0, fmt.Errorf("the copy: %w", err)
-			case sql == e.sql && !engine.StoppedOnceOverdue(refusal.Code, time.Since(start) >= v.limit):
+			case needed && sql == e.sql && !engine.StoppedOnceOverdue(refusal.Code, time.Since(start) >= v.limit):
 				// The server's message may quote a literal.
 				return 0, fmt.Errorf("statement %s fails on the copy with error %d", e.shape.digest, refusal.Code)
 			}
+			break
 		}
-		seconds += e.calls * least.Seconds()
 	}
-	// MariaDB's limit would stop CREATE INDEX too.
-	return seconds, v.conn.Exec("SET " + examples[0].catalog.Server().TimeLimit(0))
+	return least, nil
 }
 
 // runnable returns the example's SELECT and its rewrites.
