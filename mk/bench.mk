@@ -1,4 +1,4 @@
-.PHONY: demo bench bench-fleet soak-fleet bench-gain bench-auto bench-tune soak
+.PHONY: demo picture bench bench-fleet soak-fleet bench-gain bench-auto bench-tune soak
 
 demo: ## Show the proxy at work on a private server, until Ctrl-C (DEMOFLAGS=-exit ends by itself)
 	@scripts/get-server.sh any
@@ -6,6 +6,9 @@ demo: ## Show the proxy at work on a private server, until Ctrl-C (DEMOFLAGS=-ex
 	@$(MAKE) --no-print-directory build
 	@go build -o bin/bench ./bench
 	@bin/bench demo $(DEMOFLAGS)
+
+picture: ## Take the README's picture of the demo anew (needs Chromium)
+	@$(MAKE) --no-print-directory demo DEMOFLAGS="-picture docs/images/overview.png $(DEMOFLAGS)"
 
 bench: bench-gain bench-auto ## Run the benchmarks
 

@@ -20,9 +20,10 @@ import (
 const database = "shop"
 
 type demo struct {
-	binary, release string
-	scale           float64
-	exit            bool
+	binary, release   string
+	picture, chromium string
+	scale             float64
+	exit              bool
 
 	install dbserver.Install
 	// account is the proxy's own, and client the application's.
@@ -38,6 +39,8 @@ func Command(flags *flag.FlagSet) harness.Run {
 	flags.StringVar(&d.release, "server", "", "mysql-8.4 or mariadb (default: the first that is installed)")
 	flags.Float64Var(&d.scale, "scale", 1, "the shop's scale, 0.02 to 3")
 	flags.BoolVar(&d.exit, "exit", false, "exit after the tour, and do not wait for Ctrl-C")
+	flags.StringVar(&d.picture, "picture", "", "save the overview to this PNG file after some traffic, and exit")
+	flags.StringVar(&d.chromium, "chromium", "chromium", "the browser that takes the picture")
 	return func(ctx context.Context, site *harness.Site) error {
 		if err := d.run(ctx, site); err != nil && ctx.Err() == nil {
 			return err
@@ -124,6 +127,9 @@ func (d *demo) stayUp(ctx context.Context) error {
 	host, port, _ := net.SplitHostPort(d.proxy.Addr)
 	fmt.Printf("\nThe page:  %s\n", d.proxy.Link())
 	fmt.Printf("Connect:   %s -h %s -P %s -u %s -p%s %s\n", client, host, port, d.client.User, d.client.Password, database)
+	if d.picture != "" {
+		return d.photograph(ctx)
+	}
 	if d.exit {
 		return d.sendTraffic(ctx, 3*time.Second)
 	}
