@@ -46,7 +46,7 @@ func (c *choice) ignored(step *path) []*index {
 		joins := step.Before != nil && n.lookUp(x, step.Before).joined
 		switch {
 		case a.method == hashJoin:
-			return !joins
+			return !joins && (!a.hinted || !x.byConstants())
 		case x == a.index || slices.Contains(a.merged, x) || x.Def.Name == "PRIMARY" && a.index == nil || !b.config.IgnoreIndex:
 			return true
 		case x == theirs.Access.index && theirs.Before.Joined() == step.Before.Joined():

@@ -199,3 +199,29 @@ func TestAHintIsTakenBackIfTheServerCountsFarMoreRows(t *testing.T) {
 		}
 	}
 }
+
+// The sample reads about 30 neighbouring days in each 100, so it misses many a month.
+func TestAMonthBetweenTheSamplesRunsIsNotTakenForEmpty(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		s := withNumbers(t, db, "CREATE TABLE day (id INT PRIMARY KEY, year INT, month INT)", "INSERT INTO day SELECT n, n DIV 360, n % 360 DIV 30 FROM numbers")
+		for month := range 24 {
+			sql := fmt.Sprintf("SELECT id FROM day WHERE year = %d AND month = %d", 100+month/12, month%12)
+			if _, report := s.hints(sql); report.Rows < 10 {
+				t.Errorf("%s: %.0f rows, want about 30", sql, report.Rows)
+			}
+		}
+	})
+}
+
+// Denied the primary key, the servers would read the year's days again for each sale.
+func TestAHashJoinIsKeptFromAnIndexOnAConstant(t *testing.T) {
+	const sql = "SELECT SUM(d.name) FROM sale s LEFT JOIN day d ON d.id = s.day AND d.year = 1"
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		s := withNumbers(t, db, "CREATE TABLE day (id INT PRIMARY KEY, year INT, name INT, KEY by_year (year))",
+			"INSERT INTO day SELECT n, n DIV 360, n FROM numbers WHERE n < 7200",
+			"CREATE TABLE sale (id INT PRIMARY KEY, day INT)", "INSERT INTO sale SELECT n, n * 7 % 7200 FROM numbers WHERE n < 30000")
+		if hints, report := s.hints(sql); !strings.Contains(hints, "by_year") {
+			t.Errorf("got %q: %+v", hints, report.Blocks)
+		}
+	})
+}

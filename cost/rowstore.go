@@ -155,7 +155,7 @@ func (e rowStore) join(b *blockPlanner, left *path, n *table) access {
 		return best
 	}
 	inner := n.alone
-	if inner.index != nil && n.lookUp(inner.index, left).joined && (inner.method == rangeScan || b.Can.HashJoin) {
+	if x := inner.index; x != nil && (x.byConstants() || n.lookUp(x, left).joined && (inner.method == rangeScan || b.Can.HashJoin)) {
 		inner = n.readTable()
 	}
 	hashed := e.hashed(b, left, n, inner, true)

@@ -93,6 +93,13 @@ func (n *table) newIndex(def *joingraph.Index) *index {
 	return x
 }
 
+// byConstants reports whether equalities with constants are all that narrows the index. In a
+// join the servers look those up anew for each row, and never hash the rows that they find.
+func (x *index) byConstants() bool {
+	rest := slices.IndexFunc(x.Parts, func(part *joingraph.Column) bool { return !part.Constant })
+	return rest < 0 || rest > 0 && x.Parts[rest].KeyShare == 1
+}
+
 // nearCount brings an estimate of index entries close to the server's count.
 // The server has looked into the index, which is right to a factor of about 2.
 func nearCount(entries float64, row *explain.Row) float64 {

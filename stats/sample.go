@@ -237,7 +237,27 @@ func (c *sampleColumn) counts(rows RowSet) []uint16 {
 // Share estimates the share of the table that the rows stand for.
 func (s *Sample) Share(rows RowSet) Estimate {
 	// Rows that crowd into a few runs are worth only as much as those runs.
-	count, touched, run := 0, 0, -1
+	count, touched := s.runsOf(rows)
+	observations := float64(s.rows)
+	if touched > 0 {
+		observations *= float64(touched) / float64(count)
+	}
+	return s.owner.precision(observations).estimate(float64(count) / float64(max(s.rows, 1)))
+}
+
+// Crowding returns how many times as many runs the rows would lie in if they were strewn at random. It is at least 1.
+func (s *Sample) Crowding(rows RowSet) float64 {
+	count, touched := s.runsOf(rows)
+	if touched == 0 {
+		return 1
+	}
+	runs := float64(len(s.runs))
+	return max(runs*(1-math.Exp(-float64(count)/runs))/float64(touched), 1)
+}
+
+// runsOf counts the rows, and the runs that they lie in.
+func (s *Sample) runsOf(rows RowSet) (count, touched int) {
+	run := -1
 	for row := range rows.Rows() {
 		if count++; run+1 < len(s.runs) && s.runs[run+1] <= row {
 			touched++
@@ -246,11 +266,7 @@ func (s *Sample) Share(rows RowSet) Estimate {
 			}
 		}
 	}
-	observations := float64(s.rows)
-	if touched > 0 {
-		observations *= float64(touched) / float64(count)
-	}
-	return s.owner.precision(observations).estimate(float64(count) / float64(max(s.rows, 1)))
+	return count, touched
 }
 
 // Join estimates the share of another table's rows whose column equals this

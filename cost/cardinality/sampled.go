@@ -14,8 +14,9 @@ import (
 type sampled struct {
 	rows  stats.RowSet
 	count int
-	// share and longestGap are worked out when they are first needed.
+	// The rest are worked out when they are first needed.
 	share      func() stats.Estimate
+	crowding   func() float64
 	longestGap func() int
 }
 
@@ -30,8 +31,18 @@ func newSampled(sample *stats.Sample, sets []stats.RowSet) *sampled {
 	return &sampled{
 		rows: rows, count: rows.Count(),
 		share:      sync.OnceValue(func() stats.Estimate { return sample.Share(rows) }),
+		crowding:   sync.OnceValue(func() float64 { return leastCrowding(sample, sets) }),
 		longestGap: sync.OnceValue(func() int { return longestGap(rows, sample.Len()) }),
 	}
+}
+
+// leastCrowding returns how far the rows of every filter lie together, as a month's days do.
+func leastCrowding(sample *stats.Sample, sets []stats.RowSet) float64 {
+	least := math.Inf(1)
+	for _, set := range sets {
+		least = min(least, sample.Crowding(set))
+	}
+	return least
 }
 
 func longestGap(rows stats.RowSet, length int) int {
@@ -83,14 +94,33 @@ func (n *Table) sampleShare(independent stats.Estimate) stats.Estimate {
 		// The plan also serves other values, which may have a row where this one has none.
 		seen.Share = max(seen.Share, min(independent.Share, 1/n.Total))
 		return seen
-	case n.Base.Stats.Coverage == stats.Whole || passed.count >= enough:
+	case n.Base.Stats.Coverage == stats.Whole:
 		return seen
+	case passed.count >= enough:
+		return confirmed(seen, independent)
+	}
+	// Rows that lie together may be between two runs of the sample, which sees their edge at most.
+	const crowded = 2
+	hidden := len(n.Filters) > 1 && passed.crowding() > crowded
+	if hidden {
+		seen.High = min(seen.High*passed.crowding(), 1)
 	}
 	share := min(independent.Share, seen.High)
-	if passed.count > 0 {
+	if passed.count > 0 && !hidden {
 		share = math.Sqrt(max(share, seen.Low) * seen.Share)
 	}
 	return stats.Estimate{Share: share, Low: min(independent.Low, share), High: max(min(seen.High, independent.High*enough), share)}
+}
+
+// confirmed narrows the doubt of a count that the columns' own statistics bear out. Rows
+// that lie in one run of the sample leave a wide doubt by themselves.
+func confirmed(seen, independent stats.Estimate) stats.Estimate {
+	const agreement, slack = 2.5, 1.5
+	low, high := min(seen.Share, independent.Share), max(seen.Share, independent.Share)
+	if high <= low*agreement {
+		seen.Low, seen.High = max(seen.Low, min(low, independent.Low)/slack), min(seen.High, max(high, independent.High)*slack)
+	}
+	return seen
 }
 
 func (p *pass) matches(f *Filter, sample *stats.Sample) stats.RowSet {
