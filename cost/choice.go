@@ -72,7 +72,7 @@ func (b *blockPlanner) choose(server *plan) *choice {
 func (c *choice) search() *plan {
 	const leastShare = 0.05
 	b, plain := c.block, c.server
-	if b.Shown {
+	if b.Shown || b.pass.model.supposed != nil {
 		plain = b.bestPlan()
 	}
 	if !c.hintable || plain == nil || plain.cost() < b.leastGainPerRun() {

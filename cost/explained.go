@@ -12,10 +12,10 @@ import (
 )
 
 // serverPlan returns the plan that EXPLAIN shows, or else the best that needs
-// no hint.
+// no hint, unless a supposed index would lure the server from that.
 func (b *blockPlanner) serverPlan() *plan {
 	if !b.Shown {
-		return b.bestPlan()
+		return b.lured(b.bestPlan())
 	}
 	order := slices.DeleteFunc(slices.Clone(b.tables), func(n *table) bool { return !b.All.Has(n.Bit) || b.Constants.Has(n.Bit) })
 	position := func(n *table) int {

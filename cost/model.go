@@ -15,6 +15,7 @@ import (
 	"github.com/planwright/planwright/internal/explain"
 	"github.com/planwright/planwright/internal/hint"
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/stats"
 )
@@ -26,6 +27,7 @@ type Model struct {
 	config   Config
 	unit     constants
 	thorough bool
+	supposed func(*schema.Index) bool
 }
 
 // New returns a model of a catalog's server and tables.

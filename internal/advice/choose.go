@@ -88,11 +88,7 @@ func (r *round) choose(ctx context.Context) (chosen []*index) {
 	gathering, stop := partOfTime(ctx)
 	defer stop()
 	for _, e := range r.examples {
-		for _, indexes := range e.moves(gathering) {
-			if len(indexes) > 0 && !slices.ContainsFunc(moves, func(m *move) bool { return slices.Equal(m.indexes, indexes) }) {
-				moves = append(moves, &move{indexes: indexes, gain: math.Inf(1), chosen: -1})
-			}
-		}
+		moves = offer(moves, e.moves(gathering))
 	}
 	saved, left := 0.0, 0.0
 	for _, e := range r.examples {
@@ -106,6 +102,7 @@ func (r *round) choose(ctx context.Context) (chosen []*index) {
 		next := include(chosen, best.indexes...)
 		gain := best.gain * float64(len(next)-len(chosen))
 		saved, left, chosen = saved+gain, max(left-gain, 0), next
+		moves = offer(moves, r.remedies(ctx, chosen))
 		for _, m := range moves {
 			if len(m.indexes) > 1 {
 				m.gain = math.Inf(1) // It may have fewer indexes left to pay for.
@@ -176,13 +173,51 @@ func (r *round) bestMove(ctx context.Context, moves []*move, chosen []*index) (b
 func (r *round) saving(before, after []*index, speedup float64) (seconds float64) {
 	for _, e := range r.examples {
 		switch was, is := e.cost(before), e.cost(after); {
-		case e.gains(is, max(was, e.now), leastSpeedup):
-			seconds -= e.weight * (is - was) * harm
+		case e.harmed(was) || e.harmed(is):
+			seconds += e.weight * (e.felt(was) - e.felt(is))
 		case is > was || e.gains(was, is, speedup) && was-is > e.now*leastShare:
 			seconds += e.weight * (was - is)
 		}
 	}
 	return seconds - r.upkeep(after) + r.upkeep(before)
+}
+
+func (e *example) harmed(cost float64) bool { return e.gains(cost, e.now, leastSpeedup) }
+
+// felt is a cost with any clear loss against today counted many times over.
+func (e *example) felt(cost float64) float64 {
+	if e.harmed(cost) {
+		return e.now + (cost-e.now)*harm
+	}
+	return cost
+}
+
+// remedies returns moves for the statements that the chosen indexes harm. An index that
+// would gain them little by itself may now show the server how few rows a filter passes.
+func (r *round) remedies(ctx context.Context, chosen []*index) (moves [][]*index) {
+	for _, e := range r.examples {
+		if !e.harmed(e.cost(chosen)) {
+			continue
+		}
+		for _, x := range e.own {
+			if ctx.Err() == nil && !e.harmed(e.cost(include(chosen, x))) {
+				moves = append(moves, []*index{x})
+			}
+		}
+	}
+	return moves
+}
+
+// offer adds the moves that are new, and has all of the given ones priced afresh.
+func offer(moves []*move, more [][]*index) []*move {
+	for _, indexes := range more {
+		if at := slices.IndexFunc(moves, func(m *move) bool { return slices.Equal(m.indexes, indexes) }); at >= 0 {
+			moves[at].gain = math.Inf(1)
+		} else if len(indexes) > 0 {
+			moves = append(moves, &move{indexes: indexes, gain: math.Inf(1), chosen: -1})
+		}
+	}
+	return moves
 }
 
 // upkeep returns the seconds that the writes spend on the indexes.

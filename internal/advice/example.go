@@ -10,6 +10,7 @@ import (
 
 	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/cost/cardinality"
+	"github.com/planwright/planwright/internal/hint"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
@@ -39,6 +40,8 @@ type example struct {
 	// can get. ideal is the model's best, which may be out of reach.
 	direct, now, ideal float64
 	rewritten          bool
+	// hintable says that the proxy may correct the server's plan.
+	hintable bool
 	// confined says that the client's own hint rules out a new index on one of its tables.
 	confined bool
 	// weight turns a cost into seconds of the workload, and calls is how many it stands for.
@@ -77,7 +80,7 @@ func (r *round) examine(s *shape, c *call) (e *example, err error) {
 	if err != nil {
 		return nil, err
 	}
-	e.model, e.rows = cost.New(r.catalog.Snapshot, r.Settings.Cost), cardinality.New(r.catalog.Snapshot, original.Server.Optimizer())
+	e.model, e.rows = cost.New(r.catalog.Snapshot, r.Settings.Cost).Supposing(r.catalog.supposes), cardinality.New(r.catalog.Snapshot, original.Server.Optimizer())
 	r.catalog.suppose(nil)
 	if missing := e.model.Estimate(original).Missing; missing != "" {
 		for _, table := range original.Tables {
@@ -89,6 +92,7 @@ func (r *round) examine(s *shape, c *call) (e *example, err error) {
 	e.blockUnusable(original)
 	query.EachSelect(original.Root, groupForDistinct)
 	e.asWritten = e.asWritten && facts.ServerFault(original) == ""
+	e.hintable = hint.Obstacle(original) == ""
 	e.own = e.candidates(original)
 	if e.asWritten {
 		e.addRewrite(func(*query.Statement) []*index { return nil })
@@ -157,7 +161,7 @@ func cautious(estimate cost.Estimate) float64 {
 // costOf prices one text as if the indexes existed.
 func (e *example) costOf(st *query.Statement, indexes []*index) float64 {
 	e.catalog.suppose(indexes)
-	if e.asWritten {
+	if e.asWritten && e.hintable {
 		return cautious(e.model.Estimate(st))
 	}
 	estimate, _ := e.model.Price(st, nil) // Only asking the server can fail.

@@ -57,6 +57,10 @@ func (h *hypothesis) suppose(added []*index) {
 	clear(h.shown)
 }
 
+func (h *hypothesis) supposes(def *schema.Index) bool {
+	return slices.ContainsFunc(h.added, func(x *index) bool { return &x.Index == def })
+}
+
 func (h *hypothesis) show(real *stats.Table) *stats.Table {
 	t := h.tables[real.QualifiedName()]
 	if t == nil {
