@@ -8,6 +8,7 @@ import (
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/registry"
+	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/shadow"
 	"github.com/planwright/planwright/internal/sqltext"
@@ -29,8 +30,9 @@ type adviser struct {
 	call     call
 	// lastLimited is the shape of the last SELECT, if a rewrite may move its LIMIT.
 	lastLimited *registry.Shape
-	// tuningState is set if the call is wanted for a search.
-	tuningState *session.State
+	// tuningState and tuningTables are set if the call is wanted for a search.
+	tuningState  *session.State
+	tuningTables []*schema.Table
 	// relayed is the buffer of countRelayed.
 	relayed sqltext.Lexed
 	// strayed says that the connection was found on another server than the catalog's.

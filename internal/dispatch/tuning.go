@@ -9,9 +9,11 @@ import (
 
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/registry"
+	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/shadow"
 	"github.com/planwright/planwright/internal/tuner"
 	"github.com/planwright/planwright/proxy"
+	"github.com/planwright/planwright/stats"
 )
 
 // A shape is searched once it has had so many calls, of such a time each and in all.
@@ -42,6 +44,8 @@ type heldShape struct {
 	shape    *registry.Shape
 	calls    []tuner.Call
 	literals []uint64
+	tables   []*schema.Table
+	heldAt   time.Time
 	// The rest belongs to the worker. counted is the shape's calls, which last rose at countedAt.
 	search    *tuner.Search
 	spent     time.Duration
@@ -78,15 +82,16 @@ func (a *adviser) considerTuning(s *proxy.Statement, decision *optimizer.Decisio
 	// The worker would read the table that a client's temporary one hides.
 	if a.tunes() && !a.conn.MayHide() && shadow.CanReplay(s.Params) && shape.WantsSearch() && a.tuning.wants(shape, a.request.Literals()) {
 		a.tuningState, _ = a.conn.State() // Without it the call is not held.
+		a.tuningTables = decision.Tables
 	}
 }
 
 // offerForTuning holds a call that considerTuning has chosen, if it succeeded.
 func (a *adviser) offerForTuning(s *proxy.Statement, outcome *proxy.Outcome) {
-	state := a.tuningState
-	if a.tuningState = nil; state != nil && outcome.ErrorCode == 0 {
+	state, tables := a.tuningState, a.tuningTables
+	if a.tuningState, a.tuningTables = nil, nil; state != nil && outcome.ErrorCode == 0 {
 		statement := shadow.Statement{SQL: bytes.Clone(s.SQL), Params: s.Params.Clone(), Prepared: s.Prepared}
-		a.tuning.hold(a.report.Shape, a.request.Literals(), tuner.Call{Statement: statement, State: state})
+		a.tuning.hold(a.report.Shape, tables, a.request.Literals(), tuner.Call{Statement: statement, State: state})
 	}
 }
 
@@ -111,7 +116,7 @@ func (t *tuning) wants(shape *registry.Shape, literals uint64) bool {
 	return t.placeFor(shape, literals) >= 0
 }
 
-func (t *tuning) hold(shape *registry.Shape, literals uint64, call tuner.Call) {
+func (t *tuning) hold(shape *registry.Shape, tables []*schema.Table, literals uint64, call tuner.Call) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch at := t.placeFor(shape, literals); {
@@ -120,7 +125,8 @@ func (t *tuning) hold(shape *registry.Shape, literals uint64, call tuner.Call) {
 		h := t.held[at]
 		h.calls, h.literals = append(h.calls, call), append(h.literals, literals)
 	default:
-		t.held = slices.Replace(t.held, at, min(at+1, len(t.held)), &heldShape{shape: shape, calls: []tuner.Call{call}, literals: []uint64{literals}})
+		h := &heldShape{shape: shape, calls: []tuner.Call{call}, literals: []uint64{literals}, tables: tables, heldAt: time.Now()}
+		t.held = slices.Replace(t.held, at, min(at+1, len(t.held)), h)
 	}
 }
 
@@ -171,9 +177,9 @@ func (d *Dispatcher) nextSearch(searcher *tuner.Tuner, interrupt context.CancelF
 	if len(held) == 0 || d.comparisons.holds(registry.Unproven) {
 		return nil
 	}
-	c, most := d.comparisons.budget.credit(), 0.0
+	c, snapshot, most := d.comparisons.budget.credit(), d.provider.Snapshot(), 0.0
 	for _, h := range held {
-		if !h.fits(c) || !d.tuning.leased[h] && !d.registry.MayLease(searchOf(h.shape)) {
+		if !h.fits(c) || h.awaitsStatistics(snapshot) || !d.tuning.leased[h] && !d.registry.MayLease(searchOf(h.shape)) {
 			continue
 		}
 		if worth := h.search.Promise() * tuner.Weight(h.shape.Calls()); next == nil || worth > most {
@@ -186,6 +192,17 @@ func (d *Dispatcher) nextSearch(searcher *tuner.Tuner, interrupt context.CancelF
 // fits reports whether the budget allows a step. A search never costs the server more than the shape's own calls have.
 func (h *heldShape) fits(c credit) bool {
 	return c.lifted || h.spent < h.shape.ServerTime() && c.left >= min(c.whole*2/3+h.search.Cost(), c.whole*19/20)
+}
+
+// awaitsStatistics holds a search back while its tables are being sampled, or it would
+// never try the plans that are estimated best. Some tables cannot be sampled, so the wait ends.
+func (h *heldShape) awaitsStatistics(snapshot *stats.Snapshot) bool {
+	const longestWait = 5 * time.Minute
+	isUnsampled := func(table *schema.Table) bool {
+		known := snapshot.Table(table.Schema, table.Name)
+		return known != nil && known.View == nil && known.Stats == nil
+	}
+	return time.Since(h.heldAt) < longestWait && (snapshot == nil || slices.ContainsFunc(h.tables, isUnsampled))
 }
 
 // review lets go of the calls that are of no more use, and hands the new ones to

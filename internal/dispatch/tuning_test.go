@@ -4,10 +4,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/registry"
+	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/testkit/testdb"
 	"github.com/planwright/planwright/internal/testkit/testproxy"
+	"github.com/planwright/planwright/stats"
 )
 
 // awaitLookForWork returns once the search's worker has reviewed its shapes again.
@@ -21,6 +24,21 @@ func (r *rig) awaitLookForWork() {
 		defer r.tuning.mu.Unlock()
 		return r.tuning.interrupt != nil
 	})
+}
+
+func checkWaitForStatistics(t *testing.T, tables []*schema.Table) {
+	t.Helper()
+	if len(tables) != 2 {
+		t.Fatalf("the shape is held with %d tables", len(tables))
+	}
+	waits := func(held time.Duration, second *stats.TableStats) bool {
+		h := &heldShape{tables: tables, heldAt: time.Now().Add(-held)}
+		return h.awaitsStatistics(stats.NewSnapshot(engine.Server{},
+			&stats.Table{Table: tables[0], Stats: &stats.TableStats{}}, &stats.Table{Table: tables[1], Stats: second}))
+	}
+	if !waits(0, nil) || waits(0, &stats.TableStats{}) || waits(time.Hour, nil) {
+		t.Error("a search should wait for a table that is not sampled, and not for ever")
+	}
 }
 
 func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.T) {
@@ -47,6 +65,10 @@ func TestTheBackgroundSearchWaitsItsTurnAndFindsWhatThePlannerMissed(t *testing.
 		}
 		resume := r.tuning.yield(registry.Unproven)
 		testproxy.Eventually(t, "a call to be held", func() bool { r.ask(perRow, 7); return held() == 1 })
+		r.tuning.mu.Lock()
+		tables := r.tuning.held[0].tables
+		r.tuning.mu.Unlock()
+		checkWaitForStatistics(t, tables)
 		expectIdle := func(why string) {
 			t.Helper()
 			// The second look begins only after whatever work the first one chose.
