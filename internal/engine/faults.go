@@ -36,6 +36,7 @@ var (
 	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery or an inequality that tests a merged table beside a window function"}
 	SelectsMergedExpressionTwice  = Fault{inBoth, "a computed column of a merged table that is selected twice, and may lose a name"}
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
+	ComparesBigintAsDouble        = Fault{inMySQL, "BETWEEN or IN that compares a large BIGINT as a double, where an index compares it exactly"}
 	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}
 	ComparesWithBareNull          = Fault{inBoth, "IN, ANY or ALL over a bare NULL"}

@@ -45,6 +45,7 @@ var faults = []fault{
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
+	{Fault: engine.ComparesBigintAsDouble, inNode: comparesBigintAsDouble},
 	{Fault: engine.EndsPatternEarly, inNode: endsPatternEarly},
 	{Fault: engine.ComparesBelowLastStep, inNode: comparesBelowLastStep},
 	{Fault: engine.ComparesWithBareNull, inNode: comparesWithBareNull},

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strconv"
 
@@ -232,6 +233,38 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		raw := values[slot].Raw
 		_, fraction, _ := bytes.Cut(raw, []byte("."))
 		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789") || hasNegativeExponent(raw)
+	})
+}
+
+// comparesBigintAsDouble finds values that share no exact type, of which one is too large for a double to tell from its neighbours.
+func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	if !ok || op.Operator != query.Between && op.Operator != query.In {
+		return false
+	}
+	column, values := query.AsColumn(op.Args[0]), op.Args[1:]
+	if column == nil || ColumnType(c, column).Bits < doubleBits || !IsIndexed(column) {
+		return false
+	}
+	has := func(kind Kind) bool {
+		return slices.ContainsFunc(values, func(value query.Expr) bool { return TypeOf(c, value).Kind == kind })
+	}
+	if !has(Float) && (op.Operator == query.In || !has(Text) || !has(Integer) && !has(Decimal)) {
+		return false
+	}
+	return slices.ContainsFunc(values, func(value query.Expr) bool {
+		if negation, ok := query.AsOp(value, query.Negate); ok {
+			value = negation.Args[0]
+		}
+		literal, ok := value.(*query.Literal)
+		if !ok {
+			return false
+		}
+		slot := literal.Slot
+		return c.Literals.Test(query.SlotKey("beyond a double", literal), func(values sqltext.Values) bool {
+			n, err := strconv.ParseFloat(string(values[slot].Content()), 64)
+			return err == nil && math.Abs(n) >= 1<<doubleBits
+		})
 	})
 }
 
