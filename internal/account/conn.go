@@ -81,7 +81,7 @@ func (c *Conn) Quit() {
 
 // exchange runs one command under the timeout.
 func (c *Conn) exchange(command func() error) error {
-	if c.guard != nil && c.guard.monitor != nil {
+	if c.guard != nil {
 		return c.stoppable(c.guard.ctx, c.timeout, command)
 	}
 	return c.exchangeWithin(c.timeout, command)

@@ -1,37 +1,41 @@
 package account
 
 import (
-	"context"
 	"fmt"
 	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
-// guardByClosing is Guard where no second connection can stop a statement. No
-// transaction is open there, so the work holds its locks no longer than a client's
-// statement does. When ctx ends the connection is closed, and the statement ends at its time limit.
-func (c *Conn) guardByClosing(ctx context.Context, work func() error) error {
-	defer context.AfterFunc(ctx, func() { c.Close() })()
-	c.guard = &guard{ctx: ctx}
-	defer func() { c.guard = nil }()
-	if err := work(); err == nil || ctx.Err() == nil {
-		return err
-	}
-	return context.Cause(ctx)
+// markByGateway is for vtgate, whose user locks are a shard's and say nothing of
+// its own connections. Each session has a UUID of version 1, which ends in the
+// host's node and a number that the process drew at its start.
+func (c *Conn) markByGateway() (identify string, err error) {
+	const process = "RIGHT(@@session_uuid, 17)"
+	own, err := c.Value("SELECT " + process + " LIMIT 1")
+	return fmt.Sprintf("SELECT IF(%s = %s, %d, NULL) LIMIT 1", process, Text(own), c.ID()), err
 }
 
-// withinServerLimit runs a command that the server itself stops after limit.
+// withinServerLimit runs a command that vtgate itself stops after limit, since it may not let anybody else.
 func (c *Conn) withinServerLimit(limit time.Duration, command func() error) error {
 	limit = max(limit.Truncate(time.Millisecond), time.Millisecond) // 0 would mean no limit.
-	if err := c.run(fmt.Sprint("SET query_timeout=", limit.Milliseconds())); err != nil {
+	if err := c.setQueryTimeout(limit); err != nil {
 		return err
 	}
 	start := time.Now()
-	err := c.exchangeWithin(limit+4*killGrace, command)
-	if err != nil && time.Since(start) >= limit {
+	err := c.stoppable(c.guard.ctx, limit+4*killGrace, command)
+	if err != nil && c.guard.ctx.Err() == nil && time.Since(start) >= limit {
 		err = ErrTimeLimit
 	}
-	if failure := c.run(fmt.Sprint("SET query_timeout=", defaultTimeout.Milliseconds())); err == nil {
+	if failure := c.setQueryTimeout(defaultTimeout); err == nil {
 		err = failure
 	}
 	return err
+}
+
+// setQueryTimeout works even once the guard has stopped the work.
+func (c *Conn) setQueryTimeout(limit time.Duration) error {
+	return c.exchangeWithin(c.timeout, func() error {
+		return c.command(mysql.COM_QUERY, fmt.Sprint("SET query_timeout=", limit.Milliseconds()))
+	})
 }

@@ -74,9 +74,6 @@ func (c *Conn) Guard(ctx context.Context, work func() error) error {
 	defer context.AfterFunc(c.stay, func() { cancel(errMoved) })()
 	c.guarding.Lock()
 	defer c.guarding.Unlock()
-	if c.server().Has(engine.PooledSessions) {
-		return c.guardByClosing(ctx, work)
-	}
 	m, err := c.readyMonitor(ctx)
 	if err != nil {
 		return err
@@ -151,6 +148,9 @@ func (g *guard) probeAll() error {
 func (g *guard) readersWait(conn *Conn, table string) (bool, error) {
 	if slow, err := g.probe(conn, table, g.tables[table]); !slow {
 		return false, err
+	}
+	if conn.server().Has(engine.GatewayPlans) { // It would refuse the other kind itself.
+		return g.probe(conn, table, readNothing)
 	}
 	if slow, err := g.probe(conn, table, openOnly); slow || err != nil || g.tables[table] != readNothing {
 		return slow, err

@@ -8,6 +8,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/planwright/planwright/internal/engine"
 )
 
 // killGrace is how long a killed statement has to end before its connection is dropped.
@@ -56,7 +60,9 @@ func (c *Conn) readyMonitor(ctx context.Context) (*monitor, error) {
 	if m.conn.Load() != nil && time.Since(m.used) < trustedIdle {
 		return m, nil
 	}
-	err := m.use(ctx, func(conn *Conn) error { return conn.run("DO 0") })
+	err := m.use(ctx, func(conn *Conn) error {
+		return conn.exchange(func() error { return conn.command(mysql.COM_PING, "") })
+	})
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -65,6 +71,9 @@ func (c *Conn) readyMonitor(ctx context.Context) (*monitor, error) {
 
 // mark returns the query by which another connection can identify this one.
 func (c *Conn) mark() (identify string, err error) {
+	if c.server().Has(engine.PooledSessions) {
+		return c.markByGateway()
+	}
 	name := Text("planwright " + rand.Text())
 	taken, err := c.Value("SELECT GET_LOCK(" + name + ", 0) LIMIT 1")
 	if taken == "1" {
@@ -110,13 +119,14 @@ func (m *monitor) use(ctx context.Context, do func(*Conn) error) error {
 
 func (m *monitor) connect(ctx context.Context) error {
 	const attempts = 12
-	for range attempts {
+	for attempt := range attempts {
 		conn, err := DialLasting(ctx, m.config)
 		if err != nil {
 			return err
 		}
 		id, err := conn.Value(m.identify)
-		if id != "" {
+		// Any vtgate of a cluster can watch the shards, though it cannot kill on another.
+		if id != "" || err == nil && attempt == attempts-1 && conn.server().Has(engine.PooledSessions) {
 			conn.SetTimeout(killGrace)
 			// The first connection may have been closed meanwhile.
 			if m.conn.Store(conn); m.closed.Load() {
@@ -145,7 +155,8 @@ func (m *monitor) kill(ended <-chan struct{}) bool {
 			}
 			return conn.run("KILL QUERY " + id)
 		})
-		if err != nil && codeOf(err) == 0 {
+		// vtgate denies it unless it was started with --allow-kill-statement.
+		if err != nil && (codeOf(err) == 0 || codeOf(err) == mysql.ER_KILL_DENIED_ERROR) {
 			return false
 		}
 		select {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/wire"
@@ -66,7 +67,7 @@ func (c *Conn) Stream(statement Statement, limit time.Duration, receiver Receive
 		return errors.Join(err, c.send(mysql.COM_STMT_CLOSE, string(wire.AppendStatementCommand(nil, 0, execution.ID)[1:])))
 	}
 	var err error
-	if c.guard.monitor == nil {
+	if c.server().Has(engine.PooledSessions) {
 		err = c.withinServerLimit(limit, command)
 	} else {
 		err = c.stoppable(ctx, limit+2*killGrace, command)

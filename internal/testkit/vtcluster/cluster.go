@@ -126,7 +126,7 @@ func (c *Cluster) command(keyspaces []Keyspace) (*exec.Cmd, error) {
 		"--tablet-hostname=127.0.0.1", "--json-topo=" + topology, "--schema-dir=" + dir, "--tablet-types-to-wait=PRIMARY",
 		"--db-socket=" + c.socket(), "--mycnf-socket-file=" + c.socket(), "--db-charset=utf8mb4", "--mycnf-server-id=1",
 		"--queryserver-config-max-result-size=5000000", "--max-memory-rows=5000000", "--queryserver-config-query-timeout=0",
-		"--vschema-ddl-authorized-users=%", "--log-queries-to-file=" + c.QueryLog(), "--querylog-format=json",
+		"--allow-kill-statement", "--vschema-ddl-authorized-users=%", "--log-queries-to-file=" + c.QueryLog(), "--querylog-format=json",
 	}
 	for _, role := range []string{"app", "dba", "allprivs", "appdebug", "filtered", "repl"} {
 		args = append(args, "--db-"+role+"-user=root")
