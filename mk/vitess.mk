@@ -1,4 +1,5 @@
 VITESS_QUERIES ?= 2000
+VITESS_GAIN = go run ./bench gain -suites shop -scale 0.1 -modes auto -under 3s
 
 .PHONY: vitess test-vitess bench-vitess
 
@@ -9,4 +10,5 @@ test-vitess: build vitess ## Build and start a Vitess cluster with two shards, a
 	go test ./test/vitess -count 1 -v -timeout 0 -cluster -queries $(VITESS_QUERIES)
 
 bench-vitess: build vitess ## Time the shop on two shards, on one, and on plain MySQL (GAINFLAGS)
-	go run ./bench gain -suites shop -scale 0.1 -modes auto -under 3s -servers vitess,vitess-unsharded,mysql-8.4 $(GAINFLAGS)
+	$(VITESS_GAIN) -servers vitess $(GAINFLAGS)
+	$(VITESS_GAIN) -servers vitess-unsharded,mysql-8.4 $(GAINFLAGS)

@@ -22,6 +22,8 @@ type options struct {
 	proxy, pin              string
 	budget, tuneTime, under time.Duration
 	optIns, histograms      bool
+	// leftOut holds the queries that -under has dropped on Vitess, so that a later server's gain can be set against its own.
+	leftOut map[string]bool
 }
 
 // Command is `bench gain`.
@@ -39,14 +41,14 @@ func Command(flags *flag.FlagSet) harness.Run {
 	flags.StringVar(&opts.pin, "pin", "", "keep the private server on these `processors`, such as 1; needs Linux's taskset")
 	flags.DurationVar(&opts.budget, "budget", 600*time.Millisecond, "about how long to go on repeating each query")
 	flags.DurationVar(&opts.tuneTime, "tune-time", 10*time.Minute, "the --time of proxy tune, and how long the traffic of live and budgeted lasts")
-	flags.DurationVar(&opts.under, "under", 0, "leave out the queries that the server refuses, or takes longer than this for")
+	flags.DurationVar(&opts.under, "under", 0, "leave out the queries that the server or an earlier Vitess refuses, or takes longer than this for")
 	flags.BoolVar(&opts.optIns, "opt-ins", false, "trust foreign keys, declare the summary table, and count the queries that need them")
 	flags.BoolVar(&opts.histograms, "histograms", false, "also time the queries directly once the server has histograms on every column")
 	return func(ctx context.Context, _ *harness.Site) error {
 		if workloads.Addr != "" && (opts.histograms || opts.pin != "") {
 			return errors.New("-histograms and -pin change the server, so they cannot be used with -addr")
 		}
-		opts.modes, opts.proxyFlags = harness.List(*modes), flags.Args()
+		opts.modes, opts.proxyFlags, opts.leftOut = harness.List(*modes), flags.Args(), map[string]bool{}
 		whole, err := regexp.Compile("^(" + cmp.Or(only.String(), ".*") + ")$")
 		if err != nil {
 			return fmt.Errorf("-only: %w", err)

@@ -59,6 +59,9 @@ func (r *rig) tune(ctx context.Context, stateDir string, queries []workload.Quer
 func (r *rig) keepQuick(ctx context.Context, queries []workload.Query, limit time.Duration) (kept []workload.Query, err error) {
 	defer r.reconnect()
 	for _, query := range queries {
+		if r.leftOut[query.Name] {
+			continue
+		}
 		// vtgate goes on with a statement whose client has left.
 		if r.flavor == "vitess" {
 			if err := harness.Exec(ctx, r.direct, fmt.Sprint("SET query_timeout = ", limit.Milliseconds())); err != nil {
@@ -69,7 +72,7 @@ func (r *rig) keepQuick(ctx context.Context, queries []workload.Query, limit tim
 		l := &lane{pool: r.direct, Query: query}
 		err := r.timed(limited, l, func(ctx context.Context) error { return harness.Exec(ctx, l.pool, l.statements()...) })
 		cancel()
-		switch {
+		switch r.leftOut[query.Name] = err != nil && r.flavor == "vitess"; {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case errors.Is(err, context.DeadlineExceeded):
