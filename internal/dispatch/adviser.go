@@ -62,11 +62,17 @@ func (a *adviser) Advise(s *proxy.Statement) *proxy.Rewrite {
 	if a.report.Reason == optimizer.DefinitionChanged {
 		rewrite = a.advise(s)
 	}
-	if c := &a.call; rewrite == nil && c.state != nil && (c.decision == nil || c.need != registry.NoNeed) && a.report.Shape.MayTake(worthRecording) {
+	if c := &a.call; rewrite == nil && c.state != nil && a.wantsRecording() {
 		c.recording = new(shadow.Recording)
 		s.Recorder = c.recording
 	}
 	return rewrite
+}
+
+func (a *adviser) wantsRecording() bool {
+	unplanned := a.call.decision == nil
+	// Behind a gateway, only a client's own call shows a slow original's columns.
+	return unplanned && a.optimizer.PlansApart() || (unplanned || a.call.need != registry.NoNeed) && a.report.Shape.MayTake(worthRecording)
 }
 
 // noteFoundRows looks at a statement that follows a SELECT whose LIMIT a rewrite may move.
@@ -90,6 +96,7 @@ func (a *adviser) advise(s *proxy.Statement) *proxy.Rewrite {
 		return nil
 	}
 	a.request.Reset(s.SQL, s.Dialect, s.Params)
+	a.request.Prepared = s.Prepared
 	a.report.Outcome, a.report.Cache = registry.LeftAlone, telemetry.CacheHit
 	decision := a.optimizer.Lookup(&a.request, a.conn)
 	if decision == optimizer.OnOtherServer {

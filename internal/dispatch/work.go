@@ -71,6 +71,9 @@ func (d *Dispatcher) survive(worker *shadow.Worker, do func()) {
 func (d *Dispatcher) decide(ctx context.Context, worker *shadow.Worker, j *job, request *optimizer.Request) *optimizer.Decision {
 	request.Borrowed = true
 	request.Reset(j.statement.SQL, j.state.Dialect(), j.statement.Params)
+	if j.recording != nil {
+		request.Sent = j.recording.Columns()
+	}
 	conn := worker.StandIn(ctx, j.state)
 	decision, _ := d.decideFor(j.shape, request, conn)
 	if conn.Err() != nil && ctx.Err() == nil {

@@ -3,8 +3,11 @@ package engine
 // inVtgate holds for the releases of Vitess from the oldest that is supported.
 var inVtgate = Trait{vitess: since(oldestVitess)}
 
-// MisreadsNestedTest holds in an unsharded keyspace too, since vtgate prints every statement anew.
-var MisreadsNestedTest = Fault{inVtgate, "a condition as an operand of another operator, whose meaning vtgate may change"}
+// These hold in an unsharded keyspace too, since vtgate prints every statement anew.
+var (
+	MisreadsNestedTest  = Fault{inVtgate, "a condition as an operand of another operator, whose meaning vtgate may change"}
+	NamesAfterParameter = Fault{inVtgate, "a parameter in an item without an alias, which is named after each call's value"}
+)
 
 // The forms that vtgate answers wrongly under some plans, where it does not pass
 // the whole statement to one shard. Each is drawn wider than the cases that were

@@ -32,6 +32,7 @@ type candidate struct {
 
 	template  *sqltext.Template
 	columns   *vetted
+	textOnly  bool
 	footprint *recipe.Footprint
 }
 

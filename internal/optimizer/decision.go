@@ -69,6 +69,8 @@ type Decision struct {
 	Offer recipe.Offer
 	// Lapsed says, by ID, why a known recipe is not among them.
 	Lapsed map[string]string
+	// columnsUnseen says that the original was too slow to show the columns that it sends.
+	columnsUnseen bool
 	// Reason says why no plan is chosen, from a fixed set of words. Detail says
 	// more, without literals. Declined says that the statement was not understood.
 	Reason, Detail string
@@ -134,8 +136,10 @@ type Plan struct {
 	// dropsReference says that the plan needs fewer grants than the original,
 	// or lacks something else that the server could refuse.
 	dropsReference bool
-	columns        atomic.Pointer[vetted]
-	setAside       atomic.Bool
+	// textOnly says that a gateway garbles this text's rows or the original's for a prepared statement.
+	textOnly bool
+	columns  atomic.Pointer[vetted]
+	setAside atomic.Bool
 }
 
 // Server is the one that the decision was made for.

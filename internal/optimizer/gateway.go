@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -38,7 +39,7 @@ func (o *Optimizer) PlansApart() bool {
 	return snapshot != nil && snapshot.Server().Has(engine.GatewayPlans)
 }
 
-// Overhead is what the checks of each use add to the plan's time, where that is more than a round trip.
+// Overhead is what the check of each use adds to the plan's time, where that is more than a round trip.
 func (p *Plan) Overhead() time.Duration { return p.check.Overhead() }
 
 // vetThroughGateway is vetCandidate behind vtgate, which prepares even a text
@@ -77,7 +78,16 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if objection = compareStorage(p.original, c.statement, c.columns); objection != "" {
 		return objection
 	}
+	c.textOnly = (plan.Has("Projection") || p.gateway.plan.Has("Projection")) && slices.ContainsFunc(p.originalColumns, isNarrowNumber)
 	return p.settleColumns(c.statement, c.columns)
+}
+
+// isNarrowNumber is true for the types that vtgate's Projection widens to eight
+// bytes without saying so, which shifts the rest of a row in the binary protocol.
+func isNarrowNumber(column session.Column) bool {
+	return slices.Contains([]byte{
+		mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_YEAR, mysql.MYSQL_TYPE_FLOAT,
+	}, column.Type)
 }
 
 func (p *planning) vetOriginalThroughGateway() (objection string) {
@@ -152,9 +162,14 @@ func (p *planning) describeText(sql []byte) ([]session.Column, error) {
 const gatewayPreviewLimit = 500 * time.Millisecond
 
 // previewThroughGateway has to run the original to its end, since vtgate sends
-// nothing before. One that takes longer is taken to send what its prepare showed.
+// nothing before. A client's own call spares that. For a slow original without
+// one, the prepare's columns do for trials, but no client is shown them.
 func (p *planning) previewThroughGateway() []session.Column {
 	r := p.request
+	// A table may have changed since that call.
+	if len(r.Sent) > 0 && compareColumns(p.originalColumns, r.Sent) == "" {
+		return r.Sent
+	}
 	at, found := mainSelect(r.sql, r.dialect)
 	if !found {
 		return nil
@@ -163,6 +178,7 @@ func (p *planning) previewThroughGateway() []session.Column {
 	columns, err := p.conn.Preview(sql, r.params, gatewayPreviewLimit)
 	switch p.noteFault(err); {
 	case err == nil && columns == nil:
+		p.decision.columnsUnseen = true
 		return p.originalColumns
 	case len(columns) != len(p.originalColumns):
 		return nil

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
@@ -13,6 +14,10 @@ type Request struct {
 	// Borrowed says that the connection passed with the request stands in for
 	// the client's own, so its word on grants and temporary tables is not final.
 	Borrowed bool
+	// Sent may be set after Reset, to the columns that a client got for this very call.
+	Sent []session.Column
+	// Prepared may be set after Reset, if the rows go out in the binary protocol.
+	Prepared bool
 
 	sql     []byte
 	params  sqltext.Values
@@ -36,6 +41,7 @@ func (r *Request) Reset(sql []byte, dialect sqltext.Dialect, params sqltext.Valu
 		*r = Request{Borrowed: r.Borrowed}
 	}
 	r.sql, r.dialect, r.params, r.lexed = sql, dialect, params, false
+	r.Sent, r.Prepared = nil, false
 }
 
 func (r *Request) lex(dialect sqltext.Dialect) {

@@ -135,6 +135,13 @@ func (p *Plan) Admit(r *Request, conn session.Conn, fresh bool) (rewrite Rewrite
 	if p.setAside.Load() {
 		return Rewrite{}, SetAside
 	}
+	if p.textOnly && r.Prepared {
+		return Rewrite{}, NoRewrite
+	}
+	if p.decision.columnsUnseen {
+		p.decision.expires.Store(1) // The next call will show them.
+		return Rewrite{}, NotPlanned
+	}
 	if client, isClient := conn.(session.Client); isClient {
 		var err error
 		if rewrite.Confirm, err = p.check.Begin(client); err != nil {

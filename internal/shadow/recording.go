@@ -64,6 +64,9 @@ func (r *Recording) End() {
 // Complete reports whether the whole answer was recorded.
 func (r *Recording) Complete() bool { return r.complete }
 
+// Columns returns the answer's column definitions.
+func (r *Recording) Columns() []session.Column { return r.columns }
+
 // Size returns about how many bytes the recording holds.
 func (r *Recording) Size() int {
 	const perColumn = 200

@@ -1,11 +1,13 @@
 package difftest
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/shadow"
 	"github.com/planwright/planwright/proxy"
 )
 
@@ -28,6 +30,7 @@ type planner struct {
 	optimizer *optimizer.Optimizer
 	conn      session.Conn
 	request   optimizer.Request
+	worker    *shadow.Worker
 
 	// enabled is set only while a query is being tried.
 	enabled atomic.Bool
@@ -53,11 +56,12 @@ func (p *planner) Advise(statement *proxy.Statement) *proxy.Rewrite {
 		return nil
 	}
 	p.request.Reset(statement.SQL, statement.Dialect, statement.Params)
+	p.request.Prepared = statement.Prepared
 	conn := p.conn
 	if !p.checksDefinitions.Load() {
 		conn = struct{ session.Conn }{conn} // The optimizer checks them only on a session.Client.
 	}
-	p.last.decision, p.last.hit = p.optimizer.Decide(&p.request, conn)
+	p.last.decision, p.last.hit = p.optimizer.Decide(&p.request, p.placeToPlan(conn))
 	plan := p.last.decision.Chosen()
 	if plan == nil {
 		return nil
@@ -68,6 +72,18 @@ func (p *planner) Advise(statement *proxy.Statement) *proxy.Rewrite {
 	}
 	p.last.plan, p.last.sent = plan, string(rewrite.SQL)
 	return new(proxy.Rewrite(rewrite))
+}
+
+// placeToPlan follows the dispatcher, which keeps planning off a connection that vtgate might drop for it.
+func (p *planner) placeToPlan(client session.Conn) session.Conn {
+	if !p.optimizer.PlansApart() {
+		return client
+	}
+	state, err := client.State()
+	if p.request.Borrowed = err == nil; err != nil {
+		return client
+	}
+	return p.worker.StandIn(context.Background(), state)
 }
 
 func (p *planner) Finish(_ *proxy.Statement, outcome *proxy.Outcome) {

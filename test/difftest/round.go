@@ -14,6 +14,7 @@ import (
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/shadow"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/proxy"
 	"github.com/planwright/planwright/rewrite"
@@ -115,7 +116,8 @@ func (r *Round) startRelay(ctx context.Context, login dbserver.Login) (addr stri
 		r.settings.Rules.SummaryTables = nil
 	}
 	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	r.planner = &planner{optimizer: optimizer.New(r.catalog, r.settings, warnings)}
+	r.planner = &planner{optimizer: optimizer.New(r.catalog, r.settings, warnings), worker: shadow.NewWorker(own)}
+	r.closers = append(r.closers, r.planner.worker.Close)
 	r.planner.optimizer.CheckSummaries(ctx, own)
 
 	config := proxy.DefaultConfig()

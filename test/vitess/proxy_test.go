@@ -35,7 +35,8 @@ func dial(t *testing.T, login dbserver.Login) *answer.Client {
 func startProxy(t *testing.T, keyspace vtcluster.Keyspace, flags ...string) *rig {
 	t.Helper()
 	login := through(t, keyspace)
-	process, err := proxyproc.Start(t.Context(), *binary, login, flags, []string{"PLANWRIGHT_SHADOW_BUDGET=1", "PLANWRIGHT_SHADOW_TUNE=false"})
+	env := []string{"PLANWRIGHT_SHADOW_BUDGET=1", "PLANWRIGHT_SHADOW_TUNE=false", "PLANWRIGHT_STATS_DUTY=1"}
+	process, err := proxyproc.Start(t.Context(), *binary, login, flags, env)
 	must(t, err)
 	t.Cleanup(func() { must(t, process.Close()) })
 	return &rig{Process: process, t: t, direct: dial(t, login), proxied: dial(t, login.Via(process.Addr))}
@@ -134,6 +135,27 @@ func TestWhatVtgateRefusesOrGetsWrongStaysSo(t *testing.T) {
 				t.Errorf("%s was rewritten", sql)
 			}
 		}
+	}
+}
+
+func TestASlowOriginalLendsItsOwnColumns(t *testing.T) {
+	// It sends a query for each order, which takes longer than planning waits.
+	const sql = "SELECT DISTINCT o.id, o.status, c.name FROM orders o JOIN customer c ON c.id = o.customer_id WHERE c.tier = 'platinum' AND o.id < 4000"
+	startProxy(t, shop, "--mode", "rewrite").callUntilRewritten(sql)
+}
+
+func TestRowsThatVtgateGarblesAreNotRewritten(t *testing.T) {
+	const sql = "SELECT o.id, c.nation_id, SUM(c.id) AS total FROM orders o JOIN customer c ON c.id = o.customer_id WHERE o.id < 20 GROUP BY o.id, c.nation_id"
+	r := startProxy(t, shop, "--mode", "rewrite", "--force")
+	before := r.callUntilRewritten(sql).RewrittenCalls
+	statement, err := r.proxied.Prepare(sql)
+	must(t, err)
+	shape, err := r.ShapeOf(t.Context(), func() error {
+		_, _ = statement.Execute() // vtgate's own rows may not even decode.
+		return nil
+	})
+	if must(t, err); shape.RewrittenCalls > before {
+		t.Error("the prepared statement was rewritten")
 	}
 }
 

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"flag"
 	"log/slog"
-	"maps"
 	"math"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +16,6 @@ import (
 	"github.com/planwright/planwright/internal/query/bind"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/schema"
-	"github.com/planwright/planwright/internal/schema/verify"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/vtgate"
@@ -134,6 +131,7 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 		"SELECT a.v, b.v FROM (SELECT COUNT(*) AS v FROM shop.orders) a, (SELECT COUNT(*) AS v FROM shop.customer) b": engine.NestsDerived,
 		"SELECT id FROM shop.orders WHERE (NOT clerk_id = 1) = 0":                                                     engine.MisreadsNestedTest,
 		"SELECT SUM(id + 1) FROM shop.orders":                                                                         engine.NamesAfterBindVariable,
+		"SELECT SUM(id = ?) FROM shop.nation":                                                                         engine.NamesAfterParameter,
 		"SELECT status FROM shop.orders WHERE id = '02'":                                                              engine.RoutesByOtherType,
 		"SELECT GROUP_CONCAT(status) FROM shop.orders":                                                                engine.SplitsRareConstruct,
 		"SELECT x FROM (SELECT id + clerk_id AS x FROM shop.orders) t":                                                engine.NestsDerived,
@@ -159,42 +157,5 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 		} else if got := facts.GatewayFault(statement, plan); got != want.Form {
 			t.Errorf("%s has %q, not %q", sql, got, want.Form)
 		}
-	}
-}
-
-// idleClient has no temporary table. The check of shards asks it nothing else.
-type idleClient struct{ session.Client }
-
-func (idleClient) StepAside()    {}
-func (idleClient) MayHide() bool { return false }
-
-func TestAChangeDuringTheStatementIsFound(t *testing.T) {
-	r := recorded(t)
-	reliance := verify.Reliance{Server: r.Server(), Tables: []*schema.Table{r.Definition("shop", "orders"), r.Definition("shop", "nation")}}
-	for _, c := range []struct{ change, query, from, to string }{
-		{"nothing", "", "", ""},
-		{"one shard loses a key", "SHOW CREATE TABLE orders", "PRIMARY KEY", "KEY `plain`"},
-		{"one shard has another type", "SHOW CREATE TABLE nation", "varchar(25)", "varchar(30)"},
-		{"another sharding key", "SHOW VSCHEMA VINDEXES ON shop.orders", "id", "clerk_id"},
-		{"a routing rule", "FROM shop.orders", `"shop"`, `"moved"`},
-		{"DDL that was undone", "SHOW GLOBAL STATUS", "0", "2"},
-	} {
-		confirm, err := verify.New(reliance, state, r).Begin(idleClient{})
-		must(t, err)
-		r.live = nil
-		before := maps.Clone(r.answers)
-		for query, rows := range before {
-			if c.query != "" && strings.Contains(query, c.query) && len(rows) > 0 {
-				last := slices.Clone(rows[len(rows)-1])
-				for i := range last {
-					last[i] = strings.Replace(last[i], c.from, c.to, 1)
-				}
-				r.answers[query] = append(slices.Clone(rows[:len(rows)-1]), last)
-			}
-		}
-		if confirm() != (c.query == "") {
-			t.Errorf("%s was misjudged", c.change)
-		}
-		r.answers = before
 	}
 }

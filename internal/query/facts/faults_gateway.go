@@ -48,6 +48,9 @@ func GatewayFault(statement *query.Statement, plan *vtgate.Operator) (form strin
 	if statement.Server.Has(engine.MisreadsNestedTest.Trait) && misreadsNestedTest(statement) {
 		return engine.MisreadsNestedTest.Form
 	}
+	if statement.Server.Has(engine.NamesAfterParameter.Trait) && namesAfterParameter(statement) {
+		return engine.NamesAfterParameter.Form
+	}
 	if plan == nil {
 		if !slices.ContainsFunc(statement.Tables, (*schema.Table).IsSharded) {
 			return ""

@@ -24,6 +24,14 @@ func misreadsNestedTest(statement *query.Statement) (found bool) {
 	return found
 }
 
+// namesAfterParameter finds SUM(a = ?), which the shards get and name as SUM(a = 1).
+func namesAfterParameter(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || slices.ContainsFunc(block.Items, func(item *query.Item) bool { return strings.Contains(item.Name, "?") })
+	})
+	return found
+}
+
 // comparesInGateway reports whether vtgate orders a type's values as MySQL does.
 func comparesInGateway(t Type) bool {
 	return t.IsExact() || t.Kind == Date || t.Kind == DateTime || t.Kind == Text && strings.HasPrefix(t.Collation, "utf8mb4_")

@@ -1,7 +1,7 @@
 package verify
 
 import (
-	"strconv"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -11,55 +11,58 @@ import (
 )
 
 // shardCheck is Check for Vitess. Locks there would take a transaction on every
-// shard, from a small pool that the application's writes need. So the proxy's
-// own account looks twice instead: before the statement, and when it has run but
-// the client has seen nothing of it. Both times every shard must have the planned
-// definitions and vtgate the planned VSchema, and no shard may have begun any DDL between.
+// shard, from a small pool that the application's writes need. So the proxy's own
+// account shows instead that no DDL has run. A survey finds, in this order:
+//
+//  1. how many DDL statements the shards have begun;
+//  2. that none on the tables is still running or waiting;
+//  3. that every shard has the planned definitions.
+//
+// The definitions then hold for as long as the count stays the same. A look reads
+// only that and the VSchema, once the statement has run and before the client sees any of it.
 //
 // It is safe for concurrent use.
 type shardCheck struct {
-	reliance Reliance
-	catalog  Catalog
-	queries  []string
-	// last is the latest look that passed, or nil. It can serve as a later call's first.
-	last    atomic.Pointer[look]
-	fastest atomic.Int64
-	// revision is a hash of the definitions in the last look that passed.
+	reliance  Reliance
+	catalog   Catalog
+	keyspaces []string
+	// lookQueries are those on the placement of each table, and then one for each keyspace.
+	lookQueries []string
+	// last is the latest of the looks that have agreed since a survey, or nil.
+	last atomic.Pointer[look]
+	// fastest is the least time that any of so many looks took.
+	fastest, looks atomic.Int64
+	// revision is a hash of the definitions in the last survey.
 	revision    atomic.Uint64
 	pausedUntil atomic.Int64
 }
 
-type look struct {
-	at time.Time
-	// ddl is the number of DDL statements that the shards have begun.
-	ddl uint64
-}
-
-// trustedFor bounds the age of a first look. An older one would be as safe, but
-// more often fail for DDL on some other table.
+// trustedFor is how long a statement is sent without a look before it. The look after
+// it is what counts, and this one only spares a statement whose result would be dropped.
 const trustedFor = 10 * time.Second
 
-const ddlQuery = "SHOW GLOBAL STATUS WHERE Variable_name IN " +
-	"('Com_alter_table', 'Com_create_index', 'Com_drop_index', 'Com_rename_table', 'Com_drop_table', 'Com_drop_db')"
+const pauseAfterFailure = time.Second
 
-// newShardCheck prepares a check. Its queries are two on the placement of each
-// table, then one on the definition of each, then one for each keyspace.
 func newShardCheck(reliance Reliance, catalog Catalog) *shardCheck {
 	c := &shardCheck{reliance: reliance, catalog: catalog}
 	for _, table := range reliance.Tables {
 		route, vindexes := table.PlacementQueries()
-		c.queries = append(c.queries, route, vindexes)
-	}
-	for _, table := range reliance.Tables {
-		c.queries = append(c.queries, session.OnEveryShard(table.Schema, "SHOW CREATE TABLE "+sqltext.QuoteName(table.Name)))
-	}
-	counted := map[string]bool{}
-	for _, table := range reliance.Tables {
-		if !counted[table.Schema] {
-			counted[table.Schema], c.queries = true, append(c.queries, session.OnEveryShard(table.Schema, ddlQuery))
+		if c.lookQueries = append(c.lookQueries, route); table.IsSharded() {
+			c.lookQueries = append(c.lookQueries, vindexes)
+		}
+		if !slices.Contains(c.keyspaces, table.Schema) {
+			c.keyspaces = append(c.keyspaces, table.Schema)
 		}
 	}
+	c.lookQueries = append(c.lookQueries, c.onAllShards(countersQuery)...)
 	return c
+}
+
+func (c *shardCheck) onAllShards(sql string) (queries []string) {
+	for _, keyspace := range c.keyspaces {
+		queries = append(queries, session.OnEveryShard(keyspace, sql))
+	}
+	return queries
 }
 
 // Begin is Run for a statement that is about to be sent. Where no lock holds the
@@ -82,69 +85,119 @@ func (c *shardCheck) begin(client session.Client) (confirm func() bool, err erro
 	before := c.last.Load()
 	if before == nil || time.Since(before.at) > trustedFor {
 		client.StepAside()
-		if before, err = c.look(); err != nil {
+		if before, err = c.renew(before); err != nil {
 			return nil, err
 		}
 	}
-	return func() bool {
-		after, err := c.look()
-		return err == nil && after.ddl == before.ddl
-	}, nil
+	return func() bool { return c.confirm(before) }, nil
 }
 
-// Overhead is what two looks at the shards have been measured to take. It is 0 for any other server.
+// renew surveys the shards, unless a new look agrees with the old one. That may be nil.
+func (c *shardCheck) renew(old *look) (*look, error) {
+	seen, err := c.look()
+	if err != nil {
+		return nil, err
+	}
+	if old == nil || !seen.continues(old) {
+		if err := c.survey(); err != nil {
+			return nil, err
+		}
+	}
+	c.last.Store(seen)
+	return seen, nil
+}
+
+func (c *shardCheck) confirm(before *look) bool {
+	after, err := c.look()
+	switch {
+	case err != nil:
+		return false
+	case after.continues(before):
+		c.last.CompareAndSwap(before, after)
+		return true
+	case time.Since(before.at) < pauseAfterFailure:
+		c.pause() // Under a stream of DDL, each call would run both texts.
+	}
+	c.last.CompareAndSwap(before, nil)
+	return false
+}
+
+// Overhead is what a look at the shards has been measured to take. It is 0 for any other server.
 func (c *Check) Overhead() time.Duration {
 	if c.shards == nil {
 		return 0
 	}
-	if c.shards.fastest.Load() == 0 {
-		_, _ = c.shards.look() // A plan whose check fails is not sent.
+	// The first may have to connect, and vtgate has yet to plan its queries.
+	const leastLooks = 5
+	for range leastLooks - c.shards.looks.Load() {
+		if _, err := c.shards.look(); err != nil {
+			break // A plan whose check fails is not sent.
+		}
 	}
-	return 2 * time.Duration(c.shards.fastest.Load())
+	return time.Duration(c.shards.fastest.Load())
 }
 
+// look checks the VSchema, and reads the shards' counters.
 func (c *shardCheck) look() (*look, error) {
-	seen := &look{at: time.Now()}
-	answers, err := c.catalog.Ask(c.queries)
+	start := time.Now()
+	answers, err := c.catalog.Ask(c.lookQueries)
 	if err != nil {
-		return nil, c.fail(ErrUnverified)
+		return nil, c.fail()
 	}
-	if took, fastest := int64(time.Since(seen.at)), c.fastest.Load(); fastest == 0 || took < fastest {
+	c.looks.Add(1)
+	if took, fastest := int64(time.Since(start)), c.fastest.Load(); fastest == 0 || took < fastest {
 		c.fastest.Store(took)
 	}
+	var moved []schema.Name
+	for _, table := range c.reliance.Tables {
+		var route, vindexes session.Answer
+		if route, answers = answers[0], answers[1:]; table.IsSharded() {
+			vindexes, answers = answers[0], answers[1:]
+		}
+		if !table.Placement.Equal(table.ReadPlacement(route.Rows, vindexes.Rows)) {
+			moved = append(moved, table.QualifiedName())
+		}
+	}
+	if moved != nil {
+		return nil, c.refresh(moved)
+	}
+	if seen := readLook(answers); seen != nil {
+		return seen, nil
+	}
+	return nil, c.fail()
+}
+
+// survey follows a look. Its two steps are asked apart, since the catalog may run one call's queries in any order.
+func (c *shardCheck) survey() error {
 	tables := c.reliance.Tables
-	var changed []schema.Name
+	answers, err := c.catalog.Ask(append(c.onAllShards(processesQuery), c.onAllShards(privilegeQuery)...))
+	if err != nil || slices.ContainsFunc(answers, func(answer session.Answer) bool { return len(answer.Rows) == 0 }) ||
+		slices.ContainsFunc(answers[:len(c.keyspaces)], func(processes session.Answer) bool { return showsDDL(processes.Rows, tables) }) {
+		return c.fail()
+	}
+	queries := make([]string, len(tables))
 	for i, table := range tables {
-		if !table.Placement.Equal(table.ReadPlacement(answers[2*i].Rows, answers[2*i+1].Rows)) || !c.allShardsHave(table, answers[2*len(tables)+i].Rows) {
+		queries[i] = session.OnEveryShard(table.Schema, "SHOW CREATE TABLE "+sqltext.QuoteName(table.Name))
+	}
+	if answers, err = c.catalog.Ask(queries); err != nil {
+		return c.fail()
+	}
+	var changed []schema.Name
+	var revision uint64
+	for i, table := range tables {
+		if !c.allShardsHave(table, answers[i].Rows) {
 			changed = append(changed, table.QualifiedName())
+		}
+		revision *= 31
+		for _, row := range answers[i].Rows { // The shards answer in any order.
+			revision += hashOf(row)
 		}
 	}
 	if changed != nil {
-		if c.last.Store(nil); c.catalog.Refresh(changed...) {
-			return nil, ErrChanged
-		}
-		return nil, c.fail(ErrChanged) // A migration has reached only some of the shards.
-	}
-	for _, answer := range answers[3*len(tables):] {
-		if len(answer.Rows) == 0 {
-			return nil, c.fail(ErrUnverified)
-		}
-		for _, row := range answer.Rows {
-			count, _ := strconv.ParseUint(row[len(row)-1], 10, 64)
-			seen.ddl += count
-		}
-	}
-	var revision uint64
-	for _, answer := range answers[2*len(tables) : 3*len(tables)] {
-		var shards uint64 // They answer in any order.
-		for _, row := range answer.Rows {
-			shards += hashOf(row)
-		}
-		revision = 31*revision + shards
+		return c.refresh(changed)
 	}
 	c.revision.Store(revision)
-	c.last.Store(seen)
-	return seen, nil
+	return nil
 }
 
 func (c *shardCheck) allShardsHave(table *schema.Table, rows [][]string) bool {
@@ -158,9 +211,18 @@ func (c *shardCheck) allShardsHave(table *schema.Table, rows [][]string) bool {
 	return len(rows) > 0
 }
 
-// fail spares clients the wait for a check that is likely to fail again.
-func (c *shardCheck) fail(cause error) error {
-	c.last.Store(nil)
-	c.pausedUntil.Store(time.Now().Add(time.Second).UnixNano())
-	return cause
+func (c *shardCheck) refresh(changed []schema.Name) error {
+	if c.last.Store(nil); !c.catalog.Refresh(changed...) {
+		c.pause() // A migration has reached only some of the shards.
+	}
+	return ErrChanged
 }
+
+func (c *shardCheck) fail() error {
+	c.last.Store(nil)
+	c.pause()
+	return ErrUnverified
+}
+
+// pause spares clients the wait for a check that is likely to fail again.
+func (c *shardCheck) pause() { c.pausedUntil.Store(time.Now().Add(pauseAfterFailure).UnixNano()) }

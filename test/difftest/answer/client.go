@@ -94,8 +94,11 @@ func (c *Client) Prepare(sql string) (*Statement, error) {
 		return nil, err
 	}
 	packet, refusal, err := c.receive()
-	if err != nil || refusal != nil {
-		return &Statement{refusal: refusal}, err
+	if err != nil {
+		return nil, err
+	}
+	if refusal != nil {
+		return &Statement{refusal: refusal}, nil
 	}
 	for _, count := range []uint16{binary.LittleEndian.Uint16(packet[5:]), binary.LittleEndian.Uint16(packet[7:])} {
 		for i := 0; count > 0 && i <= int(count); i++ {
