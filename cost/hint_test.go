@@ -18,6 +18,7 @@ const (
 	recall     = "SELECT c.name FROM customer c JOIN sale s ON s.customer = c.id JOIN product p ON p.id = s.product WHERE p.recalled = 1"
 	badOrder   = "1 SIMPLE c ALL -; 1 SIMPLE s ref by_customer; 1 SIMPLE p eq_ref PRIMARY"
 	goodOrder  = "1 SIMPLE p ALL -; 1 SIMPLE s ref by_product; 1 SIMPLE c eq_ref PRIMARY"
+	lastSemi   = "; 1 SIMPLE <subquery2> eq_ref key; 2 MATERIALIZED t range PRIMARY"
 	everySale  = "SELECT p.brand, SUM(amount) FROM product p JOIN sale s ON s.product = p.id GROUP BY p.brand"
 	noIndex    = "SELECT COUNT(*) FROM product p JOIN customer c ON c.city = p.brand WHERE p.id < 500"
 	byProduct  = "SELECT product, SUM(amount) FROM sale GROUP BY product"
@@ -53,6 +54,10 @@ func TestHints(t *testing.T) {
 		"order in one branch": {
 			server: mysql84, sql: recall + " UNION ALL " + recall, want: "UNION ALL SELECT /*+ JOIN_ORDER",
 			explain: explains(goodOrder+";"+strings.ReplaceAll(badOrder, "1 SIMPLE", "2 UNION"), goodOrder+";"+strings.ReplaceAll(goodOrder, "1 SIMPLE", "2 UNION")),
+		},
+		"order before a semijoin": {
+			server: mysql84, sql: recall + " AND c.city IN (SELECT amount FROM sale t WHERE t.id < 9000)", want: "JOIN_PREFIX(p, s, c)",
+			explain: explains(badOrder+lastSemi, badOrder+lastSemi, goodOrder+lastSemi),
 		},
 		"order that MySQL may not keep": {server: mysql84, sql: recall + " ORDER BY c.name", explain: explains(goodOrder), want: "JOIN_ORDER(p, s, c)"},
 		"server is right":               {server: mysql84, sql: recall, explain: explains(goodOrder)},

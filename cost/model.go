@@ -126,41 +126,14 @@ func (m *Model) Hint(st *query.Statement, ask Explain, force bool) (Report, erro
 		// Under a LIMIT the best index differs among the rarest values too, so a hint needs narrow bands.
 		m.rows.Estimate(st, cardinality.Options{})
 	}
-	plain := st.Clone()
+	plain, leading := st.Clone(), leadingBlocks(st, choices)
 	if err := m.apply(st, choices, &report); err != nil {
 		return Report{Estimate: report.Unhinted()}, err
 	}
 	if force || options.Explained == nil {
 		return report, nil
 	}
-	return m.confirm(st, plain, report, ask), nil
-}
-
-// confirm takes the hints back unless the server's plan under them is better.
-func (m *Model) confirm(st, plain *query.Statement, report Report, ask Explain) Report {
-	explained, err := ask.read(st)
-	if err == nil {
-		hinted, _ := m.weigh(st, cardinality.Options{Explained: explained, Coarse: readsOneTable(st)}, pass{bufferRaised: true})
-		// A plan far from the one intended shows that the model has missed
-		// something, so it must win by the margin twice over.
-		const asPlanned, farOff = 1.1, 10
-		margin := m.config.Margin
-		if hinted.Cost > report.Hinted*farOff {
-			margin *= margin
-		}
-		if (hinted.Cost*margin < report.Cost || hinted.Cost < report.Hinted*asPlanned) && len(report.Hints) > 0 {
-			report.Hinted, report.Least, report.Most = hinted.Hinted, hinted.Least, hinted.Most
-			return report
-		}
-	}
-	*st = *plain
-	report.Set, report.Hints, report.Estimate = nil, nil, report.Unhinted()
-	for i := range report.Blocks {
-		if block := &report.Blocks[i]; block.Applied {
-			block.Applied, block.Note = false, "the server's plan under the hints is no better"
-		}
-	}
-	return report
+	return m.confirm(st, plain, report, leading, ask), nil
 }
 
 func readsOneTable(st *query.Statement) bool {

@@ -108,8 +108,12 @@ func (w *writer) switchOff(names ...string) {
 // joinOrder names the tables of a merged derived table through its block,
 // since MySQL ignores a JOIN_ORDER inside one.
 func (w *writer) joinOrder(hint bound) {
+	name := "JOIN_ORDER"
+	if hint.Leads {
+		name = "JOIN_PREFIX"
+	}
 	if !slices.ContainsFunc(hint.owners, func(owner *query.Select) bool { return owner != hint.block }) {
-		w.comment(hint.block, query.Hint{Name: "JOIN_ORDER", Sources: hint.sources})
+		w.comment(hint.block, query.Hint{Name: name, Sources: hint.sources})
 		return
 	}
 	names := make([]string, len(hint.Tables))
@@ -118,7 +122,7 @@ func (w *writer) joinOrder(hint bound) {
 			names[i] += "@" + w.nameBlock(hint.owners[i])
 		}
 	}
-	w.comment(hint.block, query.Hint{Name: "JOIN_ORDER", Args: strings.Join(names, ", ")})
+	w.comment(hint.block, query.Hint{Name: name, Args: strings.Join(names, ", ")})
 }
 
 func (w *writer) nameBlock(block *query.Select) string {

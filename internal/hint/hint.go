@@ -47,6 +47,8 @@ type Hint struct {
 	Indexes     []string `json:"indexes,omitempty"`
 	BufferBytes int64    `json:"buffer_bytes,omitempty"`
 	MemoryBytes int64    `json:"memory_bytes,omitempty"`
+	// Leads keeps the tables that a JoinOrder does not name, those of semijoins, behind it.
+	Leads bool `json:"leads,omitempty"`
 }
 
 // Path is a block's place in its statement. The outermost query has the empty
