@@ -17,8 +17,11 @@ import (
 // absorb merges the store's record into the shape's. It takes theirs apart.
 func (s *Shape) absorb(base, theirs *Record) {
 	mine := &s.record
-	if theirs.Controls < base.Controls || theirs.Epoch < base.Epoch {
-		// The store has lost writes, as after a failover to a replica that lagged.
+	if theirs.isBehind(base) {
+		// The store has lost writes, as after a failover to a replica that lagged. The counts
+		// are not added up, or a proxy that knows of more would take this for a later reset.
+		controls, epoch := max(mine.Controls, theirs.Controls), max(mine.Epoch, theirs.Epoch)
+		defer func() { mine.Controls, mine.Epoch = controls, epoch }()
 		base = &Record{}
 		s.touch()
 	}
@@ -48,6 +51,23 @@ func (s *Shape) absorb(base, theirs *Record) {
 	if state := s.state(); state != before {
 		s.changes = keepLast(s.changes, Change{Time: time.Now(), State: state, Evidence: "from the shared store"}, keptChanges)
 	}
+}
+
+// isBehind reports whether the record cannot have come of other, since it lacks a control or a quarantine of that.
+func (r *Record) isBehind(other *Record) bool {
+	switch {
+	case r.Controls < other.Controls, r.Epoch < other.Epoch, r.Controls == other.Controls && r.Control != other.Control:
+		return true
+	case r.Controls > other.Controls && r.Epoch > other.Epoch:
+		return false // It may have been reset.
+	}
+	return other.Quarantine != "" && r.Quarantine == "" || slices.ContainsFunc(other.Recipes, func(e *Entry) bool {
+		// A wrong proposal may have been dropped for room.
+		if own := r.entry(e.ID); own != nil {
+			return e.Quarantine != "" && own.Quarantine == ""
+		}
+		return e.blamesRules()
+	})
 }
 
 // changedOr returns the value of the side that has changed it, and both if both have.

@@ -32,10 +32,12 @@ type Contents struct {
 	// Records are by digest. A nil one is deleted.
 	Records map[string]*Record
 
-	// The rest is set by the store. Whole says that the cursor was not of its
-	// history, so that this is all that it holds. Now is its clock.
+	// The rest is set by the store. Whole says that it did not find the cursor in
+	// its history, so that this is all that it holds. Older then says which
+	// records were written before the cursor. Now is its clock.
 	Cursor Cursor
 	Whole  bool
+	Older  map[string]bool
 	Now    time.Time
 }
 

@@ -37,11 +37,15 @@ func onFile(t *testing.T, dir string) starter {
 	}
 }
 
-func onDatabase(t *testing.T, db *testdb.DB) starter {
+func storeOn(db *testdb.DB) *sqlstore.Store {
 	config := sqlstore.DefaultConfig()
 	config.URL, config.Password = fmt.Sprintf("mysql://%s@%s/%s", db.User, db.Addr, db.Database), db.Password
+	return sqlstore.New(config)
+}
+
+func onDatabase(t *testing.T, db *testdb.DB) starter {
 	return func(edits ...option) *registry.Registry {
-		store := sqlstore.New(config)
+		store := storeOn(db)
 		return registry.NewForTest(t, append(edits, func(o *registry.Options) { o.Store, o.Roster = store, store })...)
 	}
 }

@@ -207,24 +207,25 @@ func (r *Registry) pull() error {
 
 func (r *Registry) absorb(news Contents) {
 	if news.Whole && r.Loaded() {
-		r.options.Logger.Warn("the store has lost writes or is a new one, so this proxy adds what it knows")
+		r.options.Logger.Warn("the store may have lost writes or be a new one, so this proxy adds what it lacks")
 		r.markDirty(slices.Collect(maps.Keys(r.inStore))...)
-		clear(r.bases)
+		maps.DeleteFunc(r.bases, func(digest string, _ []byte) bool { return news.Records[digest] == nil })
 		news.Orders, news.Claims = cmp.Or(news.Orders, &Orders{}), cmp.Or(news.Claims, &Claims{})
 	}
 	if news.Orders != nil {
 		r.absorbOrders(*news.Orders)
 	}
 	for digest, record := range news.Records {
-		r.absorbRecord(digest, record)
+		r.absorbRecord(digest, record, news.Older[digest])
 	}
 	// A lease is seen to be free only once the evidence that was gathered under it is here.
 	r.claims.absorb(news.Claims, news.Now)
 	r.cursor = news.Cursor
 }
 
-func (r *Registry) absorbRecord(digest string, theirs *Record) {
-	base := decodeRecord(r.bases[digest])
+func (r *Registry) absorbRecord(digest string, theirs *Record, isOlder bool) {
+	known := r.bases[digest]
+	base := decodeRecord(known)
 	if theirs == nil {
 		delete(r.inStore, digest)
 		delete(r.bases, digest)
@@ -244,7 +245,10 @@ func (r *Registry) absorbRecord(digest string, theirs *Record) {
 	if theirs.Text == "" && s.text != "" {
 		s.touch()
 	}
-	s.absorb(base, theirs)
+	// A record from before the last one that was read here has nothing to add, not even a block that was since lifted.
+	if !isOlder || base.isBehind(theirs) || len(known) == 0 {
+		s.absorb(base, theirs)
+	}
 }
 
 // noteDeleted deals with a record that another proxy has evicted. It is stored again when it next changes.

@@ -81,7 +81,7 @@ func (s *Store) connect() error {
 		return err
 	}
 	// Only a store without a head is made, so an account that finds one needs no right to create.
-	if _, err := s.readHead(""); !errors.Is(err, errNoHead) && !engine.IsUnknownName(codeOf(err)) {
+	if _, err := s.readHead("TRUE", ""); !errors.Is(err, errNoHead) && !engine.IsUnknownName(codeOf(err)) {
 		return err
 	}
 	for _, table := range tables {

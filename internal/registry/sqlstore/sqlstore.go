@@ -4,6 +4,10 @@
 // was last written. The one row of planwright_head holds the format and the
 // latest revision. A writer locks that row, so revisions are committed in
 // order, and a reader that asks for those after its own misses none.
+//
+// Each write ends with a mark, an item that stays as it is for the next 1,023
+// writes. A reader that no longer finds the mark of its revision may be on
+// another history, as after a failover to a replica that lagged, and reads all.
 package sqlstore
 
 import (
@@ -17,8 +21,10 @@ import (
 	"github.com/planwright/planwright/internal/registry"
 )
 
-// The names of items. A shape's is followed by its digest.
-const ordersItem, claimsItem, shapeItem = "orders", "claims", "shape/"
+// The names of items. A shape's is followed by its digest, and a mark's by its revision modulo marks.
+const ordersItem, claimsItem, shapeItem, markItem = "orders", "claims", "shape/", "mark/"
+
+const marks = 1024
 
 // Store is a registry.Store and its registry.Roster.
 type Store struct {
@@ -33,58 +39,87 @@ func New(config Config) *Store { return &Store{config: config, swept: time.Now()
 
 var errNoHead = errors.New("table planwright_head is empty")
 
-// readHead returns contents that have only a cursor and the time.
-func (s *Store) readHead(locking string) (head registry.Contents, err error) {
+// head is the row of planwright_head, and the server's time.
+type head struct {
+	registry.Cursor
+	now time.Time
+	// holds is the value of the condition that it was read with.
+	holds bool
+}
+
+func (s *Store) readHead(condition, locking string) (h head, err error) {
 	var found uint64
-	err = s.conn.Each("SELECT format, store, revision, "+micros+" FROM planwright_head WHERE id = 1"+locking, func(row [][]byte) {
-		found, head.Cursor = number(row[0]), registry.Cursor{Store: string(row[1]), Revision: number(row[2])}
-		head.Now = time.UnixMicro(int64(number(row[3])))
+	err = s.conn.Each("SELECT format, store, revision, "+micros+", "+condition+" FROM planwright_head WHERE id = 1"+locking, func(row [][]byte) {
+		found, h.Cursor = number(row[0]), registry.Cursor{Store: string(row[1]), Revision: number(row[2])}
+		h.now, h.holds = time.UnixMicro(int64(number(row[3]))), number(row[4]) == 1
 	})
 	switch {
 	case err != nil:
-		return head, err
-	case head.Now.IsZero():
-		return head, errNoHead
+		return h, err
+	case h.now.IsZero():
+		return h, errNoHead
 	case found != format:
-		return head, fmt.Errorf("it has format %d, and this release reads only format %d", found, format)
+		return h, fmt.Errorf("it has format %d, and this release reads only format %d", found, format)
 	}
-	return head, nil
+	return h, nil
 }
 
-// Read implements registry.Store. It costs one lookup of a row if nothing has changed.
+// Read implements registry.Store. It costs one statement if nothing has changed.
 func (s *Store) Read(after registry.Cursor) (news registry.Contents, err error) {
-	err = s.useAgain(func() (err error) {
-		news, err = s.read(after, "")
+	err = s.useAgain(func() error {
+		// A restore may bring back the items after the head.
+		h, err := s.readHead(fmt.Sprintf("revision = 0 OR EXISTS (SELECT 1 FROM planwright_items i WHERE i.revision = %d)", after.Revision), "")
+		if news = (registry.Contents{Cursor: after, Now: h.now}); err == nil && (h.Cursor != after || !h.holds) {
+			news, err = s.read(h, after)
+		}
 		return err
 	})
 	return news, err
 }
 
-func (s *Store) read(after registry.Cursor, locking string) (registry.Contents, error) {
-	const page = 200
-	news, err := s.readHead(locking)
-	if err != nil || news.Cursor == after {
-		return news, err
-	}
-	if news.Whole = after.Store != news.Cursor.Store || after.Revision > news.Cursor.Revision; news.Whole {
-		after.Revision = 0
-	}
-	// An item that is written meanwhile moves past the head that was read, so the pages go on to the end.
-	news.Records = map[string]*registry.Record{}
-	for rows := page; rows == page; {
-		var damage error
-		rows = 0
-		query := fmt.Sprintf("SELECT name, revision, content FROM planwright_items WHERE revision > %d ORDER BY revision LIMIT %d", after.Revision, page)
-		err := s.conn.Each(query, func(row [][]byte) {
-			rows, after.Revision = rows+1, number(row[1])
-			damage = errors.Join(damage, decode(&news, string(row[0]), row[2]))
-		})
-		if err = errors.Join(err, damage); err != nil {
+func (s *Store) read(h head, after registry.Cursor) (registry.Contents, error) {
+	news := registry.Contents{Cursor: after, Now: h.now, Records: map[string]*registry.Record{}}
+	if after.Store == h.Store {
+		if err := s.readItems(&news, 0); !errors.Is(err, errNoMark) {
 			return news, err
 		}
+	} else {
+		after.Revision = 0
 	}
-	news.Cursor.Revision = max(news.Cursor.Revision, after.Revision)
-	return news, nil
+	news = registry.Contents{Cursor: registry.Cursor{Store: h.Store}, Now: h.now, Records: map[string]*registry.Record{}, Whole: true, Older: map[string]bool{}}
+	return news, s.readItems(&news, after.Revision)
+}
+
+var errNoMark = errors.New("the write that was read last is not there")
+
+// readItems adds the items after the cursor of news, and moves that on. Shapes up to the revision older are listed as Older.
+func (s *Store) readItems(news *registry.Contents, older uint64) error {
+	const page = 200
+	// An item that is written meanwhile moves past the head that was read, so the pages go on to the end.
+	mark := news.Cursor.Revision
+	for from, rows := mark, page; rows == page; from, mark = news.Cursor.Revision+1, 0 {
+		var damage error
+		rows = 0
+		query := fmt.Sprintf("SELECT name, revision, content FROM planwright_items WHERE revision >= %d ORDER BY revision LIMIT %d", from, page)
+		err := s.conn.Each(query, func(row [][]byte) {
+			name, revision := string(row[0]), number(row[1])
+			if rows++; mark != 0 && revision == mark {
+				mark = 0
+				return
+			}
+			if digest, isShape := strings.CutPrefix(name, shapeItem); isShape && news.Whole {
+				news.Older[digest] = revision <= older
+			}
+			news.Cursor.Revision, damage = revision, errors.Join(damage, decode(news, name, row[2]))
+		})
+		if err = errors.Join(err, damage); err != nil {
+			return err
+		}
+		if mark != 0 {
+			return errNoMark
+		}
+	}
+	return nil
 }
 
 // decode keeps one damaged record from stopping a fleet: only its shape goes without rewrites.
@@ -118,7 +153,11 @@ func (s *Store) Update(after registry.Cursor, edit func(registry.Contents) regis
 		if err := s.exec("START TRANSACTION"); err != nil {
 			return err
 		}
-		news, err := s.read(after, " FOR UPDATE")
+		h, err := s.readHead("TRUE", " FOR UPDATE")
+		if err != nil {
+			return err
+		}
+		news, err := s.read(h, after)
 		if err != nil {
 			return err
 		}
@@ -127,14 +166,21 @@ func (s *Store) Update(after registry.Cursor, edit func(registry.Contents) regis
 			return err
 		}
 		if len(items) > 0 {
-			// Following the clock, revisions still rise after a failover to a replica that lagged.
-			if cursor.Revision, err = s.write(items, max(cursor.Revision, uint64(news.Now.UnixMicro()))); err != nil {
+			cursor.Revision = nextRevision(max(cursor.Revision, h.Revision), h.now, len(items))
+			if err := s.write(append(items, item{fmt.Sprint(markItem, cursor.Revision%marks), []byte("{}")}), cursor.Revision); err != nil {
 				return err
 			}
 		}
 		return s.exec("COMMIT")
 	})
 	return cursor, err
+}
+
+// nextRevision is that of the next mark, with room for so many items before it.
+// It follows the clock, so that no two histories have the same.
+func nextRevision(last uint64, now time.Time, items int) uint64 {
+	least := max(last, uint64(now.UnixMicro())) + uint64(items) + 1
+	return least + (marks-(least-last-1)%marks)%marks
 }
 
 // item has no content if it was deleted.
@@ -165,24 +211,24 @@ func encode(change registry.Contents) (items []item, failure error) {
 	return items, failure
 }
 
-// write numbers the items from after on, and returns the last number. Texts go as hexadecimal, which needs no escapes.
-func (s *Store) write(items []item, after uint64) (last uint64, err error) {
+// write numbers the items up to last. Texts go as hexadecimal, which needs no escapes.
+func (s *Store) write(items []item, last uint64) error {
 	// MySQL 5.7 takes packets of 4 MB by default.
 	const longest = 512 << 10
 	var values []byte
 	for i, it := range items {
-		if last = after + uint64(i) + 1; it.content == nil {
-			values = fmt.Appendf(values, ",(X'%x', %d, NULL)", it.name, last)
+		if revision := last - uint64(len(items)-1-i); it.content == nil {
+			values = fmt.Appendf(values, ",(X'%x', %d, NULL)", it.name, revision)
 		} else {
-			values = fmt.Appendf(values, ",(X'%x', %d, X'%x')", it.name, last, it.content)
+			values = fmt.Appendf(values, ",(X'%x', %d, X'%x')", it.name, revision, it.content)
 		}
 		if len(values) > longest || i == len(items)-1 {
 			if err := s.exec("INSERT INTO planwright_items (name, revision, content) VALUES " + string(values[1:]) +
 				" ON DUPLICATE KEY UPDATE revision = VALUES(revision), content = VALUES(content)"); err != nil {
-				return 0, err
+				return err
 			}
 			values = values[:0]
 		}
 	}
-	return last, s.exec(fmt.Sprintf("UPDATE planwright_head SET revision = %d WHERE id = 1", last))
+	return s.exec(fmt.Sprintf("UPDATE planwright_head SET revision = %d WHERE id = 1", last))
 }

@@ -71,8 +71,8 @@ func TestAReaderGetsWhatChangedOrElseAll(t *testing.T) {
 		if news := read(t, reader, last); len(news.Records) > 0 || time.Since(news.Now).Abs() > time.Minute {
 			t.Errorf("got %+v", news)
 		}
-		db.Exec(t, "DELETE FROM planwright_items WHERE name = 'shape/b'", fmt.Sprint("UPDATE planwright_head SET revision = ", first.Revision))
-		if news := read(t, reader, last); !news.Whole || len(news.Records) != 1 {
+		db.Exec(t, fmt.Sprint("DELETE FROM planwright_items WHERE revision > ", first.Revision), fmt.Sprint("UPDATE planwright_head SET revision = ", first.Revision))
+		if news := read(t, reader, last); !news.Whole || len(news.Records) != 1 || !news.Older["a"] {
 			t.Errorf("from a backup: %+v", news)
 		}
 		db.Exec(t, "DROP TABLE planwright_head, planwright_items, planwright_members")
@@ -80,6 +80,18 @@ func TestAReaderGetsWhatChangedOrElseAll(t *testing.T) {
 			t.Errorf("made anew: %+v", news)
 		}
 	})
+}
+
+func TestAMarkOutlastsAsManyWritesAsThereAreMarks(t *testing.T) {
+	now, taken := time.Now(), map[uint64]bool{}
+	for write, last := 0, uint64(0); write < marks; write++ {
+		now = now.Add(time.Duration(write%7-2) * 333 * time.Microsecond)
+		next := nextRevision(last, now, write%300)
+		if next <= last+uint64(write%300) || taken[next%marks] {
+			t.Fatalf("write %d goes from %d to %d", write, last, next)
+		}
+		last, taken[next%marks] = next, true
+	}
 }
 
 func TestDamageStopsAsLittleAsIsSafe(t *testing.T) {
@@ -138,7 +150,7 @@ func TestMembersComeAndGo(t *testing.T) {
 			}
 		}
 		members, err := store.Members()
-		rows := testdb.Rows(t, db.SQL, "SELECT id FROM planwright_members UNION ALL SELECT name FROM planwright_items")
+		rows := testdb.Rows(t, db.SQL, "SELECT id FROM planwright_members UNION ALL SELECT name FROM planwright_items WHERE name LIKE 'shape/%'")
 		if err != nil || len(members) != 1 || members[0].ID != "b" || fmt.Sprint(rows) != "[[b] [shape/kept]]" {
 			t.Errorf("got %+v, %v and %v", members, err, rows)
 		}
