@@ -1,6 +1,7 @@
 package tenants
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -60,6 +61,12 @@ func TestATenantsFirstCallIsRewrittenOnTheEvidenceOfItsLikes(t *testing.T) {
 		if first.Calls != 1 || first.RewrittenCalls != 1 {
 			t.Errorf("a like tenant's first call was not rewritten: %+v", first)
 		}
+		// No further call is needed for the loan to go on.
+		testproxy.Eventually(t, "the original's time in that tenant", func() bool {
+			body, err := r.proxy.Get(t.Context(), "/api/queries/"+first.Digest)
+			var shape registry.Summary
+			return err == nil && json.Unmarshal(body, &shape) == nil && shape.State == registry.Promoted
+		})
 		if shape := reportIn(t, r, tiny); shape.RewrittenCalls > 0 {
 			t.Errorf("a tenant with ten rows got the rewrite: %+v", shape)
 		}

@@ -175,7 +175,11 @@ func (a *adviser) offer(s *proxy.Statement, decision *optimizer.Decision) *proxy
 	case registry.ReasonNotChosen:
 		a.report.Reason = cmp.Or(decision.Reason, choice.Reason)
 	case "":
-		return a.admit(plan)
+		rewrite := a.admit(plan)
+		if rewrite != nil && choice.OnTrust {
+			shape.NoteBorrowed(&decision.Offer, choice.Position)
+		}
+		return rewrite
 	}
 	return nil
 }

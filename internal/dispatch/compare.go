@@ -41,7 +41,10 @@ func (d *Dispatcher) compare(ctx context.Context, worker *shadow.Worker, j *job)
 		covered := int(credit.left/max(j.usual(c.task), 1)) - 1
 		c.task.Contenders = c.task.Contenders[:min(max(covered, 1), len(c.task.Contenders))]
 	}
-	d.prepare(c, decision, &request)
+	if d.prepare(c, decision, &request); c.method == outlasting {
+		d.outlast(ctx, worker, c)
+		return
+	}
 	start := time.Now()
 	report, err := worker.Compare(ctx, &c.trial)
 	if err != nil {
@@ -53,6 +56,22 @@ func (d *Dispatcher) compare(ctx context.Context, worker *shadow.Worker, j *job)
 		j.runs++
 		d.enqueue(d.comparisons, j)
 	}
+}
+
+// outlast times the original of a borrowed call. If that is no slower, the job goes on to a whole comparison.
+func (d *Dispatcher) outlast(ctx context.Context, worker *shadow.Worker, c *comparison) {
+	j := c.job
+	baseline, err := worker.Record(ctx, &c.trial)
+	if errors.Is(err, account.ErrTimeLimit) {
+		baseline.Time = c.trial.Timeout
+	} else if err != nil {
+		d.failed(ctx, c, err)
+		return
+	}
+	j.shape.NoteStuck("")
+	j.shape.NoteOriginalRan(j.offer, c.task.Contenders[0], baseline.Time)
+	j.runs++
+	d.enqueue(d.comparisons, j)
 }
 
 func (d *Dispatcher) prepare(c *comparison, decision *optimizer.Decision, request *optimizer.Request) {
@@ -93,6 +112,8 @@ func (d *Dispatcher) timeLimit(c *comparison) time.Duration {
 	switch {
 	case c.task.Need == registry.Urgent:
 		return 2*c.task.Slow + time.Second
+	case c.method == outlasting:
+		return c.task.OriginalFor
 	case c.method == confirming:
 		return confirmingLimit(c.task)
 	case c.task.Need == registry.First || credit.lifted:

@@ -91,10 +91,15 @@ const (
 	// confirming times a recipe again, and runs the original only until it has
 	// clearly lost. A client's one call may have been slow for a cold cache.
 	confirming
+	// outlasting runs only the original, and only until it has lost to a client's call of a borrowed recipe.
+	outlasting
 )
 
 // methodFor spares the server a costly original where a call of a client's says as much.
 func (d *Dispatcher) methodFor(j *job, task registry.Task) (m method, cost time.Duration) {
+	if task.OriginalFor > 0 && task.OriginalFor <= d.config.Timeout && j.rewritten {
+		return outlasting, task.OriginalFor
+	}
 	original, each := max(j.usual(task), j.leastOriginal), task.Expected
 	if each == 0 {
 		// The first should win, and then the others are stopped at its time.

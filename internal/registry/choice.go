@@ -25,6 +25,8 @@ type Choice struct {
 	// Reason says why it is not sent, and is empty if it is.
 	Reason string
 	Need   Need
+	// OnTrust says that it is sent on other databases' word alone. NoteBorrowed must follow.
+	OnTrust bool
 }
 
 // Choose picks among the candidates for a call. literals is a hash of its values.
@@ -38,6 +40,9 @@ func (s *Shape) Choose(offer *recipe.Offer, literals uint64) Choice {
 		choice.Position = max(slices.IndexFunc(offer.Candidates, func(c recipe.Candidate) bool { return c.ID == proof.Recipe }), 0)
 		if reason == "" && proof.divert(time.Now()) {
 			choice.Reason = ReasonSuspended
+		}
+		if choice.Reason == "" && s.record.Control != Pinned && s.provenSpeedup(proof) == borrowedSpeedup && !s.gainsHere(proof) {
+			choice.OnTrust, choice.Need = true, max(choice.Need, Unproven)
 		}
 	}
 	return choice

@@ -41,7 +41,9 @@ func (s *Shape) enter(offer *recipe.Offer) *Band {
 			p.restart()
 		}
 		p.chosen, p.doubtful, p.Scope, p.constant = c.Chosen, c.Doubtful, c.Scope, c.Constant
-		p.footprint = c.Footprint
+		if p.footprint = c.Footprint; p.footprint != nil && p.measured == nil {
+			s.takeAsMeasured(p)
+		}
 	}
 	return band
 }

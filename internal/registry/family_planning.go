@@ -40,7 +40,7 @@ func (s *Shape) notePlannedInFamily(p Planned) {
 	default:
 		f.planning.fruitless.Add(informedWeight)
 	}
-	if !s.borrowsAny() && !s.repaysPlanning() {
+	if !s.anyIsVouchedFor() && !s.repaysPlanning() {
 		s.askForSearch()
 	}
 }

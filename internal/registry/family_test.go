@@ -39,7 +39,13 @@ func TestWhatADatabaseMayBorrow(t *testing.T) {
 	}{
 		"three witnesses":              {"H H H", "", sized(1000), true},
 		"somewhat more rows":           {"H H H", "", sized(1900), true},
-		"one loss in ten":              {"SS H H H H H H H H H", "", sized(1000), true},
+		"one tie in ten":               {"EE H H H H H H H H H", "", sized(1000), true},
+		"one loss, and an own gain":    {"SS H H H H H H H H H", "F", sized(1000), true},
+		"a faster call than the next":  {"H H H", "fs", sized(1000), true},
+		"one loss in ten":              {"SS H H H H H H H H H", "", sized(1000), false},
+		"one loss long ago":            {"SS" + strings.Repeat(" H", keptFindings+20), "", sized(1000), false},
+		"a second call":                {"H H H", "f", sized(1000), false},
+		"a slower call than the next":  {"H H H", "mm", sized(1000), false},
 		"an own gain so far":           {"H H H", "F", sized(1000), true},
 		"two witnesses":                {"H H", "", sized(1000), false},
 		"narrow gains":                 {"NNNNN NNNNN NNNNN", "", sized(1000), false},
@@ -57,6 +63,25 @@ func TestWhatADatabaseMayBorrow(t *testing.T) {
 		witness(r, sized(1000), test.others)
 		if got := sent(t, play(tenant(r, 0), test.offer, test.own), test.offer); (got == test.offer.Candidates[0].ID) != test.borrows {
 			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestALoanGoesOnOnlyIfTheOriginalOutlastsItsFirstCall(t *testing.T) {
+	for _, outlasts := range []bool{true, false} {
+		r, offer := newRegistry(t), sized(1000)
+		witness(r, offer, "H H H")
+		s := play(tenant(r, 0), offer, "f")
+		ran := s.Task(offer, 0, true).OriginalFor
+		if ran <= ms || ran > 3*ms {
+			t.Fatalf("after a call of 1 ms, the original is to run for %v", ran)
+		}
+		want := Choice{Need: Recheck}
+		if !outlasts {
+			ran, want = ms, Choice{Reason: string(Proving), Need: Unproven}
+		}
+		if s.NoteOriginalRan(offer, 0, ran); s.Choose(offer, 0) != want || s.Task(offer, 0, true).OriginalFor > 0 {
+			t.Errorf("after %v: got %+v and %+v", ran, s.Choose(offer, 0), s.Task(offer, 0, true))
 		}
 	}
 }
@@ -81,7 +106,7 @@ func TestFastClientsAndAWithdrawnProofEndALoan(t *testing.T) {
 	if got := sent(t, tenant(r, 0), offer); got != string(Proving) {
 		t.Errorf("a database whose original takes 1 ms got %s", got)
 	}
-	if choice := tenant(r, 1).Choose(offer, 0); choice.Reason != "" || choice.Need != Recheck {
+	if choice := tenant(r, 1).Choose(offer, 0); choice.Reason != "" || choice.Need != Unproven || !choice.OnTrust {
 		t.Errorf("a borrower got %+v", choice)
 	}
 	if err := r.Reset("d100"); err != nil {

@@ -62,6 +62,9 @@ func play(shape *Shape, offer *recipe.Offer, events string) *Shape {
 		if took, isCall := calls[event]; !isCall {
 			shape.Compared(Trial{Offer: offer, Runs: []Run{runs[event]}})
 		} else if choice := shape.Choose(offer, 0); choice.Reason == "" {
+			if choice.OnTrust {
+				shape.NoteBorrowed(offer, choice.Position)
+			}
 			shape.Timed(offer, choice.Position, 0, took)
 		} else {
 			shape.Timed(offer, -1, 0, took)

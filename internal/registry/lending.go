@@ -10,13 +10,15 @@ import (
 
 // The budget cannot prove one shape in thousands of databases. So a database
 // borrows a recipe that others have proven, if the server expects to run both
-// texts there as it does in those. It is watched like any other, and its own
-// evidence overrules theirs.
+// texts there as it does in those. That is good for one call, after which the
+// loan rests on the database's own times.
 const (
 	// leastWitnesses is how many databases must have measured a clear gain, and
 	// winsPerLoss how many for each that has measured none.
 	leastWitnesses, winsPerLoss = 3, 9
 	keptFindings, mostLent      = 256, 3
+	// keptSlower is how many findings of a slower recipe outlast the others.
+	keptSlower = 16
 	// borrowedSpeedup ranks a borrowed recipe below any that the database has proven itself.
 	borrowedSpeedup = 0.25
 )
@@ -26,7 +28,7 @@ type finding struct {
 	shape, id           string
 	recipe              *recipe.Recipe
 	footprint           *recipe.Footprint
-	won                 bool
+	won, slower         bool
 	original, rewritten time.Duration
 }
 
@@ -66,6 +68,17 @@ func (s *Shape) noteMeasured(band *Band, runs []Run) {
 	s.shareFindings()
 }
 
+// takeAsMeasured makes a witness of a proof from the store, which holds no footprints.
+// Without that, each proxy of a fleet, and each restart, would need witnesses of its own.
+func (s *Shape) takeAsMeasured(p *Proof) {
+	// The rows are unlikely to have changed much in this time.
+	const recent = time.Hour
+	if (p.State == Promoted || p.lost()) && time.Since(p.Compared) < recent {
+		p.measured = p.footprint
+		s.shareFindings()
+	}
+}
+
 // shareFindings replaces what the family knows of this shape.
 func (s *Shape) shareFindings() {
 	f := s.kin()
@@ -76,7 +89,7 @@ func (s *Shape) shareFindings() {
 	for _, band := range s.record.Bands {
 		for _, p := range band.Proofs {
 			if e := s.record.entry(p.Recipe); (p.State == Promoted || p.lost()) && e != nil && e.Recipe != nil && !e.isProposal() {
-				own = append(own, finding{s.digest, e.ID, e.Recipe, p.measured, p.State == Promoted, p.Original.median(), p.Rewritten.median()})
+				own = append(own, finding{s.digest, e.ID, e.Recipe, p.measured, p.State == Promoted, p.Slower, p.Original.median(), p.Rewritten.median()})
 			}
 		}
 	}
@@ -88,9 +101,14 @@ func (s *Shape) shareFindings() {
 	before := f.found()
 	all := slices.DeleteFunc(slices.Clone(before), func(old finding) bool { return old.shape == s.digest })
 	if len(own) > 0 || len(all) < len(before) {
-		all = append(all, own...)
-		f.findings.Store(new(all[max(len(all)-keptFindings, 0):]))
+		f.findings.Store(new(latestFindings(append(all, own...))))
 	}
+}
+
+func latestFindings(all []finding) []finding {
+	excess := max(len(all)-keptFindings, 0)
+	slower := slices.DeleteFunc(slices.Clone(all[:excess]), func(f finding) bool { return !f.slower })
+	return append(slower[max(len(slower)-keptSlower, 0):], all[excess:]...)
 }
 
 // testimony is what the databases that resemble this one say of a recipe.
@@ -101,6 +119,8 @@ type testimony struct {
 	// witnesses is 0 unless they vouch for it. The times are their medians.
 	witnesses           int
 	original, rewritten time.Duration
+	// slower says that it lost to the original in one of them, so that resembling them is not enough.
+	slower bool
 }
 
 func (s *Shape) testimonyOn(p *Proof) testimony {
@@ -114,25 +134,26 @@ func (s *Shape) testimonyOn(p *Proof) testimony {
 	var original, rewritten Times
 	var losses int
 	var last string
+	var slower bool
 	for _, f := range *findings {
 		switch {
 		case f.id != p.Recipe || f.shape == s.digest || !p.footprint.Resembles(f.footprint):
 		case !f.won:
-			losses++
+			losses, slower = losses+1, slower || f.slower
 		// A shape's findings stand together, and it counts once however many bands it has.
 		case f.isClear() && f.shape != last:
 			original, rewritten, last = append(original, f.original), append(rewritten, f.rewritten), f.shape
 		}
 	}
-	p.heard = testimony{asOf: findings, about: p.footprint}
+	p.heard = testimony{asOf: findings, about: p.footprint, slower: slower}
 	if wins := len(original); wins >= max(leastWitnesses, winsPerLoss*losses) {
 		p.heard.witnesses, p.heard.original, p.heard.rewritten = wins, original.median(), rewritten.median()
 	}
 	return p.heard
 }
 
-// borrows reports whether a recipe that is not proven here may be sent on other databases' word.
-func (s *Shape) borrows(p *Proof) bool {
+// isVouchedFor reports whether like databases have proven a recipe, and nothing here speaks against it.
+func (s *Shape) isVouchedFor(p *Proof) bool {
 	if p.State != Proving || p.footprint == nil || p.doubtful || p.Differing > 0 || s.registry.Mode() == Rewrite {
 		return false
 	}
@@ -147,8 +168,8 @@ func (s *Shape) borrows(p *Proof) bool {
 	})
 }
 
-func (s *Shape) borrowsAny() bool {
-	return slices.ContainsFunc(s.record.Bands, func(band *Band) bool { return slices.ContainsFunc(band.Proofs, s.borrows) })
+func (s *Shape) anyIsVouchedFor() bool {
+	return slices.ContainsFunc(s.record.Bands, func(band *Band) bool { return slices.ContainsFunc(band.Proofs, s.isVouchedFor) })
 }
 
 // lendable returns the recipes that have won in other databases, those with most

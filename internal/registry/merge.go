@@ -288,7 +288,7 @@ func (p *Proof) adopt(theirs *Proof) {
 	own := *p
 	*p = *theirs
 	p.chosen, p.doubtful, p.withdrawn, p.constant, p.adopted = own.chosen, own.doubtful, own.withdrawn, own.constant, true
-	if p.Runs > 0 {
+	if p.loan = own.loan; p.Runs > 0 {
 		p.literals, p.flattered = own.literals, true
 	}
 	if p.State == own.State && p.Runs > 0 || p.State == Promoted {

@@ -73,8 +73,9 @@ func (s *Shape) needOf(p *Proof, offer *recipe.Offer, literals uint64) Need {
 		return Unproven
 	case p.Outrun && p.Conditions == offer.Conditions:
 		return NoNeed
+	// Each proxy of a fleet notices the same change of the data at its own time.
 	case p.Conditions != offer.Conditions && p.Demotions == 0:
-		wait = min(wait, firstCheck)
+		wait = min(wait, firstCheck*time.Duration(s.registry.FleetSize()))
 	case !known && (p.State == Promoted || p.State == Proving):
 		wait = min(wait, firstCheck<<min(p.Checks, 16))
 	}
@@ -147,6 +148,8 @@ func (s *Shape) progressOf(e *Entry, p *Proof) string {
 		return "It is proven in " + count(p.heard.witnesses, "other database") + " with like plans and rows, and is being measured here."
 	case s.provenSpeedup(p) > 0:
 		return "It is proven for other literals, and is being measured for these."
+	case s.trialLimit(p) > 0:
+		return "It is proven in " + count(p.heard.witnesses, "other database") + ", and waits for the original to be timed here."
 	case s.lacksOnlyRows(p) && e.isProposal() && p.Matches > 0:
 		return "It is faster, and needs equal answers for " + count(e.lacksValues(p, policy), "more set") + " of values, or a pin."
 	case s.lacksOnlyRows(p) && e.isProposal():

@@ -80,6 +80,7 @@ type Proof struct {
 	// footprint is the latest offer's, and measured that of the latest comparison.
 	footprint, measured *recipe.Footprint
 	heard               testimony
+	loan                loan
 	watch
 }
 

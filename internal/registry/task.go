@@ -20,6 +20,9 @@ type Task struct {
 	Best time.Duration
 	// Confirm says that the first contender has a clear gain, and lacks only another timing.
 	Confirm bool
+	// OriginalFor, if set, says that a client has had the first contender on loan,
+	// and that the original need only be seen to run for so long.
+	OriginalFor time.Duration
 	// Turn counts its comparisons so far, and Rounds those that it should still need.
 	Turn   uint64
 	Rounds int
@@ -58,6 +61,10 @@ func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 		return 0
 	}
 	if task.Need == Unproven || task.Need == First {
+		// A borrowed recipe's rivals wait until it is known whether the loan stands.
+		if at := slices.IndexFunc(task.Contenders, func(position int) bool { return s.trialLimit(proofAt(position)) > 0 }); at >= 0 {
+			task.Contenders = task.Contenders[at : at+1]
+		}
 		// Those that are yet to be timed come last, and the others wait while a far faster one may be promoted.
 		slices.SortStableFunc(task.Contenders, func(a, b int) int {
 			return cmp.Or(cmp.Compare(proofAt(b).speedup(), proofAt(a).speedup()), rank(b)-rank(a))
@@ -86,6 +93,9 @@ func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 		task.Original = elsewhere.Original.median()
 	}
 	heard := s.testimonyOn(p)
+	if task.Need == Unproven {
+		task.OriginalFor = s.trialLimit(p)
+	}
 	task.Original, task.Young = cmp.Or(task.Original, heard.original), p.State == Promoted && p.Checks < 2 && heard.witnesses == 0
 	task.Expected, task.Turn, task.Rounds = p.Rewritten.median(), uint64(p.Runs), max(timingsFor(speedup)-len(p.Original), 1)
 	task.Worth = time.Duration(likelyGain(speedup) * float64(s.original.time.Load()+int64(s.rewritten.calls.Load())*int64(task.Original)))

@@ -1,0 +1,64 @@
+package registry
+
+import (
+	"time"
+
+	"github.com/planwright/planwright/internal/recipe"
+)
+
+// loan is a database's own evidence on a recipe that others vouch for. Their
+// word covers one call. Further ones need the original to have been slower here.
+type loan struct {
+	// spent says that this call has been sent, and took is its time.
+	spent bool
+	took  time.Duration
+	// original is how long the original ran with that call's literals, before it ended or was stopped.
+	original time.Duration
+}
+
+// borrows reports whether a recipe that is not proven here may be sent.
+func (s *Shape) borrows(p *Proof) bool {
+	return s.isVouchedFor(p) && (s.gainsHere(p) || !p.loan.spent && !p.heard.slower)
+}
+
+// gainsHere is for a recipe that is vouched for, and so has won all its own timings.
+func (s *Shape) gainsHere(p *Proof) bool {
+	if len(p.Original) > 0 {
+		return true
+	}
+	original := p.loan.original
+	for _, band := range s.record.Bands {
+		if len(band.Original) > 0 && band.proof(p.Recipe) == p {
+			original = band.Original.median()
+		}
+	}
+	return p.loan.took > 0 && s.registry.options.Policy.gains(original, p.loan.took)
+}
+
+// trialLimit is how long the original has to run to show that a borrowed call
+// gained, or 0 if that is not in question. It costs less than that call saved.
+func (s *Shape) trialLimit(p *Proof) time.Duration {
+	const leastLead = 1.5
+	if p.loan.took == 0 || p.loan.original > 0 || !s.isVouchedFor(p) || s.gainsHere(p) {
+		return 0
+	}
+	return time.Duration(max(s.registry.options.Policy.MinSpeedup, leastLead)*float64(p.loan.took)) + leastSaving
+}
+
+// NoteBorrowed says that a call is sent of which Choose said OnTrust.
+func (s *Shape) NoteBorrowed(offer *recipe.Offer, position int) {
+	s.editLoan(offer, position, func(l *loan) { l.spent = true })
+}
+
+// NoteOriginalRan says how long the original ran, within a Task's OriginalFor.
+func (s *Shape) NoteOriginalRan(offer *recipe.Offer, position int, ran time.Duration) {
+	s.editLoan(offer, position, func(l *loan) { l.original = max(ran, 1) })
+}
+
+func (s *Shape) editLoan(offer *recipe.Offer, position int, edit func(*loan)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.record.band(offer.Band).proof(offer.Candidates[position].ID); p != nil {
+		edit(&p.loan)
+	}
+}
