@@ -104,7 +104,8 @@ shadow:
   #sample: -1
 
   # The share of any ten minutes that comparisons and background planning may
-  # take, on all proxies of a store together; 1 lifts the limit.
+  # take; the proxies of a store share it for their comparisons, and 1 lifts the
+  # limit.
   #budget: 0.05
 
   # A replica to run comparisons on, in place of the backend.

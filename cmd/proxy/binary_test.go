@@ -18,6 +18,9 @@ const asProxy = "RUN_AS_PROXY"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProxy) != "" {
+		if file := os.Getenv(nameFile); file != "" {
+			resolveFrom(file)
+		}
 		main()
 		return
 	}

@@ -134,6 +134,11 @@ func TestFailover(t *testing.T) {
 		}
 	})
 
+	t.Run("by a name", func(t *testing.T) {
+		addr, move := nameFor(t, first.addr, second.addr)
+		checkFailover(t, serveBinary(t, loginAt(addr, "own")), first, second, move)
+	})
+
 	t.Run("before HAProxy", func(t *testing.T) {
 		balancer := startHAProxy(t, "server first "+first.addr, "server second "+second.addr+" backup")
 		process := serveBinary(t, loginAt(balancer.addr, "own"))

@@ -35,6 +35,7 @@ func TestPage(t *testing.T) {
 	t.Run("folded databases", func(t *testing.T) { foldedDatabases(t, b) })
 	t.Run("dead backend", func(t *testing.T) { deadBackend(t, b) })
 	t.Run("diff", func(t *testing.T) { diffs(t, b) })
+	t.Run("fleet", func(t *testing.T) { liveFleet(t, b) })
 	t.Run("live", func(t *testing.T) {
 		binary := testproxy.Build(t)
 		testdb.Each(t, func(t *testing.T, db *testdb.DB) {

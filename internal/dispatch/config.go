@@ -25,7 +25,7 @@ type Config struct {
 // ShadowConfig holds the settings of comparisons.
 type ShadowConfig struct {
 	Sample     float64       `mapstructure:"sample" help:"The share of calls that are compared, from 0 to 1; -1 means as many as the proofs need, and in rewrite mode only those that turn slow."`
-	Budget     float64       `mapstructure:"budget" help:"The share of any ten minutes that comparisons and background planning may take, on all proxies of a store together; 1 lifts the limit."`
+	Budget     float64       `mapstructure:"budget" help:"The share of any ten minutes that comparisons and background planning may take; the proxies of a store share it for their comparisons, and 1 lifts the limit."`
 	Backend    string        `mapstructure:"backend" help:"A replica to run comparisons on, in place of the backend."`
 	Workers    int           `mapstructure:"workers" help:"How many comparisons may run at once, besides an urgent one."`
 	Queue      int           `mapstructure:"queue" help:"How many comparisons may wait; beyond that the least useful is dropped and counted."`
