@@ -21,19 +21,26 @@ type pluginWatch struct {
 	pollUntil atomic.Int64
 }
 
-// pollFor is how long after a statement the answer is kept fresh for the next.
-const pollFor = 10 * time.Second
+// pollFor is how long after a statement the answer is kept fresh for the next, by asking after each pollPause.
+const pollFor, pollPause = 10 * time.Second, pluginInterval * 3 / 4
 
 // keepFresh asks on another connection before the answer gets old, which spares
-// clients' statements a query that can take longer than they do.
-func (w *pluginWatch) keepFresh(now int64, ask func() (installed bool, err error)) {
-	if until := w.pollUntil.Load(); ask == nil || until-now > int64(pollFor/2) || w.pollUntil.Swap(now+int64(pollFor)) != 0 {
+// clients' statements a query that can take longer than they do. In a fleet a statement
+// buys only one pause, or many sidecars with few statements each would flood the server.
+func (w *pluginWatch) keepFresh(now int64, ask func() (installed bool, err error), inFleet func() bool) {
+	until, bought := w.pollUntil.Load(), pollFor
+	if ask == nil || until-now > int64(pollFor/2) {
+		return
+	}
+	if inFleet != nil && inFleet() {
+		bought = pollPause
+	}
+	if w.pollUntil.Swap(min(max(until, now)+int64(bought), now+int64(pollFor))) != 0 {
 		return
 	}
 	go func() {
 		defer w.pollUntil.Store(0)
-		for int64(time.Since(started)) < w.pollUntil.Load() {
-			time.Sleep(pluginInterval * 3 / 4)
+		for time.Sleep(pollPause); int64(time.Since(started)) < w.pollUntil.Load(); time.Sleep(pollPause) {
 			asked := time.Since(started)
 			installed, err := ask()
 			if err != nil {
@@ -61,7 +68,7 @@ func (s *clientSession) mayBeOutdated() bool {
 	guarded := s.state.Guard == session.PluginGuard
 	if guarded || s.state.Guard == "" {
 		askedAt, now := w.askedAt.Load(), int64(time.Since(started))
-		w.keepFresh(now, s.connection.server.AskPlugins)
+		w.keepFresh(now, s.connection.server.AskPlugins, s.connection.server.InFleet)
 		return guarded != w.installed.Load() || now-askedAt > int64(pluginInterval) && w.askedAt.CompareAndSwap(askedAt, now)
 	}
 	return false

@@ -29,6 +29,8 @@ type Server struct {
 	OwnLogin func(context.Context) error
 	// AskPlugins, if set, runs session.PluginQuery as the proxy's account, and reports whether it found a row.
 	AskPlugins func() (installed bool, err error)
+	// InFleet, if set, reports whether other proxies ask the same server.
+	InFleet func() bool
 
 	config      Config
 	planner     Planner

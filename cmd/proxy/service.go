@@ -141,6 +141,7 @@ func (s *service) openRelay() (err error) {
 	}
 	if s.config.User != "" {
 		s.relay.OwnLogin, s.relay.AskPlugins = s.logInAndOut, s.askPlugins
+		s.relay.InFleet = func() bool { return s.registry.FleetSize() > 1 }
 	}
 	return s.relay.Listen()
 }

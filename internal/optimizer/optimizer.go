@@ -111,7 +111,7 @@ type Known struct {
 	Recipes []*recipe.Recipe
 	// Revision rises when they change, and was read before them.
 	Revision uint64
-	// SkipSearch says that other databases have proven Recipes, which will do if they can be replayed.
+	// SkipSearch says that other databases or proxies have proven Recipes, which will do if they can be replayed.
 	SkipSearch bool
 	// Footprints asks for each candidate's, at the price of an EXPLAIN.
 	Footprints bool

@@ -36,6 +36,9 @@ func (s *Shape) Choose(offer *recipe.Offer, literals uint64) Choice {
 	band := s.enter(offer)
 	choice := Choice{Need: s.need(band, offer, literals)}
 	proof, reason := s.choose(band, s.registry.Mode())
+	if s.tenancy.skipped && s.tenancy.searchedElsewhere && reason != "" && !s.anyIsVouchedFor() {
+		s.askForSearch()
+	}
 	if choice.Reason = reason; proof != nil {
 		choice.Position = max(slices.IndexFunc(offer.Candidates, func(c recipe.Candidate) bool { return c.ID == proof.Recipe }), 0)
 		if reason == "" && proof.divert(time.Now()) {

@@ -5,12 +5,15 @@ import (
 	"time"
 )
 
-// tenancy is how a shape's planning has leant on its family.
+// tenancy is how a shape's planning has leant on its family, or on the rest of the fleet.
 type tenancy struct {
 	// skipped says that the last planning only replayed, and wantsSearch that this has not served.
 	skipped, wantsSearch bool
 	// uninformed is the last planning's Planned.Uninformed.
 	uninformed bool
+	// searchedElsewhere says that another proxy has proven a recipe since this one started.
+	// A proxy that starts later does its own search, since it may be of a release with more rules.
+	searchedElsewhere bool
 }
 
 // familyPlanning keeps a shape with nothing to gain from being planned in every database.
@@ -45,7 +48,12 @@ func (s *Shape) notePlannedInFamily(p Planned) {
 	}
 }
 
-// askForSearch has a database planned in full, since what it was lent does not suit it.
+// followsFleet reports whether the shape's first planning here need only replay what another proxy has proven.
+func (s *Shape) followsFleet() bool {
+	return s.tenancy.searchedElsewhere && !s.entered && s.registry.Mode() == Auto && s.repaysPlanning()
+}
+
+// askForSearch has the shape planned in full, since what it was given does not suit it.
 func (s *Shape) askForSearch() {
 	if s.tenancy.skipped {
 		s.tenancy.skipped, s.tenancy.wantsSearch = false, true

@@ -211,5 +211,5 @@ func (s *Shape) WithLent(own []*recipe.Recipe) (recipes []*recipe.Recipe, skipSe
 			recipes = append(recipes, r)
 		}
 	}
-	return recipes, vouched && !s.tenancy.wantsSearch && s.record.Control != Pinned
+	return recipes, (vouched || s.followsFleet()) && !s.tenancy.wantsSearch && s.record.Control != Pinned
 }

@@ -45,7 +45,7 @@ func (s *Shape) absorb(base, theirs *Record) {
 	// Cached decisions lack a recipe that only another proxy had thought of.
 	isNew := func(e *Entry) bool { return !slices.Contains(replayed, e) && (e.shown == nil || e.Added) }
 	if slices.ContainsFunc(s.replayable(), isNew) {
-		s.planning.fruitless = 0
+		s.planning.fruitless, s.tenancy.searchedElsewhere = 0, true
 		s.revision.Store(revisions.Add(1))
 	}
 	if state := s.state(); state != before {

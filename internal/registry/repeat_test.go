@@ -47,3 +47,33 @@ func TestAnotherProxysRecentProofsAreWitnesses(t *testing.T) {
 		})
 	}
 }
+
+func TestAProxyOnlyReplaysWhatAnotherHasJustProven(t *testing.T) {
+	for _, setback := range []string{"S", "X", "R"} {
+		fleetTest(t, func(t *testing.T, store *memoryStore, a, b *Registry) {
+			skips := func(r *Registry) bool {
+				_, skips := open(r, "d").WithLent(nil)
+				return skips
+			}
+			act(a, "F")
+			if settle(); skips(b) {
+				t.Error("there is no search, though nothing is proven")
+			}
+			act(a, "F")
+			if settle(); skips(a) || !skips(b) || skips(member(t, store)) {
+				t.Fatal("only a proxy that saw another's proof arrive is to skip the search")
+			}
+			shape, offer := open(b, "d"), offerOf("0", "a")
+			shape.NotePlanned(Planned{Offer: offer, SkippedSearch: true})
+			planned := shape.Revision()
+			if expectSent(t, "a", offer, b); shape.Revision() != planned || skips(b) {
+				t.Error("the replay is to stand, and any further planning to search")
+			}
+			act(a, setback)
+			settle()
+			if shape.Choose(offer, 0); shape.Revision() == planned {
+				t.Errorf("after %s, the decision is kept though it has no other recipe", setback)
+			}
+		})
+	}
+}
