@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -128,7 +129,7 @@ func (r *Registry) Fleet() (Fleet, error) {
 		return fleet, nil
 	}
 	if problem := r.Problem(); problem != "" {
-		return fleet, fmt.Errorf("%w: %s", ErrStore, problem)
+		return fleet, fmt.Errorf("%w: %s", ErrStore, strings.TrimPrefix(problem, cutOffProblem))
 	}
 	r.storeMu.Lock()
 	members, err := r.options.Roster.Members()

@@ -172,6 +172,8 @@ func (r *Registry) Flush() error {
 	return r.noteProblem(err)
 }
 
+const cutOffProblem = "the shared store cannot be used, so this proxy serves what it last knew: "
+
 func (r *Registry) noteProblem(err error) error {
 	var problem string
 	switch {
@@ -179,7 +181,7 @@ func (r *Registry) noteProblem(err error) error {
 	case !r.Loaded():
 		problem = "nothing is rewritten until the store can be read: " + err.Error()
 	case r.shared():
-		problem = "the shared store cannot be used, so this proxy serves what it last knew: " + err.Error()
+		problem = cutOffProblem + err.Error()
 	default:
 		problem = "new verdicts and controls cannot be stored: " + err.Error()
 	}
