@@ -154,7 +154,8 @@ func (d *Dispatcher) taskOf(j *job) registry.Task {
 }
 
 // The checks of settled shapes leave half of the budget, and the first ones after a promotion a tenth.
-const settledYield, youngYield = 0.85, 2.7
+// Those of loans leave three quarters, which the tenants that are yet to call need to time their originals.
+const settledYield, youngYield, borrowedYield = 0.85, 2.7, 0.35
 
 func (d *Dispatcher) rateComparison(j *job, c credit) rating {
 	task := d.taskOf(j)
@@ -170,10 +171,13 @@ func (d *Dispatcher) rateComparison(j *job, c credit) rating {
 		return rating{}
 	}
 	r := rating{need: task.Need, worth: task.Worth, cost: cost, yield: settledYield}
-	if task.Need >= registry.Unproven {
+	switch {
+	case task.Need >= registry.Unproven:
 		r.yield = float64(d.fleetWorth(j.shape, task.Worth)) / float64(max(cost, 1)) / float64(task.Rounds)
-	} else if task.Young {
+	case task.Young:
 		r.yield = youngYield
+	case task.Borrowed:
+		r.yield = borrowedYield
 	}
 	if task.Need < registry.First {
 		r.due = c.due(c.needs(cost, r.yield))

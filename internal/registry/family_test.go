@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/planwright/planwright/internal/recipe"
 )
@@ -80,9 +82,29 @@ func TestALoanGoesOnOnlyIfTheOriginalOutlastsItsFirstCall(t *testing.T) {
 		if !outlasts {
 			ran, want = ms, Choice{Reason: string(Proving), Need: Unproven}
 		}
-		if s.NoteOriginalRan(offer, 0, ran); s.Choose(offer, 0) != want || s.Task(offer, 0, true).OriginalFor > 0 {
+		if s.NoteOriginalRan(offer, 0, ran); s.Choose(offer, 0) != want || s.Task(offer, 0, true).OriginalFor > 0 || s.Task(offer, 0, true).Borrowed != outlasts {
 			t.Errorf("after %v: got %+v and %+v", ran, s.Choose(offer, 0), s.Task(offer, 0, true))
 		}
+	}
+}
+
+func TestWithoutTheOriginalsTimeOnlyAFewFastCallsGoOnTrust(t *testing.T) {
+	for took, want := range map[time.Duration]int{ms: 8, 60 * ms: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			r, offer := newRegistry(t), sized(1000)
+			witness(r, offer, "FF FF FF")
+			s, trusted := tenant(r, 0), 0
+			for ; s.Choose(offer, 0).OnTrust && trusted < 100; trusted++ {
+				s.NoteBorrowed(offer, 0)
+				s.Timed(offer, 0, 0, took)
+				if time.Sleep(time.Minute); s.Task(offer, 0, true).OriginalFor == 0 {
+					t.Fatal("the original's timing is no longer asked for")
+				}
+			}
+			if trusted != want {
+				t.Errorf("%d calls of %v went on trust", trusted, took)
+			}
+		})
 	}
 }
 

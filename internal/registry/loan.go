@@ -9,16 +9,31 @@ import (
 // loan is a database's own evidence on a recipe that others vouch for. Their
 // word covers one call. Further ones need the original to have been slower here.
 type loan struct {
-	// spent says that this call has been sent, and took is its time.
-	spent bool
+	// calls counts those that were sent on trust. took is the time of the last, once it has ended.
+	calls int
 	took  time.Duration
-	// original is how long the original ran with that call's literals, before it ended or was stopped.
+	ended time.Time
+	// original is how long the original ran with such a call's literals, before it ended or was stopped.
 	original time.Duration
 }
 
 // borrows reports whether a recipe that is not proven here may be sent.
 func (s *Shape) borrows(p *Proof) bool {
-	return s.isVouchedFor(p) && (s.gainsHere(p) || !p.loan.spent && !p.heard.slower)
+	return s.isVouchedFor(p) && (s.gainsHere(p) || !p.heard.slower && (p.loan.calls == 0 || p.loan.isExtended(p.heard)))
+}
+
+// isExtended reports whether one more call may go on trust, since the budget has
+// not paid for the original's timing. Otherwise thousands of tenants that call
+// seldom would each get the original on their second call.
+func (l *loan) isExtended(heard testimony) bool {
+	const mostCalls, patience = 8, 2 * time.Second
+	return l.calls < mostCalls && l.original == 0 && l.took > 0 && 2*l.took < heard.original && time.Since(l.ended) > patience
+}
+
+func (l *loan) noteCall(took time.Duration) {
+	if l.calls > 0 && l.took == 0 {
+		l.took, l.ended = took, time.Now()
+	}
 }
 
 // gainsHere is for a recipe that is vouched for, and so has won all its own timings.
@@ -47,7 +62,7 @@ func (s *Shape) trialLimit(p *Proof) time.Duration {
 
 // NoteBorrowed says that a call is sent of which Choose said OnTrust.
 func (s *Shape) NoteBorrowed(offer *recipe.Offer, position int) {
-	s.editLoan(offer, position, func(l *loan) { l.spent = true })
+	s.editLoan(offer, position, func(l *loan) { l.calls, l.took = l.calls+1, 0 })
 }
 
 // NoteOriginalRan says how long the original ran, within a Task's OriginalFor.

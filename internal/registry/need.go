@@ -65,7 +65,7 @@ func (s *Shape) needOf(p *Proof, offer *recipe.Offer, literals uint64) Need {
 	case s.record.First && (p.State == Proving || p.State == Promoted):
 		return First
 	// Clients already get a borrowed recipe, so its proof is no more pressing than a routine check.
-	case s.borrows(p):
+	case s.borrows(p) && s.trialLimit(p) == 0:
 		wait = min(wait, firstCheck<<min(p.Checks, 16))
 	case p.State == Proving && (!s.lacksOnlyRows(p) || !known && s.needOfUnproven(p) == Recheck):
 		return s.needOfUnproven(p)

@@ -28,6 +28,8 @@ type Task struct {
 	Rounds int
 	// Young says that it is promoted, and has hardly been checked since.
 	Young bool
+	// Borrowed says that clients get it on loan, which the database's own times have borne out.
+	Borrowed bool
 	// Slow is the time of the call that made a recipe suspect.
 	Slow   time.Duration
 	Pinned bool
@@ -96,6 +98,7 @@ func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 	if task.Need == Unproven {
 		task.OriginalFor = s.trialLimit(p)
 	}
+	task.Borrowed = task.Need == Recheck && s.borrows(p)
 	task.Original, task.Young = cmp.Or(task.Original, heard.original), p.State == Promoted && p.Checks < 2 && heard.witnesses == 0
 	task.Expected, task.Turn, task.Rounds = p.Rewritten.median(), uint64(p.Runs), max(timingsFor(speedup)-len(p.Original), 1)
 	task.Worth = time.Duration(likelyGain(speedup) * float64(s.original.time.Load()+int64(s.rewritten.calls.Load())*int64(task.Original)))

@@ -73,9 +73,7 @@ func (s *Shape) Timed(offer *recipe.Offer, sent int, literals uint64, took time.
 	if s.credit(p, took); p == nil || s.record.Control == Pinned || s.registry.options.Policy.Force && s.registry.Mode() == Rewrite {
 		return false
 	}
-	if p.loan.spent && p.loan.took == 0 {
-		p.loan.took = took
-	}
+	p.loan.noteCall(took)
 	return s.watchRewritten(band, p, literals, took)
 }
 
