@@ -18,6 +18,9 @@ var (
 	SplitsRareConstruct    = Fault{inVtgate, "a window, ROLLUP, a recursive CTE, SQL_CALC_FOUND_ROWS or a rare aggregate across shards"}
 	DropsUnionOrder        = Fault{inVtgate, "a union that is sorted by a position, or inside another query, whose ORDER BY is dropped"}
 	SkipsBelowOuterJoin    = Fault{inVtgate, "an OFFSET over an outer join across shards, which cannot be prepared"}
+	LimitsEarly            = Fault{inVtgate, "a LIMIT that vtgate gives the shards although it has yet to join, filter or sort their rows"}
+	DropsDerivedLimit      = Fault{inVtgate, "a subquery in a derived table with a LIMIT, DISTINCT or groups, which vtgate may drop"}
+	KeepsDuplicates        = Fault{inVtgate, "a derived table's DISTINCT that vtgate leaves to each shard"}
 	RegroupsDerived        = Fault{inVtgate, "groups or DISTINCT over a derived table that has its own, or a LIMIT"}
 	NestsDerived           = Fault{inVtgate, "a derived table with a computed column, a total that is joined, or a LIMIT or groups below another"}
 	RepeatsReferenceRows   = Fault{inVtgate, "rows that every shard has, in a union or on the kept side of an outer join with sharded ones"}

@@ -176,6 +176,9 @@ func (p *planning) runsAsPrepared() bool {
 	if !ok {
 		return false
 	}
+	if p.gateway.plan != nil && slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil }) {
+		return false // vtgate prepares a derived table without its DISTINCT and LIMIT.
+	}
 	// A merged table can bring a sort, and MariaDB turns outer joins into inner ones only when it runs.
 	server := p.Server()
 	merges := func(source *query.Source) bool { return facts.Merges(server, source) }

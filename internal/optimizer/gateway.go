@@ -78,8 +78,15 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if objection = compareStorage(p.original, c.statement, c.columns); objection != "" {
 		return objection
 	}
+	if objection = p.settleColumns(c.statement, c.columns); objection != "" {
+		return objection
+	}
+	// Its prepare leaves out what keeps a derived table apart, and MySQL then spells a name as that table does.
+	if !slices.EqualFunc(p.originalColumns, p.executed.columns, func(a, b session.Column) bool { return a.Name == b.Name }) {
+		return "vtgate names a column otherwise than its prepare shows"
+	}
 	c.textOnly = (plan.Has("Projection") || p.gateway.plan.Has("Projection")) && slices.ContainsFunc(p.originalColumns, isNarrowNumber)
-	return p.settleColumns(c.statement, c.columns)
+	return ""
 }
 
 // isNarrowNumber is true for the types that vtgate's Projection widens to eight

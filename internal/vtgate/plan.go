@@ -67,6 +67,24 @@ func (o *Operator) Has(operatorType string) bool {
 	return o.Type == operatorType || slices.ContainsFunc(o.Inputs, func(input *Operator) bool { return input.Has(operatorType) })
 }
 
+// LimitsEarly reports whether vtgate has put a LIMIT into the shards' query
+// although a step between still joins, drops, sorts or adds up their rows.
+func (o *Operator) LimitsEarly() bool { return o.limitsEarly(false, false) }
+
+func (o *Operator) limitsEarly(needsRows, needsGroups bool) bool {
+	switch {
+	case o.IsRoute():
+		return strings.Contains(o.Query, ":__upper_limit") && (needsRows || needsGroups && strings.Contains(o.Query, " group by "))
+	case o.Type == "Limit":
+		needsRows, needsGroups = false, false
+	case o.Type == "Filter" || o.Type == "Sort" || strings.HasPrefix(o.Variant, "Hash"):
+		needsRows = true
+	case o.Type == "Aggregate":
+		needsGroups = true
+	}
+	return slices.ContainsFunc(o.Inputs, func(input *Operator) bool { return input.limitsEarly(needsRows, needsGroups) })
+}
+
 // All yields the step and those below it, each before its inputs.
 func (o *Operator) All() iter.Seq[*Operator] {
 	return func(yield func(*Operator) bool) { o.walk(yield) }

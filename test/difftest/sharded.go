@@ -102,6 +102,13 @@ func (r *Round) outline(sql string) string {
 	return plan.String()
 }
 
+// comesUnmerged reports whether all shards run a text whole, and vtgate does not put their rows in order.
+func (r *Round) comesUnmerged(sql string) bool {
+	got, _ := r.direct.Query(vtgate.Explain + sql)
+	plan, err := vtgate.ReadPlan(got.Rows)
+	return err == nil && plan.IsWhole() && plan.Variant == vtgate.Scatter
+}
+
 // someShardAnswersLikeProxy asks each shard for the original's columns, since their plans can differ.
 func (r *Round) someShardAnswersLikeProxy(f *Failure) bool {
 	defer r.direct.Exec("USE " + Keyspace.Name) //nolint:errcheck // The next command meets a lost connection itself.

@@ -155,6 +155,8 @@ func (r *Round) excuse(f *Failure, want answer.Answer) string {
 		return "the " + string(f.Aspect) + " that the server itself gives otherwise for other literals"
 	case r.sharded && describesColumns(f.Aspect) && r.someShardAnswersLikeProxy(f):
 		return "the " + string(f.Aspect) + " that vtgate takes from whichever shard answers first"
+	case r.sharded && f.Aspect == answer.Order && r.comesUnmerged(f.query.Text):
+		return "an order that each shard keeps, while vtgate passes their rows on as they come"
 	case f.prepared && r.answersLikeProxy(f):
 		return "the server gives the proxy's answer too when the original is prepared again (" + string(f.Aspect) + ")"
 	case f.Aspect == answer.Errors && f.got.Err == nil && r.serverWavers(f):

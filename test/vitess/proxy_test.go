@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/registry"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/internal/testkit/proxyproc"
@@ -128,12 +129,17 @@ func TestWhatVtgateRefusesOrGetsWrongStaysSo(t *testing.T) {
 	for _, sql := range []string{
 		"SELECT COUNT(product_id) FROM (SELECT DISTINCT product_id FROM web_sales WHERE site_id = 1 OR site_id = 2) t",
 		"SELECT c.id, (SELECT COUNT(*) FROM orders o WHERE o.customer_id = c.id) AS n FROM customer c WHERE c.id < 5",
+		"SELECT ID FROM (SELECT DISTINCT nation.id FROM nation) n",
 		"SELECT /*vt+ QUERY_TIMEOUT_MS=5000 */ id FROM orders WHERE id = 1 OR id = 2",
 	} {
-		for range 3 {
-			if shape := r.call(sql); shape.RewrittenCalls > 0 {
-				t.Errorf("%s was rewritten", sql)
-			}
+		shape := r.call(sql)
+		// A call that fails is never planned.
+		for deadline := time.Now().Add(time.Minute); shape.Reason == optimizer.NotPlanned && shape.Errors == 0 && time.Now().Before(deadline); {
+			time.Sleep(100 * time.Millisecond)
+			shape = r.call(sql)
+		}
+		if shape = r.call(sql); shape.RewrittenCalls > 0 {
+			t.Errorf("%s was rewritten", sql)
 		}
 	}
 }

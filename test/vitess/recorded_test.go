@@ -121,6 +121,8 @@ func TestRulesAndOrdersFollowTheVSchema(t *testing.T) {
 }
 
 func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
+	const limitUnderHashJoin = "SELECT c.name, o.n FROM shop.customer c STRAIGHT_JOIN " +
+		"(SELECT clerk_id, SUM(id) AS n FROM shop.orders GROUP BY clerk_id) o ON o.clerk_id = c.nation_id ORDER BY c.name LIMIT 5"
 	r := recorded(t)
 	for sql, want := range map[string]engine.Fault{
 		"SELECT o.id, c.name FROM shop.orders o JOIN shop.customer c ON c.id = o.customer_id":                         {},
@@ -132,6 +134,9 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 		"SELECT id FROM shop.orders WHERE (NOT clerk_id = 1) = 0":                                                     engine.MisreadsNestedTest,
 		"SELECT SUM(id + 1) FROM shop.orders":                                                                         engine.NamesAfterBindVariable,
 		"SELECT SUM(id = ?) FROM shop.nation":                                                                         engine.NamesAfterParameter,
+		limitUnderHashJoin:                                                                                            engine.LimitsEarly,
+		"SELECT id FROM (SELECT id FROM shop.nation WHERE id IN (SELECT id FROM shop.nation) LIMIT 3) t":              engine.DropsDerivedLimit,
+		"SELECT status FROM (SELECT DISTINCT status FROM shop.orders) t":                                              engine.KeepsDuplicates,
 		"SELECT status FROM shop.orders WHERE id = '02'":                                                              engine.RoutesByOtherType,
 		"SELECT GROUP_CONCAT(status) FROM shop.orders":                                                                engine.SplitsRareConstruct,
 		"SELECT x FROM (SELECT id + clerk_id AS x FROM shop.orders) t":                                                engine.NestsDerived,

@@ -27,12 +27,15 @@ var gatewayFaults = []struct {
 	{engine.SplitsRareConstruct, routed.splitsRareConstruct, false},
 	{engine.DropsUnionOrder, routed.dropsUnionOrder, false},
 	{engine.RegroupsDerived, routed.regroupsDerived, false},
+	{engine.DropsDerivedLimit, routed.dropsDerivedLimit, false},
+	{engine.KeepsDuplicates, routed.keepsDuplicates, false},
 	{engine.NestsDerived, routed.nestsDerived, false},
 	{engine.RepeatsReferenceRows, routed.repeatsReferenceRows, false},
 	{engine.SplitsSubquery, routed.splitsSubquery, false},
 	{engine.NamesAfterBindVariable, routed.namesAfterBindVariable, true},
 	{engine.ComputesNullExtended, routed.computesNullExtended, true},
 	{engine.SkipsBelowOuterJoin, routed.skipsBelowOuterJoin, true},
+	{engine.LimitsEarly, routed.limitsEarly, true},
 	{engine.JoinsOtherTypes, routed.joinsOtherTypes, true},
 	{engine.OrdersInGateway, routed.ordersInGateway, true},
 	{engine.ComputesInGateway, routed.computesInGateway, true},
@@ -177,6 +180,31 @@ func (routed) regroupsDerived(block *query.Select) bool {
 	return (block.Grouped() || block.Distinct) && slices.ContainsFunc(query.Sources(block.From), isReshaped)
 }
 
+func (routed) dropsDerivedLimit(block *query.Select) (found bool) {
+	isSubquery := func(e query.Expr) bool {
+		_, is := e.(*query.Subquery)
+		return is
+	}
+	for _, source := range query.Sources(block.From) {
+		if isReshaped(source) {
+			query.EachSelect(source.Query, func(inner *query.Select) { found = found || anyExpr(inner, isSubquery) })
+		}
+	}
+	return found
+}
+
+// keepsDuplicates goes by the plan: vtgate has no step for the DISTINCT, although equal rows can lie in two shards.
+func (r routed) keepsDuplicates(block *query.Select) bool {
+	if r.plan == unasked || r.plan.Has("Distinct") || r.plan.Has("Aggregate") {
+		return false
+	}
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		return source.Query != nil && slices.ContainsFunc(query.Leaves(source.Query), func(leaf *query.Select) bool {
+			return leaf.Distinct && readsShards(leaf.From) && !slices.ContainsFunc(ItemExprs(leaf), func(e query.Expr) bool { return shardedBy(e) != nil })
+		})
+	})
+}
+
 func (r routed) nestsDerived(block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		if source.Query == nil {
@@ -280,6 +308,8 @@ func (r routed) computesNullExtended(block *query.Select) bool {
 func (r routed) skipsBelowOuterJoin(block *query.Select) bool {
 	return block.Offset != nil && r.plan.Routes() > 1 && slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer })
 }
+
+func (r routed) limitsEarly(*query.Select) bool { return r.plan.LimitsEarly() }
 
 // passesAlike reports whether two columns compare as before once one has become a bind variable, which has no collation and few types.
 func (r routed) passesAlike(a, b query.Expr) bool {
