@@ -65,7 +65,7 @@ func TestATenantsFirstCallIsRewrittenOnTheEvidenceOfItsLikes(t *testing.T) {
 		testproxy.Eventually(t, "the original's time in that tenant", func() bool {
 			body, err := r.proxy.Get(t.Context(), "/api/queries/"+first.Digest)
 			var shape registry.Summary
-			return err == nil && json.Unmarshal(body, &shape) == nil && shape.State == registry.Promoted
+			return err == nil && json.Unmarshal(body, &shape) == nil && shape.State == registry.Promoted && !strings.Contains(string(body), "waits for the original")
 		})
 		if shape := reportIn(t, r, tiny); shape.RewrittenCalls > 0 {
 			t.Errorf("a tenant with ten rows got the rewrite: %+v", shape)

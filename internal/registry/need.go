@@ -144,12 +144,12 @@ func (s *Shape) progressOf(e *Entry, p *Proof) string {
 		return sentence(p.Why)
 	case s.queue.stuck != "":
 		return "It cannot be compared: " + s.queue.stuck + "."
+	case s.trialLimit(p) > 0:
+		return "It is proven in " + count(p.heard.witnesses, "other database") + ", and waits for the original to be timed here."
 	case s.provenSpeedup(p) == borrowedSpeedup:
 		return "It is proven in " + count(p.heard.witnesses, "other database") + " with like plans and rows, and is being measured here."
 	case s.provenSpeedup(p) > 0:
 		return "It is proven for other literals, and is being measured for these."
-	case s.trialLimit(p) > 0:
-		return "It is proven in " + count(p.heard.witnesses, "other database") + ", and waits for the original to be timed here."
 	case s.lacksOnlyRows(p) && e.isProposal() && p.Matches > 0:
 		return "It is faster, and needs equal answers for " + count(e.lacksValues(p, policy), "more set") + " of values, or a pin."
 	case s.lacksOnlyRows(p) && e.isProposal():
