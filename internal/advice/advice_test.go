@@ -142,6 +142,7 @@ func TestAdvice(t *testing.T) {
 		t.Run("an index covers the statements that it draws in", r.widens)
 		t.Run("verification builds, measures and drops", r.verifies)
 		t.Run("verification times the statements that an index may harm", r.findsLosses)
+		t.Run("a statement without a database", r.lacksDatabase)
 		t.Run("a write's subquery", r.joinsWrites)
 	})
 }
@@ -206,6 +207,19 @@ func (r *rig) findsLosses(t *testing.T) {
 		map[*example]time.Duration{quick: time.Millisecond, slow: time.Second}, map[*example]time.Duration{quick: 3 * time.Millisecond, slow: 3 * time.Second})
 	if !slices.Equal(losses, []Loss{{slow.shape.digest, 1, 3}}) {
 		t.Errorf("got %+v", losses)
+	}
+}
+
+func (r *rig) lacksDatabase(t *testing.T) {
+	conn, err := account.Dial(t.Context(), r.login, "")
+	must(t, err)
+	defer conn.Quit()
+	nowhere := *r
+	nowhere.Connect = func(*session.State) session.Conn { return conn }
+	nowhere.state, err = conn.State()
+	must(t, err)
+	if reason := nowhere.advise("SELECT * FROM people WHERE code = 'x'").Statements[0].Reason; !strings.Contains(reason, "--database") {
+		t.Errorf("got %q", reason)
 	}
 }
 

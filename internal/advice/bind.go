@@ -37,6 +37,9 @@ func (e *example) bind() (*query.Statement, error) {
 		} else if declined == nil {
 			return nil, errNoSearch
 		}
+		if declined.Reason == bind.UnknownTable && strings.HasPrefix(declined.Detail, ".") {
+			return nil, errors.New("its database is not known: name it with --database")
+		}
 		// A spatial function may be served by an index that the cost model does not know.
 		isSpatial := strings.HasPrefix(declined.Detail, "ST_") || strings.HasPrefix(declined.Detail, "MBR")
 		if declined.Reason != bind.Function || isSpatial || opaque == mostOpaque {

@@ -82,7 +82,7 @@ func (e *example) blockUnusable(st *query.Statement) {
 			block(&root.Where[i], query.NewOp(query.IsTrue, condition), Note{
 				Kind: "write_subquery", SQL: sqltext.Redact([]byte(e.joinForm), e.state.Dialect()),
 				Message: "This server runs the subquery of an UPDATE or DELETE once for each row of " + e.write.table.Table + ".",
-				Action:  "Write the statement with a join, so that the server can start from the subquery's rows.",
+				Action:  "Write it in the form for joins and several tables, so that the server can start from the subquery's rows.",
 			})
 		}
 	}

@@ -32,9 +32,10 @@ function indexAdvice(index, withShapes) {
   return h(
     "div.body.stack",
     h("p", h("strong", `Add an index on ${index.table}. `), `Estimated, not measured: ≈ ${factor(index.estimated_speedup)} for ${plural(index.digests.length, "shape")}, `,
-      `which would have saved ≈ ${duration(index.estimated_saved_seconds)}. It ${costs.filter(Boolean).join(" and ")}.`),
+      `which would have saved ≈ ${duration(index.estimated_saved_seconds)}. It ${costs.filter(Boolean).join(" and ")}.`,
+      index.needs_proxy && " It helps only with the proxy's rewrite."),
     toCopy(index.create, "Copy"),
-    h("p.muted", "To undo it: ", h("code", index.drop), index.replaces.length > 0 && `. It makes ${index.replaces.join(", ")} needless.`),
+    h("p.muted", "To undo it: ", h("code", index.drop), index.replaces.length > 0 && `. It extends ${index.replaces.join(" and ")}, which may then be needless.`),
     withShapes && h("div.chips", index.digests.map(shapeLink)),
   );
 }
