@@ -89,8 +89,12 @@ func (s *Store) connect() error {
 			return fmt.Errorf("make its tables: %w", err)
 		}
 	}
-	return s.exec(fmt.Sprintf("INSERT INTO planwright_head SELECT 1, %d, X'%x', COALESCE(MAX(revision), 0) FROM planwright_items "+
-		"ON DUPLICATE KEY UPDATE id = 1", format, rand.Text()))
+	// INSERT ... SELECT would lock the items before the head, and deadlock with a proxy that has just made it and writes.
+	var revision uint64
+	if err := s.conn.Each("SELECT COALESCE(MAX(revision), 0) FROM planwright_items", func(row [][]byte) { revision = number(row[0]) }); err != nil {
+		return err
+	}
+	return s.exec(fmt.Sprintf("INSERT INTO planwright_head VALUES (1, %d, X'%x', %d) ON DUPLICATE KEY UPDATE id = 1", format, rand.Text(), revision))
 }
 
 func (s *Store) exec(statements ...string) error {

@@ -2,7 +2,9 @@ package sqlstore
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -168,4 +170,29 @@ func TestTLSIsUsedAsTheSettingsSay(t *testing.T) {
 			t.Errorf("%s: got %q, %v", mode, cipher, err)
 		}
 	}
+}
+
+func TestProxiesThatFindNoHeadMakeItAndWriteAtOnce(t *testing.T) {
+	const proxies, rounds = 6, 10
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		first := storeOf(t, db.Login)
+		read(t, first, registry.Cursor{})
+		for range rounds {
+			if err := first.use(func() error { return first.exec("DELETE FROM planwright_head") }); err != nil {
+				t.Fatal(err)
+			}
+			var group sync.WaitGroup
+			for proxy := range proxies {
+				group.Go(func() {
+					store := storeOf(t, db.Login)
+					defer store.Close()
+					change := registry.Contents{Records: map[string]*registry.Record{strconv.Itoa(proxy): {Control: registry.Blocked}}}
+					if _, err := store.Update(registry.Cursor{}, func(registry.Contents) registry.Contents { return change }); err != nil {
+						t.Error(err)
+					}
+				})
+			}
+			group.Wait()
+		}
+	})
 }
