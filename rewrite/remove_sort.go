@@ -52,29 +52,31 @@ func removeIdleSortKeys(s *site) []change {
 	if block.Limit != nil && slices.ContainsFunc(block.Items, func(item *query.Item) bool { return facts.MayFail(s.Context, item.Expr) }) {
 		return nil
 	}
-	var kept []query.Order
+	var kept, dropped []query.Order
 	for _, key := range block.OrderBy {
 		if !keyIsIdle(s, key.Expr) || !facts.Determine(s.Context, block, orderExprs(kept)).Knows(key.Expr) {
 			kept = append(kept, key)
+		} else {
+			dropped = append(dropped, key)
 		}
 	}
 	// With no ORDER BY left, MariaDB would sort the groups and MySQL take a derived table's order.
-	if len(kept) == len(block.OrderBy) || len(kept) == 0 && (block.Grouped() || holdsOrderedTable(s.Context, block.From)) {
+	if len(dropped) == 0 || len(kept) == 0 && (block.Grouped() || holdsOrderedTable(s.Context, block.From)) {
 		return nil
 	}
 	// A key that the others determine can still be what lets an index give the order.
 	policy := costBased
-	if s.Server.Has(engine.SortsQuotedKeys) && len(kept) > 0 && dropsQuotedKeys(s, kept) {
+	if s.Server.Has(engine.SortsQuotedKeys) && len(kept) > 0 && areQuotedKeys(s, dropped) {
 		policy = heuristic
 	}
 	return []change{{policy: policy, name: "sort keys", detail: "removed sort keys that cannot break a tie", apply: func() { block.OrderBy = kept }}}
 }
 
-// dropsQuotedKeys reports whether all the sort keys but those kept are integer
-// columns that WHERE sets to a quoted number. Another server would drop them itself.
-func dropsQuotedKeys(s *site, kept []query.Order) bool {
-	return !slices.ContainsFunc(s.block.OrderBy, func(key query.Order) bool {
-		return !slices.Contains(kept, key) && !slices.ContainsFunc(s.block.Where, func(e query.Expr) bool {
+// areQuotedKeys reports whether all the sort keys are integer columns that
+// WHERE sets to a quoted number. Another server would drop them itself.
+func areQuotedKeys(s *site, keys []query.Order) bool {
+	return !slices.ContainsFunc(keys, func(key query.Order) bool {
+		return !slices.ContainsFunc(s.block.Where, func(e query.Expr) bool {
 			tested, values := equalsOneOf(e)
 			return len(values) == 1 && query.Identical(tested, key.Expr) &&
 				plainString(s.Context, values[0]) != nil && facts.TypeOf(s.Context, tested).Kind == facts.Integer
@@ -91,8 +93,10 @@ func removeConstantGroupKeys(s *site) []change {
 	if len(block.Having) > 0 {
 		return nil
 	}
-	// The server would refuse to select a column that is no longer grouped.
-	if !s.Server.Has(engine.DependentColumns) && strings.Contains(s.SQLMode, "ONLY_FULL_GROUP_BY") {
+	// The server would refuse to select a column that is no longer grouped. MySQL sees
+	// that WHERE fixes it, unless a constant that is false has made it drop the whole WHERE.
+	staysFixed := s.Server.Has(engine.DependentColumns) && !slices.ContainsFunc(block.Where, func(e query.Expr) bool { return len(query.Columns(e)) == 0 })
+	if !staysFixed && strings.Contains(s.SQLMode, "ONLY_FULL_GROUP_BY") {
 		return nil
 	}
 	constants := facts.Determine(s.Context, block, nil)
