@@ -67,6 +67,17 @@ func (o *Operator) Has(operatorType string) bool {
 	return o.Type == operatorType || slices.ContainsFunc(o.Inputs, func(input *Operator) bool { return input.Has(operatorType) })
 }
 
+// FiltersInBranch reports whether vtgate tests rows itself in a branch of a union.
+// A branch runs where nothing recovers from a panic, so one there ends the process.
+func (o *Operator) FiltersInBranch() bool {
+	for step := range o.All() {
+		if step.Type == "Concatenate" && step.Has("Filter") {
+			return true
+		}
+	}
+	return false
+}
+
 // LimitsEarly reports whether vtgate has put a LIMIT into the shards' query
 // although a step between still joins, drops, sorts or adds up their rows.
 func (o *Operator) LimitsEarly() bool { return o.limitsEarly(false, false) }

@@ -134,5 +134,22 @@ func (r *Round) mayStallGateway(q gen.Query) bool {
 	var lexed sqltext.Lexed
 	lexed.Read([]byte(q.Text), state.Dialect(), nil)
 	statement, declined := bind.Bind(&lexed, state, r.catalog.bare)
-	return declined != nil || facts.GatewayFault(statement, nil) != ""
+	return declined != nil || facts.GatewayFault(statement, nil) != "" || r.mayCrashGateway(q)
+}
+
+// mayCrashGateway asks on the planner's connection, which is opened anew if vtgate drops it.
+func (r *Round) mayCrashGateway(q gen.Query) bool {
+	if !strings.Contains(q.Text, "UNION") {
+		return false
+	}
+	state, err := r.planner.conn.State()
+	if err != nil {
+		return false
+	}
+	rows, err := r.planner.worker.StandIn(context.Background(), state).Query([]byte(vtgate.Explain + q.Text))
+	if err != nil {
+		return false
+	}
+	plan, err := vtgate.ReadPlan(rows.Values)
+	return err == nil && plan.FiltersInBranch()
 }

@@ -121,6 +121,7 @@ func TestRulesAndOrdersFollowTheVSchema(t *testing.T) {
 }
 
 func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
+	const filterInBranch = "SELECT id FROM shop.customer UNION ALL SELECT n FROM (SELECT MAX(id) AS n FROM shop.orders) t WHERE n > 5"
 	const limitUnderHashJoin = "SELECT c.name, o.n FROM shop.customer c STRAIGHT_JOIN " +
 		"(SELECT clerk_id, SUM(id) AS n FROM shop.orders GROUP BY clerk_id) o ON o.clerk_id = c.nation_id ORDER BY c.name LIMIT 5"
 	r := recorded(t)
@@ -137,16 +138,17 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 		limitUnderHashJoin:                                                                                            engine.LimitsEarly,
 		"SELECT id FROM (SELECT id FROM shop.nation WHERE id IN (SELECT id FROM shop.nation) LIMIT 3) t":              engine.DropsDerivedLimit,
 		"SELECT status FROM (SELECT DISTINCT status FROM shop.orders) t":                                              engine.KeepsDuplicates,
-		"SELECT status FROM shop.orders WHERE id = '02'":                                                              engine.RoutesByOtherType,
-		"SELECT GROUP_CONCAT(status) FROM shop.orders":                                                                engine.SplitsRareConstruct,
-		"SELECT x FROM (SELECT id + clerk_id AS x FROM shop.orders) t":                                                engine.NestsDerived,
-		"SELECT id FROM shop.nation UNION ALL SELECT id FROM shop.orders":                                             engine.RepeatsReferenceRows,
-		"SELECT id FROM shop.customer WHERE id NOT IN (SELECT customer_id FROM shop.orders)":                          engine.SplitsSubquery,
-		"SELECT c.id FROM shop.customer c JOIN shop.orders o ON o.coupon = c.id":                                      engine.RoutesByOtherType,
-		"SELECT c.id FROM shop.customer c JOIN shop.orders o ON o.total < c.balance":                                  engine.JoinsOtherTypes,
-		"SELECT COALESCE(o.total, o.id) FROM shop.customer c LEFT JOIN shop.orders o ON o.customer_id = c.id":         engine.ComputesNullExtended,
-		"SELECT status FROM shop.orders UNION SELECT id FROM shop.customer":                                           engine.OrdersInGateway,
-		"SELECT SUM(total) / COUNT(*) AS mean FROM shop.orders":                                                       engine.ComputesInGateway,
+		filterInBranch: engine.FiltersInBranch,
+		"SELECT status FROM shop.orders WHERE id = '02'":                                                      engine.RoutesByOtherType,
+		"SELECT GROUP_CONCAT(status) FROM shop.orders":                                                        engine.SplitsRareConstruct,
+		"SELECT x FROM (SELECT id + clerk_id AS x FROM shop.orders) t":                                        engine.NestsDerived,
+		"SELECT id FROM shop.nation UNION ALL SELECT id FROM shop.orders":                                     engine.RepeatsReferenceRows,
+		"SELECT id FROM shop.customer WHERE id NOT IN (SELECT customer_id FROM shop.orders)":                  engine.SplitsSubquery,
+		"SELECT c.id FROM shop.customer c JOIN shop.orders o ON o.coupon = c.id":                              engine.RoutesByOtherType,
+		"SELECT c.id FROM shop.customer c JOIN shop.orders o ON o.total < c.balance":                          engine.JoinsOtherTypes,
+		"SELECT COALESCE(o.total, o.id) FROM shop.customer c LEFT JOIN shop.orders o ON o.customer_id = c.id": engine.ComputesNullExtended,
+		"SELECT status FROM shop.orders UNION SELECT id FROM shop.customer":                                   engine.OrdersInGateway,
+		"SELECT SUM(total) / COUNT(*) AS mean FROM shop.orders":                                               engine.ComputesInGateway,
 	} {
 		var lexed sqltext.Lexed
 		lexed.Read([]byte(sql), state.Dialect(), nil)

@@ -36,6 +36,7 @@ var gatewayFaults = []struct {
 	{engine.ComputesNullExtended, routed.computesNullExtended, true},
 	{engine.SkipsBelowOuterJoin, routed.skipsBelowOuterJoin, true},
 	{engine.LimitsEarly, routed.limitsEarly, true},
+	{engine.FiltersInBranch, routed.filtersInBranch, true},
 	{engine.JoinsOtherTypes, routed.joinsOtherTypes, true},
 	{engine.OrdersInGateway, routed.ordersInGateway, true},
 	{engine.ComputesInGateway, routed.computesInGateway, true},
@@ -310,6 +311,8 @@ func (r routed) skipsBelowOuterJoin(block *query.Select) bool {
 }
 
 func (r routed) limitsEarly(*query.Select) bool { return r.plan.LimitsEarly() }
+
+func (r routed) filtersInBranch(*query.Select) bool { return r.plan.FiltersInBranch() }
 
 // passesAlike reports whether two columns compare as before once one has become a bind variable, which has no collation and few types.
 func (r routed) passesAlike(a, b query.Expr) bool {
