@@ -29,6 +29,7 @@ var gatewayFaults = []struct {
 	{engine.RegroupsDerived, routed.regroupsDerived, false},
 	{engine.DropsDerivedLimit, routed.dropsDerivedLimit, false},
 	{engine.KeepsDuplicates, routed.keepsDuplicates, false},
+	{engine.LosesKeptRows, routed.losesKeptRows, false},
 	{engine.NestsDerived, routed.nestsDerived, false},
 	{engine.RepeatsReferenceRows, routed.repeatsReferenceRows, false},
 	{engine.SplitsSubquery, routed.splitsSubquery, false},
@@ -203,6 +204,13 @@ func (r routed) keepsDuplicates(block *query.Select) bool {
 		return source.Query != nil && slices.ContainsFunc(query.Leaves(source.Query), func(leaf *query.Select) bool {
 			return leaf.Distinct && readsShards(leaf.From) && !slices.ContainsFunc(ItemExprs(leaf), func(e query.Expr) bool { return shardedBy(e) != nil })
 		})
+	})
+}
+
+func (routed) losesKeptRows(block *query.Select) bool {
+	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
+		extended := query.Sources(join.Right)
+		return join.Outer && len(extended) > 1 && slices.ContainsFunc(extended, func(source *query.Source) bool { return source.Query != nil })
 	})
 }
 
