@@ -223,7 +223,12 @@ func textRow(packet []byte, columns []session.Column) ([]string, error) {
 	return row, nil
 }
 
-func binaryRow(packet []byte, columns []session.Column) ([]string, error) {
+func binaryRow(packet []byte, columns []session.Column) (_ []string, err error) {
+	defer func() {
+		if recover() != nil { // vtgate can garble a row, and the library does not check its length.
+			err = mysql.ErrMalformPacket
+		}
+	}()
 	fields := make([]*mysql.Field, len(columns))
 	for i, column := range columns {
 		fields[i] = &mysql.Field{Type: column.Type, Flag: column.Flags, Decimal: column.Decimals}
