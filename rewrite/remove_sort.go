@@ -48,8 +48,8 @@ func removeIdleSortKeys(s *site) []change {
 	if len(block.OrderBy) == 0 || len(block.OrderBy) == 1 && len(block.Where) == 0 {
 		return nil
 	}
-	// The sort's plan decides whether items are computed for rows that a LIMIT leaves out.
-	if block.Limit != nil && slices.ContainsFunc(block.Items, func(item *query.Item) bool { return facts.MayFail(s.Context, item.Expr) }) {
+	// The sort's plan decides whether filters and items are computed for rows that a LIMIT leaves out.
+	if block.Limit != nil && facts.QueryMayFail(s.Context, block) {
 		return nil
 	}
 	var kept, dropped []query.Order

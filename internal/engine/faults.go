@@ -20,6 +20,7 @@ var (
 	SharesSetDifference           = Fault{inMySQL, "a CTE with INTERSECT or EXCEPT that is read twice"}
 	SubtractsNullable             = Fault{inMySQL, "INTERSECT or EXCEPT between a column that can be NULL and one that cannot"}
 	StreamsSortedGroups           = Fault{inMySQL, "an expression over an aggregate in a sorted branch of the outermost UNION ALL, which loses its value"}
+	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string in a set operation, whose digits depend on the plan"}
 	LeavesYearToPlan              = Fault{Trait{mysql: since(80000)}, "YEAR() in a result whose plan decides its type"}
 	NullExtendsConstantCall       = Fault{inBoth, "a function of constants on the null-extended side, whose value may stand in for NULL"}
 	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join"}
@@ -31,12 +32,15 @@ var (
 	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NOT of a column, of which some are lost"}
 	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT or with a key that is selected twice"}
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
-	OffsetsDistinctConstants      = Fault{inMariaDB, "an OFFSET after a DISTINCT of constants, which is not skipped"}
+	OffsetsDistinctConstants      = Fault{inBoth, "an OFFSET after a DISTINCT of constants, which is not skipped"}
 	SortsWindowedGroupsByIndex    = Fault{inMariaDB, "groups that are sorted by an indexed column beside a window function, which loses the order"}
 	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery or an inequality that tests a merged table beside a window function"}
 	SelectsMergedExpressionTwice  = Fault{inBoth, "a computed column of a merged table that is selected twice, and may lose a name"}
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
 	ComparesBigintAsDouble        = Fault{inMySQL, "BETWEEN or IN that compares a large BIGINT as a double, where an index compares it exactly"}
+	RoundsRange                   = Fault{inMySQL, "BETWEEN with a parameter, or two equal bounds, with more digits of a second than its column, which an index rounds"}
+	ReversesListedValues          = Fault{inMySQL, "rows of a list of values that are sorted by that column and the primary key descending, which an index gets wrong"}
+	MatchesNullsTwice             = Fault{inBoth, "two columns that are joined by both = and <=>, whose NULLs an index matches"}
 	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}
 	ComparesWithBareNull          = Fault{inBoth, "IN, ANY or ALL over a bare NULL"}
@@ -44,12 +48,16 @@ var (
 	MatchesMergedExpression       = Fault{inBoth, "a subquery that is matched on a computed column of a merged table"}
 	StoresMatchedTime             = Fault{inMySQL, "a subquery that equates an enclosing time with another type, or a date with a number, which may match nothing"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
+	DropsFilterOfLookup           = Fault{inMySQL, "a correlated IN over a materialised table that is no semijoin, which loses its filter"}
+	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
 	ForgetsDerivedTable           = Fault{inMariaDB, "a subquery that reads a materialised table of a merged block, which a prepared statement finds only once"}
 	SemijoinForgetsDerivedTable   = Fault{inMariaDB, "a semijoin that reads a materialised table from within, which a prepared statement finds only once"}
 	TotalsMergedColumn            = Fault{inMariaDB, "a total of a merged table's column under ONLY_FULL_GROUP_BY, which a prepared statement accepts only once"}
 	SearchesApartFromRow          = Fault{inBoth, "a full-text search of a derived, enclosing or null-extended table, or after grouping"}
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
+	AggregatesMergedSubquery      = Fault{inBoth, "an aggregate of a merged table's uncorrelated subquery"}
+	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
 	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 )

@@ -1,7 +1,10 @@
 package e2e_test
 
 import (
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/internal/testkit/testdb"
 	"github.com/planwright/planwright/test/difftest/answer"
 )
 
@@ -25,6 +28,30 @@ func preparedParameters(p *pair) {
 		p.untilRewritten(func() { execute(executions[0]...) })
 		for _, params := range executions {
 			execute(params...)
+		}
+	}
+}
+
+// parametersThatMySQLGetsWrong covers the server's faults that no text can show.
+func parametersThatMySQLGetsWrong(p *pair) {
+	if p.rig.Flavor != testdb.MySQL {
+		return
+	}
+	n, s := answer.Int, answer.String
+	largest := sqltext.Value{Raw: []byte("18446744073709551615"), Class: sqltext.Integer, Bound: true, WireType: 0x8000 | uint16(mysql.MYSQL_TYPE_LONGLONG)}
+	p.rig.Exec(p.T, "CREATE TABLE moments (id INT PRIMARY KEY, at DATETIME, KEY (at))", "INSERT INTO moments VALUES (1, '2024-03-01'), (2, '2024-02-29')")
+	for sql, params := range map[string]struct{ harmless, faulty []sqltext.Value }{
+		"SELECT DISTINCT id FROM moments WHERE at BETWEEN ? AND ?": {
+			[]sqltext.Value{s("2024-02-29"), s("2024-02-29 23:59:59")}, []sqltext.Value{s("2024-02-29"), s("2024-02-29 23:59:59.999999")},
+		},
+		"SELECT * FROM (SELECT id FROM t UNION ALL SELECT 5 FROM u) x WHERE id = ? AND id < ?": {[]sqltext.Value{n(5), n(9)}, []sqltext.Value{n(5), largest}},
+	} {
+		execute := p.prepare(sql)
+		p.untilRewritten(func() { execute(params.harmless...) })
+		before := p.rig.rewrites(p.T)
+		execute(params.faulty...)
+		if p.exec("DO 0"); p.rig.rewrites(p.T) != before {
+			p.Errorf("%s was rewritten", sql)
 		}
 	}
 }

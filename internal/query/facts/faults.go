@@ -21,6 +21,7 @@ var faults = []fault{
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
 	{Fault: engine.SubtractsNullable, inStatement: subtractsNullable},
 	{Fault: engine.StreamsSortedGroups, inStatement: streamsSortedGroups},
+	{Fault: engine.SpellsQuotient, inStatement: spellsQuotient},
 	{Fault: engine.LeavesYearToPlan, inStatement: leavesYearToPlan},
 	{Fault: engine.SearchesCoveredRow, inStatement: searchesCoveredRow},
 
@@ -41,10 +42,13 @@ var faults = []fault{
 	{Fault: engine.ForgetsDerivedTable, inBlock: forgetsDerivedTable},
 	{Fault: engine.SemijoinForgetsDerivedTable, inBlock: semijoinForgetsDerivedTable},
 	{Fault: engine.TotalsMergedColumn, inBlock: totalsMergedColumn},
+	{Fault: engine.ReversesListedValues, inBlock: reversesListedValues},
+	{Fault: engine.MatchesNullsTwice, inBlock: matchesNullsTwice},
 	{Fault: engine.SearchesApartFromRow, inBlock: searchesApartFromRow},
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
+	{Fault: engine.RoundsRange, inNode: roundsRange},
 	{Fault: engine.ComparesBigintAsDouble, inNode: comparesBigintAsDouble},
 	{Fault: engine.EndsPatternEarly, inNode: endsPatternEarly},
 	{Fault: engine.ComparesBelowLastStep, inNode: comparesBelowLastStep},
@@ -53,6 +57,10 @@ var faults = []fault{
 	{Fault: engine.MatchesMergedExpression, inNode: matchesMergedExpression},
 	{Fault: engine.StoresMatchedTime, inNode: storesMatchedTime},
 	{Fault: engine.LooksUpRowInDerived, inBlock: looksUpRowInDerived},
+	{Fault: engine.DropsFilterOfLookup, inBlock: dropsFilterOfLookup},
+	{Fault: engine.SortsByComparedSubquery, inBlock: sortsByComparedSubquery},
+	{Fault: engine.AggregatesMergedSubquery, inNode: aggregatesMergedSubquery},
+	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
 	{Fault: engine.AggregatesZerofill, inNode: aggregatesZerofill},
 	{Fault: engine.AggregatesInvalidDate, inNode: aggregatesInvalidDate},
 }

@@ -31,15 +31,7 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 				sorted = append(sorted, query.AsColumn(item.Expr))
 			}
 		}
-		block.EachInputExpr(func(place *query.Expr) {
-			if op, ok := (*place).(*query.Op); ok && (op.Operator == query.Eq || op.Operator == query.NullSafeEq) {
-				equated = append(equated, query.AsColumn(op.Args[0]), query.AsColumn(op.Args[1]))
-			} else if ok && (op.Operator == query.Between || op.Operator == query.In) {
-				equated = append(equated, query.AsColumn(op.Args[0]))
-			} else if in, ok := (*place).(*query.Subquery); ok && in.Left != nil {
-				equated = append(equated, query.AsColumn(in.Left), query.AsColumn(query.FirstSelect(in.Query).Items[0].Expr))
-			}
-		})
+		block.EachInputExpr(func(place *query.Expr) { equated = append(equated, matchedColumns(*place)...) })
 	})
 	return slices.ContainsFunc(groups, func(group []*query.Source) bool {
 		shared := func(column *query.Column) bool { return column != nil && slices.Contains(group, column.Source) }
@@ -49,6 +41,32 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 			})
 		})
 	})
+}
+
+// matchedColumns returns the columns that an index could look up for a condition. Some may be nil.
+func matchedColumns(condition query.Expr) (columns []*query.Column) {
+	if in, ok := condition.(*query.Subquery); ok && in.Left != nil {
+		return []*query.Column{query.AsColumn(in.Left), query.AsColumn(query.FirstSelect(in.Query).Items[0].Expr)}
+	}
+	op, ok := condition.(*query.Op)
+	switch {
+	case !ok:
+	case op.Operator == query.Eq, op.Operator == query.NullSafeEq:
+		return []*query.Column{query.AsColumn(op.Args[0]), query.AsColumn(op.Args[1])}
+	case op.Operator == query.Between, op.Operator == query.In:
+		return []*query.Column{query.AsColumn(op.Args[0])}
+	case op.Operator == query.And:
+		for _, term := range op.Args {
+			columns = append(columns, matchedColumns(term)...)
+		}
+	case op.Operator == query.Or:
+		columns = matchedColumns(op.Args[0])
+		for _, term := range op.Args[1:] {
+			matched := matchedColumns(term)
+			columns = slices.DeleteFunc(columns, func(column *query.Column) bool { return !slices.Contains(matched, column) })
+		}
+	}
+	return columns
 }
 
 // needsSort reports whether the outermost block is sorted by a column of a CTE
@@ -81,6 +99,35 @@ func needsSort(statement *query.Statement, block *query.Select) bool {
 // sharesSetDifference finds where MySQL's second reference sees the rows that the operator took away.
 func sharesSetDifference(statement *query.Statement) bool {
 	return slices.ContainsFunc(statement.SharedCTEs(), func(group []*query.Source) bool { return !OnlyUnions(group[0].Query) })
+}
+
+// spellsQuotient finds a set operation that makes a string of a quotient or an average.
+// That has nine digits for each declared four, unless a temporary table has rounded it before.
+func spellsQuotient(statement *query.Statement) bool {
+	isNoNumber := func(e query.Expr) bool {
+		t := TypeOf(statement.Context, e)
+		return t.Kind == Text || t.Kind == Binary || t.IsDated() || t.Declared != nil && (t.Declared.Type == "enum" || t.Declared.Type == "set")
+	}
+	var spells func(q query.Query) bool
+	spells = func(q query.Query) (found bool) {
+		_, isSet := q.(*query.SetOp)
+		for i := 0; isSet && i < q.Width(); i++ {
+			var column []query.Expr
+			for _, leaf := range query.Leaves(q) {
+				column = append(column, leaf.Items[i].Expr)
+			}
+			found = found || slices.ContainsFunc(column, isQuotient) && slices.ContainsFunc(column, isNoNumber)
+		}
+		query.EachChild(q, func(child *query.Query) { found = found || spells(*child) })
+		return found
+	}
+	return spells(statement.Root)
+}
+
+func isQuotient(e query.Expr) bool {
+	aggregate, isAggregate := e.(*query.Aggregate)
+	_, divides := query.AsOp(e, query.Divide)
+	return divides || isAggregate && aggregate.Name == "AVG"
 }
 
 // subtractsNullable finds where MySQL stores a NULL in a column that takes none, and compares what was there before.
@@ -218,7 +265,13 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	if !block.Distinct || block.Offset == nil {
 		return false
 	}
-	constants := Determine(c, block, nil)
+	var matched []query.Expr
+	for _, condition := range Conditions(block) {
+		if op, ok := query.AsOp(condition, query.NullSafeEq); ok && slices.ContainsFunc(op.Args, IsConstant) {
+			matched = append(matched, op.Args...)
+		}
+	}
+	constants := Determine(c, block, matched)
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) })
 }
 

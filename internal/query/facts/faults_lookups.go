@@ -1,15 +1,12 @@
 package facts
 
 import (
-	"bytes"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/schema"
-	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // comparedSubquery returns e if it is an IN, ANY or ALL, and else nil.
@@ -56,7 +53,8 @@ func matchesMergedExpression(c *query.Context, e query.Expr) bool {
 	}
 	isComputed := func(key query.Expr) bool {
 		column := query.AsColumn(key)
-		return column != nil && Contains(block.From, column.Source) && isMergedExpression(c.Server, column)
+		// MariaDB makes an IN of the EXISTS, and then refuses an enclosing column that is a subquery with a LIMIT.
+		return column != nil && (Contains(block.From, column.Source) && isMergedExpression(c.Server, column) || mergedSubquery(c.Server, column) != nil)
 	}
 	if subquery.Left != nil && slices.ContainsFunc(ItemExprs(block), isComputed) {
 		return true
@@ -92,6 +90,40 @@ func storesMatchedTime(c *query.Context, e query.Expr) bool {
 	})
 }
 
+// aggregatesMergedSubquery finds an aggregate whose argument turns into a constant once its table is merged.
+// MySQL then counts its NULL as a distinct value, and MariaDB refuses a prepared statement's second execution.
+func aggregatesMergedSubquery(c *query.Context, e query.Expr) bool {
+	aggregate, ok := e.(*query.Aggregate)
+	return ok && slices.ContainsFunc(query.Columns(aggregate), func(column *query.Column) bool {
+		inner := mergedSubquery(c.Server, column)
+		return inner != nil && len(query.Columns(inner)) == 0
+	})
+}
+
+// mergedSubquery returns the expression that merging puts in a column's place, if that has a subquery.
+func mergedSubquery(server engine.Server, column *query.Column) query.Expr {
+	for column != nil && Merges(server, column.Source) {
+		inner := query.FirstSelect(column.Source.Query).Items[column.Index()].Expr
+		if query.Has[*query.Subquery](inner) {
+			return inner
+		}
+		column = query.AsColumn(inner)
+	}
+	return nil
+}
+
+// pushesUnsignedParameter finds a parameter that needs all 64 bits, in a filter that MySQL may copy into a derived table.
+func pushesUnsignedParameter(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	if !ok || !slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return query.AsColumn(arg) != nil && query.AsColumn(arg).Source.Query != nil }) {
+		return false
+	}
+	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+		literal, ok := arg.(*query.Literal)
+		return ok && c.Literals.IsBound(literal.Slot) && IsAtMost(c, literal, math.MaxUint64) && !IsAtMost(c, literal, math.MaxInt64)
+	})
+}
+
 func isMergedExpression(server engine.Server, column *query.Column) bool {
 	if !Merges(server, column.Source) {
 		return false
@@ -117,6 +149,39 @@ func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
 		})
 	})
 	return found
+}
+
+// dropsFilterOfLookup finds an IN that is no semijoin, for which MySQL may look
+// a derived table up, and leave out the subquery's correlated filter.
+func dropsFilterOfLookup(c *query.Context, block *query.Select) (found bool) {
+	block.EachExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			in := comparedSubquery(node)
+			if in == nil || !in.Negated && slices.Contains(Conditions(block), node) {
+				return !found
+			}
+			found = found || slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
+				source, ok := leaf.From.(*query.Source)
+				return ok && source.Query != nil && !Merges(c.Server, source) && len(query.OuterColumns(leaf)) > 0
+			})
+			return !found
+		})
+	})
+	return found
+}
+
+// sortsByComparedSubquery finds where MariaDB, when a prepared statement runs again, matches
+// a key against the select list through what the first execution has freed, and crashes.
+func sortsByComparedSubquery(_ *query.Context, block *query.Select) bool {
+	compares := func(e query.Expr) (found bool) {
+		query.Walk(e, func(node query.Expr) bool {
+			subquery, ok := node.(*query.Subquery)
+			found = found || ok && subquery.Kind != query.Scalar && node != e
+			return !found
+		})
+		return found
+	}
+	return slices.ContainsFunc(slices.Concat(keyExprs(block.OrderBy), block.GroupBy), compares) && slices.ContainsFunc(ItemExprs(block), compares)
 }
 
 // forgetsDerivedTable finds where MariaDB, from a prepared statement's second execution on,
@@ -182,171 +247,6 @@ func isScalar(block *query.Select, child query.Query) (found bool) {
 		})
 	})
 	return found
-}
-
-func roundsInLookup(c *query.Context, e query.Expr) bool {
-	eitherRounds := func(left, right []query.Expr) bool {
-		for i := range min(len(left), len(right)) {
-			if lookupRounds(c, left[i], right[i]) || lookupRounds(c, right[i], left[i]) {
-				return true
-			}
-		}
-		return false
-	}
-	if op, ok := e.(*query.Op); ok {
-		isEquality := op.Operator == query.Eq || op.Operator == query.NullSafeEq || op.Operator == query.In
-		return isEquality && slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return eitherRounds(query.RowOperands(op.Args[0]), query.RowOperands(arg)) })
-	}
-	subquery := comparedSubquery(e)
-	return subquery != nil &&
-		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return eitherRounds(query.RowOperands(subquery.Left), ItemExprs(leaf)) })
-}
-
-// lookupRounds reports whether value can have a fraction that the column
-// cannot. Through an index, MariaDB finds 2 for 1.5, MySQL finds it for 3 / 2,
-// and both servers may find midnight for 23:59:59.9.
-func lookupRounds(c *query.Context, column, value query.Expr) bool {
-	// The server may make an index on any column of a derived table.
-	key := query.AsColumn(column)
-	if key == nil || key.Source.IsBase() && !IsIndexed(key) {
-		return false
-	}
-	t := unpadded(TypeOf(c, column))
-	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp {
-		return false
-	}
-	if negation, ok := query.AsOp(value, query.Negate); ok {
-		value = negation.Args[0]
-	}
-	literal, ok := value.(*query.Literal)
-	if !ok && len(query.Columns(value)) == 0 {
-		return t.IsExact() && mayBeFiner(c, value, t.Scale)
-	} else if !ok {
-		other := unpadded(TypeOf(c, value))
-		return query.AsColumn(value) != nil && IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale
-	}
-	slot, scale := literal.Slot, t.Scale
-	if class := c.Literals.Class(slot); class == sqltext.Integer || class == sqltext.Null || class == sqltext.Decimal && c.Literals.Scale(slot) <= scale {
-		return false
-	}
-	return c.Literals.Test(query.SlotKey("finer than "+strconv.Itoa(scale), literal), func(values sqltext.Values) bool {
-		raw := values[slot].Raw
-		_, fraction, _ := bytes.Cut(raw, []byte("."))
-		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789") || hasNegativeExponent(raw)
-	})
-}
-
-// comparesBigintAsDouble finds values that share no exact type, of which one is too large for a double to tell from its neighbours.
-func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
-	op, ok := e.(*query.Op)
-	if !ok || op.Operator != query.Between && op.Operator != query.In {
-		return false
-	}
-	column, values := query.AsColumn(op.Args[0]), op.Args[1:]
-	if column == nil || ColumnType(c, column).Bits < doubleBits || !IsIndexed(column) {
-		return false
-	}
-	has := func(kind Kind) bool {
-		return slices.ContainsFunc(values, func(value query.Expr) bool { return TypeOf(c, value).Kind == kind })
-	}
-	if !has(Float) && (op.Operator == query.In || !has(Text) || !has(Integer) && !has(Decimal)) {
-		return false
-	}
-	return slices.ContainsFunc(values, func(value query.Expr) bool {
-		if negation, ok := query.AsOp(value, query.Negate); ok {
-			value = negation.Args[0]
-		}
-		literal, ok := value.(*query.Literal)
-		if !ok {
-			return false
-		}
-		slot := literal.Slot
-		return c.Literals.Test(query.SlotKey("beyond a double", literal), func(values sqltext.Values) bool {
-			n, err := strconv.ParseFloat(string(values[slot].Content()), 64)
-			return err == nil && math.Abs(n) >= 1<<doubleBits
-		})
-	})
-}
-
-// endsPatternEarly finds a LIKE that the server may test row by row, and a rule may hand to an index.
-func endsPatternEarly(c *query.Context, e query.Expr) bool {
-	or, ok := query.AsOp(e, query.Or)
-	if !ok {
-		column := prefixSearched(c, e)
-		return column != nil && !column.Source.IsBase() && !Merges(c.Server, column.Source)
-	}
-	found := false
-	query.Walk(or, func(node query.Expr) bool {
-		column := prefixSearched(c, node)
-		found = found || column != nil && slices.ContainsFunc(or.Args, func(term query.Expr) bool { return !slices.Contains(query.Columns(term), column) })
-		return !found
-	})
-	return found
-}
-
-// prefixSearched returns the column of a LIKE that its index would serve, and get wrong.
-func prefixSearched(c *query.Context, e query.Expr) *query.Column {
-	like, ok := e.(*query.Op)
-	if !ok || like.Operator != query.Like || like.Negated || !IsConstant(like.Args[1]) {
-		return nil
-	}
-	column, start := query.AsColumn(like.Args[0]), like.Args[1]
-	if column == nil || !IsIndexed(column) || !ColumnType(c, column).PatternMissesEmoji() {
-		return nil
-	}
-	if concat, ok := start.(*query.Call); ok && concat.Name == "CONCAT" {
-		start = concat.Args[0]
-	}
-	literal, ok := start.(*query.Literal)
-	if ok && c.Literals.Test(query.SlotKey("starts with %", literal), func(values sqltext.Values) bool {
-		return bytes.HasPrefix(values[literal.Slot].Content(), []byte("%"))
-	}) {
-		return nil
-	}
-	return column
-}
-
-// unpadded gives a ZEROFILL column the type of the numbers that its index holds.
-func unpadded(t Type) Type {
-	if t.Declared == nil || !t.Declared.Zerofill {
-		return t
-	}
-	plain := *t.Declared
-	plain.Zerofill = false
-	return DeclaredType(&plain)
-}
-
-func hasNegativeExponent(number []byte) bool {
-	at := bytes.IndexAny(number, "eE")
-	return at >= 0 && bytes.HasPrefix(number[at+1:], []byte("-"))
-}
-
-// mayBeFiner reports whether e is a number that can have more decimals than scale.
-func mayBeFiner(c *query.Context, e query.Expr, scale int) (finer bool) {
-	if t := TypeOf(c, e); t.Kind != Unknown {
-		return t.Kind == Float || t.Kind == Decimal && t.Scale > scale
-	}
-	inItem := func(q query.Query, index int) bool {
-		return slices.ContainsFunc(query.Leaves(q), func(leaf *query.Select) bool { return mayBeFiner(c, leaf.Items[index].Expr, scale) })
-	}
-	switch e := e.(type) {
-	case *query.ColumnRef:
-		return e.Column.Source.Query != nil && inItem(e.Column.Source.Query, e.Column.Index())
-	case *query.Subquery:
-		return inItem(e.Query, 0)
-	case *query.Op:
-		finer = e.Operator == query.Divide
-	case *query.Aggregate:
-		finer = e.Name != "MIN" && e.Name != "MAX" && e.Name != "SUM"
-	case *query.Call:
-		if e.Name == "FLOOR" || e.Name == "CEIL" || e.Name == "CEILING" || e.Name == "ROUND" && len(e.Args) == 1 {
-			return false
-		}
-		function, _ := query.LookUpFunction(e.Name)
-		finer = function.Result == query.ResultDouble
-	}
-	query.EachOperand(e, func(operand *query.Expr) { finer = finer || mayBeFiner(c, *operand, scale) })
-	return finer
 }
 
 // OnlyUnions reports whether a query has no INTERSECT or EXCEPT between its branches.

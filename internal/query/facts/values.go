@@ -132,8 +132,20 @@ func operatorMayFail(c *query.Context, op *query.Op) bool {
 		t := TypeOf(c, op.Args[0])
 		return !isLiteral && (t.Bits >= 63 || t.Unsigned)
 	default:
-		return false
+		return collatesBytes(c, op.Args)
 	}
+}
+
+// collatesBytes reports whether bytes meet a COLLATE, so that they must be valid in its character set.
+func collatesBytes(c *query.Context, operands []query.Expr) bool {
+	isCollate := func(e query.Expr) bool {
+		call, ok := e.(*query.Call)
+		return ok && call.Name == "COLLATE"
+	}
+	return slices.ContainsFunc(operands, isCollate) && slices.ContainsFunc(operands, func(e query.Expr) bool {
+		call, ok := e.(*query.Call)
+		return TypeOf(c, e).Kind == Binary || ok && (call.Name == "BINARY" || call.Name == "CAST" && strings.Contains(call.Syntax[1], "BINARY"))
+	})
 }
 
 // mayBeNegative is for an integer. A literal has no sign in the text, but a parameter can.

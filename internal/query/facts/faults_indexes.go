@@ -1,0 +1,274 @@
+package facts
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/schema"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+func roundsInLookup(c *query.Context, e query.Expr) bool {
+	eitherRounds := func(left, right []query.Expr) bool {
+		for i := range min(len(left), len(right)) {
+			if lookupRounds(c, left[i], right[i]) || lookupRounds(c, right[i], left[i]) {
+				return true
+			}
+		}
+		return false
+	}
+	if op, ok := e.(*query.Op); ok {
+		isEquality := op.Operator == query.Eq || op.Operator == query.NullSafeEq || op.Operator == query.In
+		return isEquality && slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return eitherRounds(query.RowOperands(op.Args[0]), query.RowOperands(arg)) })
+	}
+	subquery := comparedSubquery(e)
+	return subquery != nil &&
+		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return eitherRounds(query.RowOperands(subquery.Left), ItemExprs(leaf)) })
+}
+
+// lookupRounds reports whether value can have a fraction that the column
+// cannot. Through an index, MariaDB finds 2 for 1.5, MySQL finds it for 3 / 2,
+// and both servers may find midnight for 23:59:59.9.
+func lookupRounds(c *query.Context, column, value query.Expr) bool {
+	// The server may make an index on any column of a derived table.
+	key := query.AsColumn(column)
+	if key == nil || key.Source.IsBase() && !IsIndexed(key) {
+		return false
+	}
+	t := unpadded(TypeOf(c, column))
+	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp {
+		return false
+	}
+	if negation, ok := query.AsOp(value, query.Negate); ok {
+		value = negation.Args[0]
+	}
+	literal, ok := value.(*query.Literal)
+	if !ok && len(query.Columns(value)) == 0 {
+		return t.IsExact() && mayBeFiner(c, value, t.Scale)
+	} else if !ok {
+		other := unpadded(TypeOf(c, value))
+		// A value with more digits before the point is cut down to the largest that the key holds.
+		clamps := !key.Source.IsBase() && t.Kind == Decimal && other.Kind == Decimal && other.Scale < t.Scale
+		return query.AsColumn(value) != nil && (clamps || IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale)
+	}
+	slot, scale := literal.Slot, t.Scale
+	if class := c.Literals.Class(slot); class == sqltext.Integer || class == sqltext.Null || class == sqltext.Decimal && c.Literals.Scale(slot) <= scale {
+		return false
+	}
+	return c.Literals.Test(query.SlotKey("finer than "+strconv.Itoa(scale), literal), func(values sqltext.Values) bool {
+		raw := values[slot].Raw
+		_, fraction, _ := bytes.Cut(raw, []byte("."))
+		return len(fraction) > scale && bytes.ContainsAny(fraction[scale:], "123456789") || hasNegativeExponent(raw)
+	})
+}
+
+// comparesBigintAsDouble finds values that share no exact type, of which one is too large for a double to tell from its neighbours.
+func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	if !ok || op.Operator != query.Between && op.Operator != query.In {
+		return false
+	}
+	column, values := query.AsColumn(op.Args[0]), op.Args[1:]
+	if column == nil || ColumnType(c, column).Bits < doubleBits || !IsIndexed(column) {
+		return false
+	}
+	has := func(kind Kind) bool {
+		return slices.ContainsFunc(values, func(value query.Expr) bool { return TypeOf(c, value).Kind == kind })
+	}
+	if !has(Float) && (op.Operator == query.In || !has(Text) || !has(Integer) && !has(Decimal)) {
+		return false
+	}
+	return slices.ContainsFunc(values, func(value query.Expr) bool {
+		if negation, ok := query.AsOp(value, query.Negate); ok {
+			value = negation.Args[0]
+		}
+		literal, ok := value.(*query.Literal)
+		if !ok {
+			return false
+		}
+		slot := literal.Slot
+		return c.Literals.Test(query.SlotKey("beyond a double", literal), func(values sqltext.Values) bool {
+			n, err := strconv.ParseFloat(string(values[slot].Content()), 64)
+			return err == nil && math.Abs(n) >= 1<<doubleBits
+		})
+	})
+}
+
+// endsPatternEarly finds a LIKE that the server may test row by row, and a rule may hand to an index.
+func endsPatternEarly(c *query.Context, e query.Expr) bool {
+	or, ok := query.AsOp(e, query.Or)
+	if !ok {
+		column := prefixSearched(c, e)
+		return column != nil && !column.Source.IsBase() && !Merges(c.Server, column.Source)
+	}
+	found := false
+	query.Walk(or, func(node query.Expr) bool {
+		column := prefixSearched(c, node)
+		found = found || column != nil && slices.ContainsFunc(or.Args, func(term query.Expr) bool { return !slices.Contains(query.Columns(term), column) })
+		return !found
+	})
+	return found
+}
+
+// prefixSearched returns the column of a LIKE that its index would serve, and get wrong.
+func prefixSearched(c *query.Context, e query.Expr) *query.Column {
+	like, ok := e.(*query.Op)
+	if !ok || like.Operator != query.Like || like.Negated || !IsConstant(like.Args[1]) {
+		return nil
+	}
+	column, start := query.AsColumn(like.Args[0]), like.Args[1]
+	if column == nil || !IsIndexed(column) || !ColumnType(c, column).PatternMissesEmoji() {
+		return nil
+	}
+	if concat, ok := start.(*query.Call); ok && concat.Name == "CONCAT" {
+		start = concat.Args[0]
+	}
+	literal, ok := start.(*query.Literal)
+	if ok && c.Literals.Test(query.SlotKey("starts with %", literal), func(values sqltext.Values) bool {
+		return bytes.HasPrefix(values[literal.Slot].Content(), []byte("%"))
+	}) {
+		return nil
+	}
+	return column
+}
+
+// unpadded gives a ZEROFILL column the type of the numbers that its index holds.
+func unpadded(t Type) Type {
+	if t.Declared == nil || !t.Declared.Zerofill {
+		return t
+	}
+	plain := *t.Declared
+	plain.Zerofill = false
+	return DeclaredType(&plain)
+}
+
+func hasNegativeExponent(number []byte) bool {
+	at := bytes.IndexAny(number, "eE")
+	return at >= 0 && bytes.HasPrefix(number[at+1:], []byte("-"))
+}
+
+// mayBeFiner reports whether e is a number that can have more decimals than scale.
+func mayBeFiner(c *query.Context, e query.Expr, scale int) (finer bool) {
+	if t := TypeOf(c, e); t.Kind != Unknown {
+		return t.Kind == Float || t.Kind == Decimal && t.Scale > scale
+	}
+	inItem := func(q query.Query, index int) bool {
+		return slices.ContainsFunc(query.Leaves(q), func(leaf *query.Select) bool { return mayBeFiner(c, leaf.Items[index].Expr, scale) })
+	}
+	switch e := e.(type) {
+	case *query.ColumnRef:
+		return e.Column.Source.Query != nil && inItem(e.Column.Source.Query, e.Column.Index())
+	case *query.Subquery:
+		return inItem(e.Query, 0)
+	case *query.Op:
+		finer = e.Operator == query.Divide
+	case *query.Aggregate:
+		finer = e.Name != "MIN" && e.Name != "MAX" && e.Name != "SUM"
+	case *query.Call:
+		if e.Name == "FLOOR" || e.Name == "CEIL" || e.Name == "CEILING" || e.Name == "ROUND" && len(e.Args) == 1 {
+			return false
+		}
+		function, _ := query.LookUpFunction(e.Name)
+		finer = function.Result == query.ResultDouble
+	}
+	query.EachOperand(e, func(operand *query.Expr) { finer = finer || mayBeFiner(c, *operand, scale) })
+	return finer
+}
+
+
+// roundsRange finds a BETWEEN that MySQL rounds for an index, and then does not test again.
+// It does so for a parameter, and for two equal bounds, which it takes for an equality.
+func roundsRange(c *query.Context, e query.Expr) bool {
+	between, ok := query.AsOp(e, query.Between)
+	if !ok || !TypeOf(c, between.Args[0]).IsDated() {
+		return false
+	}
+	return slices.ContainsFunc(between.Args[1:], func(bound query.Expr) bool {
+		literal, ok := bound.(*query.Literal)
+		return ok && lookupRounds(c, between.Args[0], bound) && (c.Literals.IsBound(literal.Slot) || c.Equal(between.Args[1], between.Args[2]))
+	})
+}
+
+// reversesListedValues finds where MySQL may read an index backwards from one listed value
+// to the next, and forwards within each, although the primary key after it must descend.
+func reversesListedValues(_ *query.Context, block *query.Select) bool {
+	for i := 1; i < len(block.OrderBy); i++ {
+		listed, next := query.AsColumn(block.OrderBy[i-1].Expr), query.AsColumn(block.OrderBy[i].Expr)
+		if listed != nil && next != nil && block.OrderBy[i].Desc && endsIndexBefore(listed, next) && mayBeListed(block, listed) {
+			return true
+		}
+	}
+	return false
+}
+
+// endsIndexBefore reports whether a column is the last of an index, and next is one that InnoDB appends to it.
+func endsIndexBefore(column, next *query.Column) bool {
+	if column.Source != next.Source || !column.Source.IsBase() {
+		return false
+	}
+	table := column.Source.Table
+	clustered := table.ClusteredIndex()
+	return clustered != nil && slices.ContainsFunc(clustered.Parts, func(part schema.IndexPart) bool { return part.Column == next.Index() }) &&
+		slices.ContainsFunc(table.Indexes, func(index *schema.Index) bool {
+			return index != clustered && index.Parts[len(index.Parts)-1].Column == column.Index()
+		})
+}
+
+// mayBeListed reports whether an IN or an OR lists the values of a column, or of one that it is joined to.
+func mayBeListed(block *query.Select, column *query.Column) bool {
+	equal := equalColumns(block, column)
+	isEqual := func(e query.Expr) bool { return slices.Contains(equal, query.AsColumn(e)) }
+	var lists func(e query.Expr) bool
+	lists = func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		switch {
+		case !ok || op.Negated:
+			return false
+		case op.Operator == query.Or:
+			return !slices.ContainsFunc(op.Args, func(term query.Expr) bool { return !lists(term) })
+		case op.Operator == query.And:
+			return slices.ContainsFunc(op.Args, lists)
+		}
+		return slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.IsNull, query.Between, query.In}, op.Operator) && slices.ContainsFunc(op.Args, isEqual)
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		op, ok := condition.(*query.Op)
+		return ok && (op.Operator == query.Or || op.Operator == query.In && len(op.Args) > 2) && lists(op)
+	})
+}
+
+// equalColumns returns a column, and those that a chain of the block's equalities joins it to.
+func equalColumns(block *query.Select, column *query.Column) []*query.Column {
+	equal, conditions := []*query.Column{column}, Conditions(block)
+	for i := 0; i < len(equal); i++ {
+		for _, condition := range conditions {
+			op, ok := query.AsOp(condition, query.Eq)
+			for side := 0; ok && side < 2; side++ {
+				if other := query.AsColumn(op.Args[1-side]); query.AsColumn(op.Args[side]) == equal[i] && other != nil && !slices.Contains(equal, other) {
+					equal = append(equal, other)
+				}
+			}
+		}
+	}
+	return equal
+}
+
+// matchesNullsTwice finds where a look-up for <=> also stands in for the = beside it, so that NULLs match.
+func matchesNullsTwice(_ *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		if in := comparedSubquery(condition); in != nil {
+			inner := query.FirstSelect(in.Query)
+			return slices.ContainsFunc(Conditions(inner), func(e query.Expr) bool {
+				op, ok := query.AsOp(e, query.NullSafeEq)
+				return ok && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+					return slices.ContainsFunc(query.RowOperands(in.Left), func(tested query.Expr) bool { return query.Identical(arg, tested) })
+				})
+			})
+		}
+		op, ok := query.AsOp(condition, query.NullSafeEq)
+		return ok && query.AsColumn(op.Args[0]) != nil && slices.Contains(equalColumns(block, query.AsColumn(op.Args[0])), query.AsColumn(op.Args[1]))
+	})
+}
