@@ -30,7 +30,7 @@ var basics = []string{distinctOnKey, orChain, limitedUnion, filteredUnion}
 
 func TestConversationsMatchTheDirectOne(t *testing.T) {
 	scenarios := []func(*pair){
-		changingLiterals, preparedParameters, parametersThatMySQLGetsWrong, sqlModes, characterSets, selectLimit, whatTheLastStatementLeft,
+		changingLiterals, preparedParameters, parametersThatTheServerGetsWrong, sqlModes, characterSets, selectLimit, whatTheLastStatementLeft,
 		temporaryTables, anotherDatabase, anotherUsersCache, revokedGrants, viewAlone, schemaChanges, storedItems,
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {

@@ -32,26 +32,33 @@ func preparedParameters(p *pair) {
 	}
 }
 
-// parametersThatMySQLGetsWrong covers the server's faults that no text can show.
-func parametersThatMySQLGetsWrong(p *pair) {
-	if p.rig.Flavor != testdb.MySQL {
-		return
-	}
+// parametersThatTheServerGetsWrong covers the servers' faults that no text can show.
+func parametersThatTheServerGetsWrong(p *pair) {
+	type values = []sqltext.Value
 	n, s := answer.Int, answer.String
 	largest := sqltext.Value{Raw: []byte("18446744073709551615"), Class: sqltext.Integer, Bound: true, WireType: 0x8000 | uint16(mysql.MYSQL_TYPE_LONGLONG)}
 	p.rig.Exec(p.T, "CREATE TABLE moments (id INT PRIMARY KEY, at DATETIME, KEY (at))", "INSERT INTO moments VALUES (1, '2024-03-01'), (2, '2024-02-29')")
-	for sql, params := range map[string]struct{ harmless, faulty []sqltext.Value }{
-		"SELECT DISTINCT id FROM moments WHERE at BETWEEN ? AND ?": {
-			[]sqltext.Value{s("2024-02-29"), s("2024-02-29 23:59:59")}, []sqltext.Value{s("2024-02-29"), s("2024-02-29 23:59:59.999999")},
+	for _, c := range []struct {
+		flavor           testdb.Flavor
+		sql              string
+		harmless, faulty values
+	}{
+		{
+			testdb.MySQL, "SELECT DISTINCT id FROM moments WHERE at BETWEEN ? AND ?",
+			values{s("2024-02-29"), s("2024-02-29 23:59:59")}, values{s("2024-02-29"), s("2024-02-29 23:59:59.999999")},
 		},
-		"SELECT * FROM (SELECT id FROM t UNION ALL SELECT 5 FROM u) x WHERE id = ? AND id < ?": {[]sqltext.Value{n(5), n(9)}, []sqltext.Value{n(5), largest}},
+		{testdb.MySQL, "SELECT * FROM (SELECT id FROM t UNION ALL SELECT 5 FROM u) x WHERE id = ? AND id < ?", values{n(5), n(9)}, values{n(5), largest}},
+		{testdb.MariaDB, "SELECT DISTINCT id FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.a = t.a LIMIT ?)", values{n(1)}, values{n(0)}},
 	} {
-		execute := p.prepare(sql)
-		p.untilRewritten(func() { execute(params.harmless...) })
+		if c.flavor != p.rig.Flavor {
+			continue
+		}
+		execute := p.prepare(c.sql)
+		p.untilRewritten(func() { execute(c.harmless...) })
 		before := p.rig.rewrites(p.T)
-		execute(params.faulty...)
+		p.prepare(c.sql)(c.faulty...)
 		if p.exec("DO 0"); p.rig.rewrites(p.T) != before {
-			p.Errorf("%s was rewritten", sql)
+			p.Errorf("%s was rewritten", c.sql)
 		}
 	}
 }

@@ -97,6 +97,7 @@ var declined = map[string]bind.Reason{
 	"SELECT 'a' 'b' FROM t":                                                              bind.Unsupported,
 	"SELECT a /* c */ + 1 FROM t":                                                        bind.Unsupported,
 	"SELECT INTERVAL 1 DAY + dt > 0 x FROM t":                                            bind.Unsupported,
+	"SELECT b, a FROM t UNION (SELECT a, c FROM u UNION SELECT a, b FROM t ORDER BY a)":  bind.Unsupported,
 	"SELECT id FROM t ORDER BY (1)":                                                      bind.Unsupported,
 	"SELECT (SELECT MAX(b) FROM u) FROM t":                                               bind.Unsupported,
 	"SELECT 1 FROM parent JOIN (u RIGHT JOIN w ON u.a = w.a) JOIN t ON 1":                bind.Unsupported,

@@ -49,6 +49,10 @@ func (b *binder) setOperation(nodes []ast.Node, orderBy *ast.OrderByClause, limi
 			terms = append(terms, chain{Query: branch})
 			continue
 		}
+		if _, nested := branch.(*query.SetOp); nested && sortsByName(node) {
+			// MySQL looks the name up in the first branch of the enclosing set operation, and MariaDB in its own.
+			decline(Unsupported, "a column's name in the ORDER BY of a nested set operation")
+		}
 		if operator := operatorBefore(node); operator == query.Intersect || operator == query.IntersectAll {
 			terms[len(terms)-1].add(operator, branch)
 		} else {
@@ -63,6 +67,21 @@ func (b *binder) setOperation(nodes []ast.Node, orderBy *ast.OrderByClause, limi
 		b.setTail(whole.Query, orderBy, limit)
 	}
 	return whole.Query
+}
+
+// sortsByName reports whether a set operation, or one within it, has a sort key that is no position.
+func sortsByName(node ast.Node) bool {
+	isName := func(key *ast.ByItem) bool {
+		_, isPosition := key.Expr.(*ast.PositionExpr)
+		return !isPosition
+	}
+	switch node := node.(type) {
+	case *ast.SetOprStmt:
+		return node.OrderBy != nil && slices.ContainsFunc(node.OrderBy.Items, isName) || sortsByName(node.SelectList)
+	case *ast.SetOprSelectList:
+		return node.OrderBy != nil && slices.ContainsFunc(node.OrderBy.Items, isName) || slices.ContainsFunc(node.Selects, sortsByName)
+	}
+	return false
 }
 
 // chain is a set operation being built from left to right.

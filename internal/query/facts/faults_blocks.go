@@ -275,6 +275,20 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) })
 }
 
+// sortsDistinctGroupsDown finds where MariaDB tests HAVING with another group's count.
+func sortsDistinctGroupsDown(c *query.Context, block *query.Select) (found bool) {
+	for _, condition := range block.Having {
+		query.Walk(condition, func(node query.Expr) bool {
+			aggregate, ok := node.(*query.Aggregate)
+			found = found || ok && aggregate.Distinct
+			return !found
+		})
+	}
+	return found && slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
+		return key.Desc && query.AsColumn(key.Expr) == nil && c.IndexOf(block.GroupBy, key.Expr) >= 0
+	})
+}
+
 func sortsWindowedGroupsByIndex(_ *query.Context, block *query.Select) bool {
 	if len(block.GroupBy) == 0 || len(block.OrderBy) == 0 || !block.Windowed() {
 		return false

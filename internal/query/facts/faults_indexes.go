@@ -48,11 +48,14 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 	literal, ok := value.(*query.Literal)
 	if !ok && len(query.Columns(value)) == 0 {
 		return t.IsExact() && mayBeFiner(c, value, t.Scale)
+	} else if !ok && query.AsColumn(value) == nil {
+		readsOwnRow := slices.ContainsFunc(query.Columns(value), func(other *query.Column) bool { return other.Source == key.Source })
+		return !readsOwnRow && IsIndexed(key) && t.IsExact() && mayBeFiner(c, value, t.Scale)
 	} else if !ok {
 		other := unpadded(TypeOf(c, value))
 		// A value with more digits before the point is cut down to the largest that the key holds.
 		clamps := !key.Source.IsBase() && t.Kind == Decimal && other.Kind == Decimal && other.Scale < t.Scale
-		return query.AsColumn(value) != nil && (clamps || IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale)
+		return clamps || IsIndexed(key) && t.IsExact() == other.IsExact() && other.Scale > t.Scale
 	}
 	slot, scale := literal.Slot, t.Scale
 	if class := c.Literals.Class(slot); class == sqltext.Integer || class == sqltext.Null || class == sqltext.Decimal && c.Literals.Scale(slot) <= scale {
@@ -178,7 +181,6 @@ func mayBeFiner(c *query.Context, e query.Expr, scale int) (finer bool) {
 	return finer
 }
 
-
 // roundsRange finds a BETWEEN that MySQL rounds for an index, and then does not test again.
 // It does so for a parameter, and for two equal bounds, which it takes for an equality.
 func roundsRange(c *query.Context, e query.Expr) bool {
@@ -190,6 +192,17 @@ func roundsRange(c *query.Context, e query.Expr) bool {
 		literal, ok := bound.(*query.Literal)
 		return ok && lookupRounds(c, between.Args[0], bound) && (c.Literals.IsBound(literal.Slot) || c.Equal(between.Args[1], between.Args[2]))
 	})
+}
+
+// rangesOverMixedBounds finds a string between a string and a number. That is compared as a number, and by an index as a string.
+func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
+	between, ok := query.AsOp(e, query.Between)
+	if !ok || query.AsColumn(between.Args[0]) == nil || !IsIndexed(query.AsColumn(between.Args[0])) {
+		return false
+	}
+	isString := func(e query.Expr) bool { return TypeOf(c, e).Kind == Text || TypeOf(c, e).Kind == Binary }
+	isNumber := func(e query.Expr) bool { return TypeOf(c, e).IsExact() || TypeOf(c, e).Kind == Float }
+	return isString(between.Args[0]) && slices.ContainsFunc(between.Args[1:], isString) && slices.ContainsFunc(between.Args[1:], isNumber)
 }
 
 // reversesListedValues finds where MySQL may read an index backwards from one listed value

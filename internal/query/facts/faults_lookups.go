@@ -115,7 +115,9 @@ func mergedSubquery(server engine.Server, column *query.Column) query.Expr {
 // pushesUnsignedParameter finds a parameter that needs all 64 bits, in a filter that MySQL may copy into a derived table.
 func pushesUnsignedParameter(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	if !ok || !slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return query.AsColumn(arg) != nil && query.AsColumn(arg).Source.Query != nil }) {
+	if !ok || !slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+		return query.AsColumn(arg) != nil && query.AsColumn(arg).Source.Query != nil
+	}) {
 		return false
 	}
 	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
@@ -190,7 +192,7 @@ func forgetsDerivedTable(c *query.Context, block *query.Select) bool {
 	found := false
 	query.EachChild(block, func(child *query.Query) {
 		inner, ok := (*child).(*query.Select)
-		found = found || ok && Merges(c.Server, &query.Source{Query: inner}) && correlatesWithMaterialised(c, inner) && !isScalar(block, inner)
+		found = found || ok && Merges(c.Server, &query.Source{Query: withoutIdleGroups(block, inner)}) && correlatesWithMaterialised(c, inner) && !isScalar(block, inner)
 	})
 	return found
 }
@@ -205,7 +207,7 @@ func semijoinForgetsDerivedTable(c *query.Context, block *query.Select) bool {
 			return false
 		}
 		body, ok := subquery.Query.(*query.Select)
-		if !ok || body.Grouped() {
+		if !ok || withoutIdleGroups(block, body).Grouped() {
 			return false
 		}
 		rest := *body
@@ -220,6 +222,16 @@ func semijoinForgetsDerivedTable(c *query.Context, block *query.Select) bool {
 		}
 		return slices.ContainsFunc(query.OuterColumns(&rest), isMaterialised)
 	})
+}
+
+// withoutIdleGroups returns a block's child as the server sees it, which drops a subquery's GROUP BY if nothing is aggregated.
+func withoutIdleGroups(block, child *query.Select) *query.Select {
+	if len(child.Having) > 0 || slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query == query.Query(child) }) {
+		return child
+	}
+	ungrouped := *child
+	ungrouped.GroupBy = nil
+	return &ungrouped
 }
 
 // materialisedIn returns a test for the columns of a block's derived tables that are not merged.

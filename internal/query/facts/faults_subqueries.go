@@ -1,0 +1,86 @@
+package facts
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+)
+
+// matchesTimeWithOtherType finds a subquery that equates a temporal value with a number or a string of another row.
+// A semijoin converts one to the other's type for its look-up, and so matches other rows than a comparison does.
+func matchesTimeWithOtherType(c *query.Context, e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	if !ok || subquery.Kind == query.Scalar {
+		return false
+	}
+	isTemporal := func(e query.Expr) bool { return TypeOf(c, e).IsDated() || TypeOf(c, e).Kind == Time }
+	isOther := func(e query.Expr) bool {
+		t := TypeOf(c, e)
+		return t.IsExact() || t.Kind == Float || t.Kind == Text || t.Kind == Binary
+	}
+	mixes := func(a, b query.Expr) bool {
+		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (isTemporal(a) && isOther(b) || isOther(a) && isTemporal(b))
+	}
+	return slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+		for i := 0; subquery.Left != nil && i < min(len(leaf.Items), len(query.RowOperands(subquery.Left))); i++ {
+			if mixes(query.RowOperands(subquery.Left)[i], leaf.Items[i].Expr) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(Conditions(leaf), func(condition query.Expr) bool {
+			op, ok := query.AsOp(condition, query.Eq)
+			return ok && mixes(op.Args[0], op.Args[1]) &&
+				slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return !Contains(leaf.From, column.Source) })
+		})
+	})
+}
+
+// splitsGroupsForSubquery finds where MariaDB may compute a grouped table anew for each key that a subquery supplies.
+// Its rows then have the same addresses each time, and are weeded out as duplicates.
+func splitsGroupsForSubquery(_ *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		subquery, ok := condition.(*query.Subquery)
+		if !ok || subquery.Negated || subquery.Kind == query.Scalar {
+			return false
+		}
+		if body, ok := subquery.Query.(*query.Select); ok && IsPlain(body) {
+			return slices.ContainsFunc(query.Columns(subquery), func(column *query.Column) bool { return Contains(block.From, column.Source) && isSplitKey(column) })
+		}
+		return subquery.Left != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+			return len(query.OuterColumns(leaf)) > 0 && slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(query.AsColumn(item)) })
+		})
+	})
+}
+
+// isSplitKey reports whether a derived table is grouped by a column, and an index could find one group's rows.
+func isSplitKey(column *query.Column) bool {
+	if column == nil {
+		return false
+	}
+	body, ok := column.Source.Query.(*query.Select)
+	if !ok {
+		return false
+	}
+	key := query.AsColumn(body.Items[column.Index()].Expr)
+	return key != nil && key.Source.IsBase() && IsIndexed(key) && slices.ContainsFunc(body.GroupBy, func(e query.Expr) bool { return query.AsColumn(e) == key })
+}
+
+// excludesNullExtended finds where MariaDB makes an inner join for a NOT IN whose subquery has rows,
+// and keeps that when a prepared statement runs again and it has none.
+func excludesNullExtended(_ *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		in := comparedSubquery(condition)
+		return in != nil && (in.Negated || in.Kind == query.All) &&
+			slices.ContainsFunc(query.Columns(in.Left), func(column *query.Column) bool { return NullExtended(block.From, column.Source) })
+	})
+}
+
+// limitsExistsToNothing finds a LIMIT 0 that MariaDB overlooks when it is a parameter.
+func limitsExistsToNothing(c *query.Context, e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	if !ok || subquery.Kind != query.Exists {
+		return false
+	}
+	limit := subquery.Query.Ending().Limit
+	return limit != nil && c.Literals.IsBound(limit.Slot) && IsAtMost(c, limit, 0)
+}
