@@ -46,12 +46,14 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		value = negation.Args[0]
 	}
 	literal, ok := value.(*query.Literal)
-	if !ok && len(query.Columns(value)) == 0 {
+	switch {
+	case ok:
+	case len(query.Columns(value)) == 0:
 		return t.IsExact() && mayBeFiner(c, value, t.Scale)
-	} else if !ok && query.AsColumn(value) == nil {
+	case query.AsColumn(value) == nil:
 		readsOwnRow := slices.ContainsFunc(query.Columns(value), func(other *query.Column) bool { return other.Source == key.Source })
 		return !readsOwnRow && IsIndexed(key) && t.IsExact() && mayBeFiner(c, value, t.Scale)
-	} else if !ok {
+	default:
 		other := unpadded(TypeOf(c, value))
 		// A value with more digits before the point is cut down to the largest that the key holds.
 		clamps := !key.Source.IsBase() && t.Kind == Decimal && other.Kind == Decimal && other.Scale < t.Scale
