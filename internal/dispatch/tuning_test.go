@@ -33,8 +33,9 @@ func checkWaitForStatistics(t *testing.T, tables []*schema.Table) {
 	}
 	waits := func(held time.Duration, second *stats.TableStats) bool {
 		h := &heldShape{tables: tables, heldAt: time.Now().Add(-held)}
-		return h.awaitsStatistics(stats.NewSnapshot(engine.Server{},
-			&stats.Table{Table: tables[0], Stats: &stats.TableStats{}}, &stats.Table{Table: tables[1], Stats: second}))
+		// A snapshot takes its tables over, and these are the running catalog's.
+		a, b := *tables[0], *tables[1]
+		return h.awaitsStatistics(stats.NewSnapshot(engine.Server{}, &stats.Table{Table: &a, Stats: &stats.TableStats{}}, &stats.Table{Table: &b, Stats: second}))
 	}
 	if !waits(0, nil) || waits(0, &stats.TableStats{}) || waits(time.Hour, nil) {
 		t.Error("a search should wait for a table that is not sampled, and not for ever")
