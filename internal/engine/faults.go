@@ -50,7 +50,7 @@ var (
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
 	DropsFilterOfLookup           = Fault{inMySQL, "a correlated IN over a materialised table that is no semijoin, which loses its filter"}
 	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
-	MatchesTimeWithOtherType      = Fault{inBoth, "a subquery that matches a date or time with a column of numbers or strings"}
+	MatchesOtherType              = Fault{inBoth, "a subquery that matches a date or time with a column of numbers or strings, or an ENUM or SET with one of numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
 	ExcludesNullExtended          = Fault{inMariaDB, "NOT IN on a null-extended column, for which a prepared statement keeps an inner join"}
 	SortsDistinctGroupsDown       = Fault{inMariaDB, "HAVING with a DISTINCT aggregate on groups that descend by an expression"}
@@ -58,6 +58,7 @@ var (
 	RangesOverMixedBounds         = Fault{inBoth, "an indexed string between a string and a number"}
 	PushesCastToText              = Fault{inMySQL, "a filter on a derived table with a CAST to CHAR, which loses the connection's collation"}
 	TakesExtremeOfConstant        = Fault{inMariaDB, "MIN or MAX of a constant on the null-extended side"}
+	PrunesNestedEqualities        = Fault{inMariaDB, "a side of an OR that sets a joined column beside an OR of equalities, which can crash the server"}
 	ForgetsDerivedTable           = Fault{inMariaDB, "a subquery that reads a materialised table of a merged block, which a prepared statement finds only once"}
 	SemijoinForgetsDerivedTable   = Fault{inMariaDB, "a semijoin that reads a materialised table from within, which a prepared statement finds only once"}
 	TotalsMergedColumn            = Fault{inMariaDB, "a total of a merged table's column under ONLY_FULL_GROUP_BY, which a prepared statement accepts only once"}

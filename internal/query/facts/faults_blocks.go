@@ -11,7 +11,7 @@ import (
 // sortsSharedCTEByKey finds where MySQL skips a sort: it takes the index that
 // it makes for one reference to a CTE to give the order of another, which it scans.
 func sortsSharedCTEByKey(statement *query.Statement) bool {
-	groups := statement.SharedCTEs()
+	groups := slices.Concat(statement.SharedCTEs(), recursiveReferences(statement))
 	if len(groups) == 0 {
 		return false
 	}

@@ -39,3 +39,17 @@ func takesExtremeOfConstant(c *query.Context, block *query.Select) bool {
 			IsConstant(query.FirstSelect(column.Source.Query).Items[column.Index()].Expr)
 	})
 }
+
+// recursiveReferences groups the references to each recursive CTE, which share one table too.
+func recursiveReferences(statement *query.Statement) (groups [][]*query.Source) {
+	for _, recursive := range statement.Recursive {
+		var group []*query.Source
+		query.EachSelect(statement.Root, func(block *query.Select) {
+			group = append(group, slices.DeleteFunc(query.Sources(block.From), func(source *query.Source) bool { return source.CTE != recursive.CTE })...)
+		})
+		if len(group) > 1 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}

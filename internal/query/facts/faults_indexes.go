@@ -287,3 +287,29 @@ func matchesNullsTwice(_ *query.Context, block *query.Select) bool {
 		return ok && query.AsColumn(op.Args[0]) != nil && slices.Contains(equalColumns(block, query.AsColumn(op.Args[0])), query.AsColumn(op.Args[1]))
 	})
 }
+
+// prunesNestedEqualities finds an OR on which MariaDB crashes if an index shows that its other sides match nothing.
+// The side that is left sets a joined column, and holds an OR of further equalities.
+func prunesNestedEqualities(_ *query.Context, block *query.Select) bool {
+	setsJoinedColumn := func(e query.Expr) bool {
+		op, ok := query.AsOp(e, query.Eq)
+		return ok && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return len(equalColumns(block, column)) > 1 })
+	}
+	nestsEquality := func(e query.Expr) (found bool) {
+		if or, ok := query.AsOp(e, query.Or); ok {
+			query.Walk(or, func(node query.Expr) bool {
+				_, isEquality := query.AsOp(node, query.Eq)
+				found = found || isEquality
+				return !found
+			})
+		}
+		return found
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		or, ok := query.AsOp(condition, query.Or)
+		return ok && slices.ContainsFunc(or.Args, func(side query.Expr) bool {
+			conjuncts := query.Split(side, query.And)
+			return slices.ContainsFunc(conjuncts, nestsEquality) && slices.ContainsFunc(conjuncts, setsJoinedColumn)
+		})
+	})
+}

@@ -6,20 +6,21 @@ import (
 	"github.com/planwright/planwright/internal/query"
 )
 
-// matchesTimeWithOtherType finds a subquery that equates a temporal value with a number or a string of another row.
+// matchesOtherType finds a subquery that equates a temporal value with a number or a string of another row, or an ENUM or SET with a number.
 // A semijoin converts one to the other's type for its look-up, and so matches other rows than a comparison does.
-func matchesTimeWithOtherType(c *query.Context, e query.Expr) bool {
+func matchesOtherType(c *query.Context, e query.Expr) bool {
 	subquery, ok := e.(*query.Subquery)
 	if !ok || subquery.Kind == query.Scalar {
 		return false
 	}
 	isTemporal := func(e query.Expr) bool { return TypeOf(c, e).IsDated() || TypeOf(c, e).Kind == Time }
-	isOther := func(e query.Expr) bool {
-		t := TypeOf(c, e)
-		return t.IsExact() || t.Kind == Float || t.Kind == Text || t.Kind == Binary
+	converts := func(a, b query.Expr) bool {
+		declared, t := TypeOf(c, a).Declared, TypeOf(c, b)
+		isNumber := t.IsExact() || t.Kind == Float
+		return isTemporal(a) && (isNumber || t.Kind == Text || t.Kind == Binary) || isNumber && declared != nil && (declared.Type == "enum" || declared.Type == "set")
 	}
 	mixes := func(a, b query.Expr) bool {
-		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (isTemporal(a) && isOther(b) || isOther(a) && isTemporal(b))
+		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (converts(a, b) || converts(b, a))
 	}
 	return slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
 		for i := 0; subquery.Left != nil && i < min(len(leaf.Items), len(query.RowOperands(subquery.Left))); i++ {
