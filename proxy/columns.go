@@ -10,7 +10,8 @@ import (
 // restoreColumns returns a rewritten statement's definitions as the original
 // would have had them, or false if its values may not read as the original's.
 // Binary rows must then be converted, unless the Retyper is nil.
-func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Capabilities) ([][]byte, *wire.Retyper, bool) {
+// converted says that the server converts text to the session's character set.
+func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Capabilities, converted bool) ([][]byte, *wire.Retyper, bool) {
 	if len(rewrite.Original) == 0 && len(rewrite.Rewritten) == 0 {
 		return definitions, nil, true
 	}
@@ -20,14 +21,14 @@ func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Ca
 	restored := make([][]byte, len(definitions))
 	sent, shown := make([]session.Column, len(definitions)), make([]session.Column, len(definitions))
 	for i, definition := range definitions {
-		original, rewritten := &rewrite.Original[i], &rewrite.Rewritten[i]
 		actual, err := wire.ParseColumn(definition, capabilities)
-		if err != nil || !isUsable(&actual, original, rewritten, len(rewrite.Params) > 0) {
+		original, rewritten := inSessionOf(&actual, rewrite.Original[i], converted), inSessionOf(&actual, rewrite.Rewritten[i], converted)
+		if err != nil || !isUsable(&actual, &original, &rewritten, len(rewrite.Params) > 0) {
 			return nil, nil, false
 		}
-		restored[i], sent[i], shown[i] = definition, actual, restoreColumn(actual, original, rewritten)
+		restored[i], sent[i], shown[i] = definition, actual, restoreColumn(actual, &original, &rewritten)
 		if i < len(rewrite.Executed) && rewrite.Executed[i] != nil {
-			executed := *rewrite.Executed[i]
+			executed := inSessionOf(&actual, *rewrite.Executed[i], converted)
 			if !readsAlike(&actual, &executed) {
 				return nil, nil, false
 			}
@@ -41,6 +42,17 @@ func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Ca
 		}
 	}
 	return restored, wire.NewRetyper(sent, shown), true
+}
+
+// inSessionOf returns a column that was vetted in another session as this one would be sent it.
+// Converted text carries the collation that the session named with its character set, in
+// the handshake or in SET NAMES. No variable shows that collation, so equal states can differ in it.
+func inSessionOf(actual *session.Column, vetted session.Column, converted bool) session.Column {
+	const binary = 63
+	if converted && actual.Collation != binary && vetted.Collation != binary {
+		vetted.Collation = actual.Collation
+	}
+	return vetted
 }
 
 // readsAlike reports whether values mean the same under both definitions. The server's plan can

@@ -36,7 +36,7 @@ func (c *connection) runRewrittenQuery(prefix []byte, rewrite *Rewrite) (answere
 // passRewritten shows the client a rewritten statement's result under the
 // original's labels, or discards it so that the original can run.
 func (c *connection) passRewritten(held heldResult, rewrite *Rewrite) (answered bool, err error) {
-	definitions, retyper, usable := restoreColumns(held.definitions, rewrite, c.capabilities)
+	definitions, retyper, usable := restoreColumns(held.definitions, rewrite, c.capabilities, c.session.convertsResults())
 	cause := fallbackColumns
 	if usable && rewrite.Confirm != nil && !held.next.IsError() {
 		c.stepAside()

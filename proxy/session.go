@@ -95,6 +95,12 @@ func (s *clientSession) dialect() sqltext.Dialect {
 	return dialect
 }
 
+// convertsResults reports whether every text column arrives in the session's own collation.
+// A gateway passes on the collations of its own sessions.
+func (s *clientSession) convertsResults() bool {
+	return !s.pooled && s.state != nil && s.state.ResultsCharset != ""
+}
+
 // apply books a statement's effects. One that failed may have had some of them.
 func (s *clientSession) apply(summary *sqltext.Summary, succeeded bool) {
 	effect := summary.Effect

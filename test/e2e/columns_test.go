@@ -102,6 +102,33 @@ func TestColumnsKeepWhatOnlyAnExecutionShows(t *testing.T) {
 	})
 }
 
+// Both sessions have the same variables, and are sent text under different collations.
+func TestColumnsCarryTheCollationThatEachSessionNamed(t *testing.T) {
+	queries := []string{
+		"SELECT DISTINCT id, s FROM t WHERE id > %s",
+		"SELECT * FROM (SELECT 'x' AS k, id, s FROM t UNION ALL SELECT 'y', id, s FROM u) z WHERE id > %s ORDER BY id, k LIMIT 3",
+	}
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, schema...)
+		db.Analyze(t)
+		r := serve(t, db, "--mode", "rewrite", "--force")
+		named, implied := r.connect(t), r.connect(t)
+		named.exec("SET NAMES utf8mb4 COLLATE utf8mb4_unicode_ci")
+		implied.exec("SET NAMES utf8mb4", "SET collation_connection = utf8mb4_unicode_ci")
+		for _, query := range queries {
+			for _, p := range []*pair{named, implied, named} {
+				sql := fmt.Sprintf(query, "0")
+				p.rewritten(sql)
+				if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
+					t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
+				}
+				execute := p.prepare(fmt.Sprintf(query, "?"))
+				p.untilRewritten(func() { execute(answer.Int(0)) })
+			}
+		}
+	})
+}
+
 // The original would run for hours, and the rewrite drops its join.
 func TestAPreviewStopsBeforeTheOriginalHasRun(t *testing.T) {
 	const sql = "SELECT DISTINCT t.id, t.a FROM t LEFT JOIN n a ON a.v > t.a LEFT JOIN n b ON b.v > t.a LEFT JOIN n c ON c.v > t.a WHERE t.id > %s ORDER BY t.a, t.id"
