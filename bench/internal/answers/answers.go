@@ -38,7 +38,7 @@ func difference(query string, want, got dbserver.Answer, ask func(string) (dbser
 	for _, column := range sortColumns(query, want.Columns) {
 		for i := range want.Rows {
 			if want.Rows[i][column] != got.Rows[i][column] {
-				return fmt.Sprintf("another order at row %d", i+1), nil
+				return fmt.Sprintf("%q in place of %q in a sort column of row %d", got.Rows[i][column].String, want.Rows[i][column].String, i+1), nil
 			}
 		}
 	}

@@ -25,10 +25,10 @@ func TestDifference(t *testing.T) {
 		{"SELECT n, s FROM t", "1a 2c", "1a", "1 rows, not 2"},
 		{"SELECT n, s FROM (SELECT n, s FROM t ORDER BY n) d", "1a 2c", "2c 1a", ""},
 		{"SELECT n, s FROM t ORDER BY t.n DESC", "1a 1b", "1b 1a", ""},
-		{"SELECT n, s FROM t ORDER BY 1", "1a 2c", "2c 1a", "another order at row 1"},
-		{"SELECT n, s FROM t ORDER BY hidden", "1a 1b", "1b 1a", "another order at row 1"},
+		{"SELECT n, s FROM t ORDER BY 1", "1a 2c", "2c 1a", `"2" in place of "1" in a sort column of row 1`},
+		{"SELECT n, s FROM t ORDER BY hidden", "1a 1b", "1b 1a", `"b" in place of "a" in a sort column of row 1`},
 		{"SELECT n, s FROM t ORDER BY n LIMIT 3", "1a 1b 2c", "1a 1b 2d", ""},
-		{"SELECT n, s FROM t ORDER BY n LIMIT 3", "1a 1b 2c", "1a 1b 3e", "another order at row 3"},
+		{"SELECT n, s FROM t ORDER BY n LIMIT 3", "1a 1b 2c", "1a 1b 3e", `"3" in place of "2" in a sort column of row 3`},
 		{"SELECT n, s FROM t LIMIT 1", "1a", "3e", ""},
 		{"SELECT n, s FROM t LIMIT 1", "1a", "3z", "other rows"},
 	} {
