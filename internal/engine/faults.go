@@ -22,14 +22,14 @@ var (
 	StreamsSortedGroups           = Fault{inMySQL, "an expression over an aggregate in a sorted branch of the outermost UNION ALL, which loses its value"}
 	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string in a set operation, whose digits depend on the plan"}
 	LeavesYearToPlan              = Fault{Trait{mysql: since(80000)}, "YEAR() in a result whose plan decides its type"}
-	NullExtendsConstantCall       = Fault{inBoth, "a function of constants on the null-extended side, whose value may stand in for NULL"}
+	NullExtendsConstantCall       = Fault{inBoth, "an expression of constants on the null-extended side, whose value may stand in for NULL"}
 	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join"}
 	CorrelatesInOuterJoin         = Fault{inMariaDB, "IN or EXISTS that reads an enclosing query from the ON of an outer join"}
 	NullExtendsSemijoin           = Fault{inBoth, "a subquery that filters a merged table on the null-extended side"}
 	OrdersNullExtendedRow         = Fault{inBoth, "a row inequality on a null-extended column, which is taken to reject NULL"}
 	WindowsDistinctGroups         = Fault{inBoth, "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING"}
 	SortsDistinctMergedExpression = Fault{inBoth, "DISTINCT rows that are sorted by an expression over a merged table, of which some are lost"}
-	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NOT of a column, of which some are lost"}
+	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NULLIF, or with NOT of a column, of which some are lost"}
 	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT or with a key that is selected twice"}
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
 	OffsetsDistinctConstants      = Fault{inBoth, "an OFFSET after a DISTINCT of constants, which is not skipped"}
@@ -50,7 +50,7 @@ var (
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
 	DropsFilterOfLookup           = Fault{inMySQL, "a correlated IN over a materialised table that is no semijoin, which loses its filter"}
 	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
-	MatchesOtherType              = Fault{inBoth, "a subquery that matches a date or time with a column of numbers or strings, or an ENUM or SET with one of numbers"}
+	MatchesOtherType              = Fault{inBoth, "a subquery that matches a date or time with numbers or strings, or an ENUM or SET with numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
 	ExcludesNullExtended          = Fault{inMariaDB, "NOT IN on a null-extended column, for which a prepared statement keeps an inner join"}
 	SortsDistinctGroupsDown       = Fault{inMariaDB, "HAVING with a DISTINCT aggregate on groups that descend by an expression"}
@@ -67,6 +67,11 @@ var (
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
 	AggregatesMergedSubquery      = Fault{inBoth, "an aggregate of a merged table's uncorrelated subquery"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
+	LooksUpDateByString           = Fault{inMySQL, "a join of a date with a string, which an index of the dates matches with the zero date or not"}
+	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}
+	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT and UNION ALL within a branch of another set operation, which loses duplicates"}
+	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX of a column that can be NULL, over one of several windows"}
+	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
 	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 )

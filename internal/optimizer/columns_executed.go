@@ -35,7 +35,7 @@ var previewLimits = []time.Duration{3 * time.Millisecond, 12 * time.Millisecond,
 func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (objection string) {
 	// Two UNION ALLs send their rows the same way, whatever their branches do.
 	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) && !p.Server().Has(engine.GatewayPlans) &&
-		!settlesNullsLate(p.original) && !settlesNullsLate(rewritten) && !slices.ContainsFunc(columns.Original, isBlob) {
+		!selectsSubquery(p.original) && !settlesNullsLate(p.original) && !settlesNullsLate(rewritten) && !slices.ContainsFunc(columns.Original, isBlob) {
 		return ""
 	}
 	if objection = p.learnExecuted(p.askExecuted); objection != "" {
@@ -108,6 +108,13 @@ func settlesNullsLate(statement *query.Statement) (found bool) {
 		found = found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer })
 	})
 	return found && statement.Server.Flavor == engine.MariaDB
+}
+
+// selectsSubquery reports whether a branch has a subquery among its items. MySQL may then store the union's rows.
+func selectsSubquery(statement *query.Statement) bool {
+	return slices.ContainsFunc(query.Leaves(statement.Root), func(leaf *query.Select) bool {
+		return slices.ContainsFunc(facts.ItemExprs(leaf), query.Has[*query.Subquery])
+	})
 }
 
 func isSelect(q query.Query) bool {

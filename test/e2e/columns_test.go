@@ -89,6 +89,8 @@ func TestColumnsKeepWhatOnlyAnExecutionShows(t *testing.T) {
 			"SELECT m.p, MAX(m.z) FROM m JOIN m n ON m.id = n.id GROUP BY m.p HAVING m.p = %s",
 			"SELECT m.p AS k FROM t LEFT JOIN m ON m.id = t.id HAVING k = %s UNION ALL SELECT id FROM m",
 			"SELECT id, LEFT(s, 1) FROM m UNION ALL SELECT id, s FROM m WHERE p = 5 OR p = 4 OR id = %s",
+			"SELECT (SELECT COUNT(*) FROM u WHERE u.a = m.id), m.p FROM m WHERE m.p >= %s UNION ALL SELECT n.id, n.p FROM m n",
+			"SELECT x.id, x.id + 3 AS k FROM (SELECT t.id FROM t JOIN m ON m.p = t.id WHERE m.id >= %s ORDER BY t.id, m.id) x LEFT JOIN u ON u.id = x.id",
 			"SELECT id, MATCH (s) AGAINST ('pear') AS score FROM m WHERE MATCH (s) AGAINST ('apple') AND id = %s ORDER BY 2 DESC, 1",
 		} {
 			sql := fmt.Sprintf(query, "1")

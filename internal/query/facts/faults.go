@@ -24,6 +24,7 @@ var faults = []fault{
 	{Fault: engine.SpellsQuotient, inStatement: spellsQuotient},
 	{Fault: engine.LeavesYearToPlan, inStatement: leavesYearToPlan},
 	{Fault: engine.SearchesCoveredRow, inStatement: searchesCoveredRow},
+	{Fault: engine.AppendsToNestedIntersect, inStatement: appendsToNestedIntersect},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.SemijoinsInOuterJoin, inBlock: semijoinsInOuterJoin},
@@ -54,6 +55,8 @@ var faults = []fault{
 	{Fault: engine.PrunesNestedEqualities, inBlock: prunesNestedEqualities},
 	{Fault: engine.SearchesApartFromRow, inBlock: searchesApartFromRow},
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
+	{Fault: engine.PushesNumberToEnum, inBlock: pushesNumberToEnum},
+	{Fault: engine.KeepsExtremeOfWindow, inBlock: keepsExtremeOfWindow},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.RoundsRange, inNode: roundsRange},
@@ -72,6 +75,8 @@ var faults = []fault{
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
 	{Fault: engine.AggregatesZerofill, inNode: aggregatesZerofill},
 	{Fault: engine.AggregatesInvalidDate, inNode: aggregatesInvalidDate},
+	{Fault: engine.LooksUpDateByString, inNode: looksUpDateByString},
+	{Fault: engine.SearchesInIndexCondition, inNode: searchesInIndexCondition},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -173,7 +173,10 @@ func mergesConstantCall(server engine.Server, source *query.Source) bool {
 		return false
 	}
 	body := query.FirstSelect(source.Query)
-	return slices.ContainsFunc(body.Items, func(item *query.Item) bool { return query.Has[*query.Call](item.Expr) && IsConstant(item.Expr) }) ||
+	computes := func(item *query.Item) bool {
+		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr))
+	}
+	return slices.ContainsFunc(body.Items, computes) ||
 		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(server, inner) })
 }
 
@@ -241,7 +244,8 @@ func sortsDistinctNegatedColumn(_ *query.Context, block *query.Select) (found bo
 	for _, key := range block.OrderBy {
 		query.Walk(key.Expr, func(node query.Expr) bool {
 			negation, ok := query.AsOp(node, query.Not)
-			found = found || ok && query.AsColumn(negation.Args[0]) != nil
+			call, isCall := node.(*query.Call)
+			found = found || ok && query.AsColumn(negation.Args[0]) != nil || isCall && call.Name == "NULLIF"
 			return !found
 		})
 	}

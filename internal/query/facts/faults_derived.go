@@ -53,3 +53,78 @@ func recursiveReferences(statement *query.Statement) (groups [][]*query.Source) 
 	}
 	return groups
 }
+
+// looksUpDateByString finds where an index of dates is searched for a string that is no date, and finds the zero date or not.
+func looksUpDateByString(c *query.Context, e query.Expr) bool {
+	equality, ok := query.AsOp(e, query.Eq)
+	misses := func(date, text *query.Column) bool {
+		if date == nil || text == nil || date.Source == text.Source || date.Source.IsBase() && !IsIndexed(date) {
+			return false
+		}
+		kind := ColumnType(c, text).Kind
+		return ColumnType(c, date).IsDated() && (kind == Text || kind == Binary)
+	}
+	return ok && (misses(query.AsColumn(equality.Args[0]), query.AsColumn(equality.Args[1])) || misses(query.AsColumn(equality.Args[1]), query.AsColumn(equality.Args[0])))
+}
+
+// pushesNumberToEnum finds a union's column, which is a string, beside a number.
+// The servers copy such a filter into the branches, where an ENUM or SET compares by its position.
+func pushesNumberToEnum(c *query.Context, block *query.Select) (found bool) {
+	isEnum := func(column *query.Column) bool {
+		return column.Def != nil && (column.Def.Type == "enum" || column.Def.Type == "set")
+	}
+	isUnitedEnum := func(e query.Expr) bool {
+		column := query.AsColumn(e)
+		return column != nil && isUnited(column) && slices.ContainsFunc(origins(column), isEnum)
+	}
+	isNumber := func(e query.Expr) bool { return TypeOf(c, e).IsExact() || TypeOf(c, e).Kind == Float }
+	for _, condition := range Conditions(block) {
+		query.Walk(condition, func(node query.Expr) bool {
+			op, ok := node.(*query.Op)
+			found = found || ok && slices.ContainsFunc(op.Args, isUnitedEnum) && slices.ContainsFunc(op.Args, isNumber)
+			return !found
+		})
+	}
+	return found
+}
+
+// isUnited reports whether a column comes out of a set operation, through any derived tables.
+func isUnited(column *query.Column) bool {
+	for column != nil && column.Source.Query != nil {
+		block, ok := column.Source.Query.(*query.Select)
+		if !ok {
+			return true
+		}
+		column = query.AsColumn(block.Items[column.Index()].Expr)
+	}
+	return false
+}
+
+// appendsToNestedIntersect finds (a INTERSECT b UNION ALL c) UNION ALL d, of which MariaDB removes the duplicates.
+func appendsToNestedIntersect(statement *query.Statement) bool {
+	has := func(q query.Query, test func(*query.SetOp) bool) bool {
+		set, ok := q.(*query.SetOp)
+		return ok && slices.ContainsFunc(set.Branches, func(branch query.Query) bool {
+			inner, ok := branch.(*query.SetOp)
+			return ok && test(inner)
+		})
+	}
+	intersects := func(set *query.SetOp) bool {
+		return set.Operator == query.Intersect || set.Operator == query.IntersectAll
+	}
+	var nests func(q query.Query) bool
+	nests = func(q query.Query) bool {
+		found := has(q, func(set *query.SetOp) bool { return set.Operator == query.UnionAll && has(set, intersects) })
+		query.EachChild(q, func(child *query.Query) { found = found || nests(*child) })
+		return found
+	}
+	return nests(statement.Root)
+}
+
+// keepsExtremeOfWindow finds where MariaDB gives a frame of NULLs the MIN or MAX of an earlier pass over the rows.
+func keepsExtremeOfWindow(c *query.Context, block *query.Select) bool {
+	windows := query.Collect[*query.Window](block)
+	return len(windows) > 1 && slices.ContainsFunc(windows, func(window *query.Window) bool {
+		return (window.Name == "MIN" || window.Name == "MAX") && !NotNull(c, block, window.Args[0])
+	})
+}

@@ -83,7 +83,7 @@ func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
 	has := func(kind Kind) bool {
 		return slices.ContainsFunc(values, func(value query.Expr) bool { return TypeOf(c, value).Kind == kind })
 	}
-	if !has(Float) && (op.Operator == query.In || !has(Text) || !has(Integer) && !has(Decimal)) {
+	if !has(Float) && (!has(Text) || !has(Integer) && !has(Decimal)) {
 		return false
 	}
 	return slices.ContainsFunc(values, func(value query.Expr) bool {

@@ -24,7 +24,7 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 	}
 	return slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
 		for i := 0; subquery.Left != nil && i < min(len(leaf.Items), len(query.RowOperands(subquery.Left))); i++ {
-			if mixes(query.RowOperands(subquery.Left)[i], leaf.Items[i].Expr) {
+			if tested, item := query.RowOperands(subquery.Left)[i], leaf.Items[i].Expr; mixes(tested, item) || len(query.Columns(tested)) > 0 && converts(tested, item) {
 				return true
 			}
 		}

@@ -143,3 +143,13 @@ func isCovered(source *query.Source, read []*query.Column) bool {
 		})
 	})
 }
+
+// searchesInIndexCondition finds a MATCH under OR on a column that an ordinary index holds.
+// MariaDB may test it on that index's entries, before it has the row whose relevance it needs.
+func searchesInIndexCondition(_ *query.Context, e query.Expr) bool {
+	or, ok := query.AsOp(e, query.Or)
+	return ok && slices.ContainsFunc(searchesIn(or), func(search *query.Call) bool {
+		columns := query.Columns(search)
+		return len(columns) > 0 && isCovered(columns[0].Source, columns)
+	})
+}

@@ -38,8 +38,20 @@ func StorageOf(statement *query.Statement) Storage {
 	case len(block.OrderBy) > 0 && !block.Grouped() &&
 		(!readsOneTable(statement.Server, block) || slices.ContainsFunc(keyExprs(block.OrderBy), isStoredToSort)):
 		return PlanDecides
+	case takesOrderOfJoin(statement.Server, block):
+		return PlanDecides
 	}
 	return Streamed
+}
+
+// takesOrderOfJoin reports whether MySQL sorts a block's rows because it has merged its only table, a sorted join.
+func takesOrderOfJoin(server engine.Server, block *query.Select) bool {
+	source, alone := block.From.(*query.Source)
+	if !alone || server.Flavor != engine.MySQL || block.Grouped() || !Merges(server, source) {
+		return false
+	}
+	body := query.FirstSelect(source.Query)
+	return len(body.OrderBy) > 0 && !readsOneTable(server, body) || takesOrderOfJoin(server, body)
 }
 
 // isStoredToSort is true for a subquery's value and a full-text relevance, which
