@@ -65,7 +65,7 @@ func (ask Explain) read(st *query.Statement) (*explain.Plan, error) {
 // the same as Hinted. It does not ask the server, which is taken to find the
 // best plan that needs no hint.
 func (m *Model) Estimate(st *query.Statement) Estimate {
-	estimate, _ := m.price(m.rows.Estimate(st, cardinality.Options{}), pass{hinting: true, sharded: readsShards(st)})
+	estimate, _ := m.price(m.rows.Estimate(st, cardinality.Options{}), pass{hinting: true, sharded: ifSharded(st)})
 	return estimate
 }
 

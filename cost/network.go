@@ -19,6 +19,9 @@ const (
 	rowOverNetwork, byteOverNetwork = 1, 0.01
 )
 
+// mostRowsOfShard is what a tablet lets one query return by default. No statement shows its real limit.
+const mostRowsOfShard = 10000
+
 // mostOrderedRoutes is the most routes of a block whose every order is priced.
 const mostOrderedRoutes = 6
 
@@ -29,8 +32,11 @@ type network struct {
 	unit *constants
 	// reorders allows join orders other than vtgate's, and orders holds the blocks that have several routes.
 	reorders bool
-	orders   []*routeOrders
-	priced   map[*cardinality.Query]traffic
+	// hashes is the statement, if vtgate may be made to hash a join of it within hashMemory.
+	hashes     *query.Statement
+	hashMemory float64
+	orders     []*routeOrders
+	priced     map[*cardinality.Query]traffic
 }
 
 // traffic is a priced query.
@@ -40,15 +46,22 @@ type traffic struct {
 	whole *route
 }
 
-// readsShards reports whether a statement has a table that is spread over shards, or tables of several keyspaces.
-func readsShards(st *query.Statement) bool {
-	return slices.ContainsFunc(st.Tables, func(t *schema.Table) bool {
+// ifSharded returns a statement that has a table which is spread over shards, or tables of several keyspaces, and else nil.
+func ifSharded(st *query.Statement) *query.Statement {
+	if slices.ContainsFunc(st.Tables, func(t *schema.Table) bool {
 		return t.IsSharded() || t.Placement != nil && t.Schema != st.Tables[0].Schema
-	})
+	}) {
+		return st
+	}
+	return nil
 }
 
-func (m *Model) newNetwork(reorders bool) *network {
-	return &network{unit: &m.unit, reorders: reorders && m.config.JoinOrder, priced: map[*cardinality.Query]traffic{}}
+func (m *Model) newNetwork(st *query.Statement, reorders bool) *network {
+	n := &network{unit: &m.unit, reorders: reorders && m.config.JoinOrder, priced: map[*cardinality.Query]traffic{}}
+	if m.config.HashJoin {
+		n.hashes, n.hashMemory = st, float64(m.config.HashMemory)
+	}
+	return n
 }
 
 func (n *network) query(q *cardinality.Query) traffic {
@@ -134,6 +147,8 @@ type routeOrder struct {
 	rows, cost float64
 	// scatters is what vtgate itself minimises. It knows nothing of rows.
 	scatters int
+	// hashed are the tables of the last route, if that is read once and hashed.
+	hashed []*query.Source
 }
 
 type routeStep struct {
@@ -174,7 +189,46 @@ func (n *network) order(g *cardinality.Graph, routes []*route) *routeOrders {
 	owner := g.Owner()
 	o.hintable = owner != nil && !slices.ContainsFunc(g.Nodes, func(node *joingraph.Node) bool { return node.Frozen }) &&
 		hint.CanReorder(owner, o.best.sources(g))
+	if len(routes) == 2 && n.hashes != nil {
+		for i, r := range routes {
+			if hashed, ok := n.hash(g, routes[1-i], r); ok && hashed.cost < o.best.cost {
+				o.best, o.hintable = hashed, true
+			}
+		}
+	}
 	return o
+}
+
+// hash prices a join that sends each of two routes' queries once.
+func (n *network) hash(g *cardinality.Graph, first, second *route) (_ routeOrder, possible bool) {
+	var tables []*query.Source
+	rows, width, scanned := 1.0, 0.0, 0.0
+	for _, node := range g.Nodes {
+		if node.Frozen {
+			return routeOrder{}, false
+		}
+		if second.nodes.Has(node.Bit) {
+			// An outer join's growth counts its matches, and not its table's rows.
+			if rows = g.Rows(second.nodes); node.IsOuter() {
+				rows = node.Rows
+			}
+			tables, width, scanned = append(tables, node.Source), width+node.Width, scanned+rowsPerLookup(g, node, 0)
+		}
+	}
+	sent := g.Rows(first.nodes)
+	if g.Output.Grouped { // Each shard groups its rows by the key of the join.
+		sent = min(sent, keysPassed(g, second, first.nodes)*first.shards())
+	}
+	if sent > mostRowsOfShard*first.shards() || rows > mostRowsOfShard*second.shards() ||
+		rows*width > n.hashMemory || !hint.CanHashInGateway(n.hashes, g.Block, tables) {
+		return routeOrder{}, false
+	}
+	order := n.join(g, routeOrder{rows: 1}, first)
+	order.nodes, order.hashed = first.nodes|second.nodes, tables
+	order.rows = g.Rows(order.nodes)
+	order.cost += second.shards()*queryToShard + scanned*n.unit.row + transfer(rows, width) + order.rows*rowOverNetwork
+	order.steps = append(order.steps, routeStep{second, "once, hashed in vtgate", order.rows, order.cost})
+	return order, true
 }
 
 // nextRoutes returns, in their written order, those that may come next. It is never empty while any is left.

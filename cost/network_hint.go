@@ -15,18 +15,18 @@ func (e Estimate) plus(cost float64, doubt cardinality.Doubt) Estimate {
 }
 
 // hintRoutes is Hint for a statement in which vtgate joins across shards. No
-// shard sees such a join, so the only hint is the order. It reports false for any other statement.
+// shard sees such a join, so the only hints are its order and method. It reports false for any other statement.
 func (m *Model) hintRoutes(st *query.Statement, force bool) (report Report, crosses bool, err error) {
-	if !readsShards(st) {
+	if ifSharded(st) == nil {
 		return report, false, nil
 	}
 	obstacle := hint.Obstacle(st)
 	estimated := m.rows.Estimate(st, cardinality.Options{Frozen: obstacle != ""})
-	n := m.newNetwork(false)
+	n := m.newNetwork(st, false)
 	if n.query(estimated.Root); len(n.orders) == 0 {
 		return report, false, nil
 	}
-	report.Estimate, _ = m.price(estimated, pass{sharded: true})
+	report.Estimate, _ = m.price(estimated, pass{sharded: st})
 	names, saved := hint.NamesOf(st), 0.0
 	ordered := map[*query.Select]bool{}
 	for _, o := range n.orders {
@@ -38,7 +38,11 @@ func (m *Model) hintRoutes(st *query.Statement, force bool) (report Report, cros
 		case force || o.gateway.cost > o.best.cost*m.config.Margin && gain > m.config.leastGain():
 			block.Applied, block.Note, ordered[owner], saved = true, "it sends fewer queries and rows than vtgate's order", true, saved+gain
 			order := hint.Hint{Kind: hint.JoinOrder, Block: names.Blocks[o.graph.Block]}
-			for _, source := range o.best.sources(o.graph) {
+			tables := o.best.sources(o.graph)
+			if o.best.hashed != nil {
+				order.Kind, tables = hint.GatewayHashJoin, o.best.hashed
+			}
+			for _, source := range tables {
 				order.Tables = append(order.Tables, names.Tables[source])
 			}
 			report.Set = append(report.Set, order)
@@ -52,6 +56,19 @@ func (m *Model) hintRoutes(st *query.Statement, force bool) (report Report, cros
 	report.Estimate = report.scaled(max(cost-saved, queryToShard) / cost)
 	report.Cost = cost
 	return report, true, nil
+}
+
+// HashesInGateway reports whether the hints have vtgate hash a join. Its plan may then
+// turn out to be one that it gets wrong, so the hints of WithoutHashJoins are worth having too.
+func (r *Report) HashesInGateway() bool {
+	return len(r.Set) == 1 && r.Set[0].Kind == hint.GatewayHashJoin
+}
+
+// WithoutHashJoins returns a model like m that hints no hash join.
+func (m *Model) WithoutHashJoins() *Model {
+	other := *m
+	other.config.HashJoin = false
+	return &other
 }
 
 func (o routeOrder) describe(g *cardinality.Graph) JoinOrder {

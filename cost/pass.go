@@ -19,8 +19,8 @@ type pass struct {
 	explained bool
 	// bufferRaised says that the statement sets a join buffer that is large enough.
 	bufferRaised bool
-	// sharded adds what vtgate sends and receives.
-	sharded bool
+	// sharded is the statement, if what vtgate sends and receives for it is to be added.
+	sharded *query.Statement
 
 	model   *Model
 	missing string
@@ -29,7 +29,7 @@ type pass struct {
 // weigh prices a statement with the hints that would pay, and without.
 func (m *Model) weigh(st *query.Statement, options cardinality.Options, how pass) (Estimate, []*choice) {
 	estimated := m.rows.Estimate(st, options)
-	how.explained, how.sharded = options.Explained != nil, readsShards(st)
+	how.explained, how.sharded = options.Explained != nil, ifSharded(st)
 	estimate, choices := m.price(estimated, how)
 	if slices.ContainsFunc(choices, func(c *choice) bool { return c.applied }) {
 		how.hinting = false
@@ -48,8 +48,8 @@ func (m *Model) price(st cardinality.Statement, p pass) (Estimate, []*choice) {
 		Missing: p.missing, Rows: r.Rows, Cost: cost, Hinted: cost,
 		Least: max(cost-(r.under+r.onceUnder), cost/100), Most: cost + (r.over + r.onceOver),
 	}
-	if p.sharded {
-		estimate = estimate.plus(m.newNetwork(p.hinting).query(st.Root).cost, st.Root.Doubt)
+	if p.sharded != nil {
+		estimate = estimate.plus(m.newNetwork(p.sharded, p.hinting).query(st.Root).cost, st.Root.Doubt)
 	}
 	return estimate, r.choices
 }

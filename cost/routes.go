@@ -23,8 +23,8 @@ type route struct {
 }
 
 // routesOf groups a block's tables as vtgate does. It also returns the cost of
-// the IN subqueries that vtgate runs first, to pass their values on as a list.
-func (n *network) routesOf(g *cardinality.Graph) (routes []*route, lists float64) {
+// the subqueries that vtgate runs itself.
+func (n *network) routesOf(g *cardinality.Graph) (routes []*route, subqueries float64) {
 	for _, table := range g.Tables {
 		if table.Semi == nil {
 			routes = append(routes, n.routeOf(table))
@@ -43,11 +43,21 @@ func (n *network) routesOf(g *cardinality.Graph) (routes []*route, lists float64
 		}
 		host := routes[max(slices.IndexFunc(routes, func(r *route) bool { return r.nodes&table.Semi.Needs != 0 }), 0)]
 		if semi := n.routeOf(table); !host.joinsInShard(g, semi) {
-			lists += semi.cost + table.Total*rowOverNetwork*host.shards()
+			subqueries += subqueryCost(g, host, semi, table)
 		}
 		host.nodes |= table.Bit
 	}
-	return routes, lists
+	return routes, subqueries
+}
+
+// subqueryCost is for a subquery that vtgate runs first, to pass its values on as a list, or else
+// again for each row of the host. A list that a tablet would refuse to send counts as no better than that.
+func subqueryCost(g *cardinality.Graph, host, semi *route, table *cardinality.Table) float64 {
+	list := semi.cost + table.Total*rowOverNetwork*host.shards()
+	if len(table.Semi.Correlated) == 0 && table.Whole.Rows <= mostRowsOfShard*semi.shards() {
+		return list
+	}
+	return max(list, g.Rows(host.nodes)*semi.shards()*queryToShard)
 }
 
 func (n *network) routeOf(table *cardinality.Table) *route {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/wire"
 )
@@ -19,4 +20,14 @@ func (s *clientSession) stateInTransaction() (*session.State, error) {
 		return nil, nil
 	}
 	return s.intern(session.State{Database: s.database, Guard: "a transaction through vtgate"}), nil
+}
+
+// exceededResultLimit reports whether the error that is next is a gateway's refusal of too large a result.
+func (c *connection) exceededResultLimit() bool {
+	const longestReason = 1024
+	if !c.session.pooled {
+		return false
+	}
+	payload, err := c.backend.Hold(longestReason)
+	return err == nil && engine.ExceedsResultLimit(wire.ParseError(payload).Message)
 }

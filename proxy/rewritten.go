@@ -47,10 +47,10 @@ func (c *connection) passRewritten(held heldResult, rewrite *Rewrite) (answered 
 			return false, err
 		}
 	}
-	failed := held.next.IsError()
+	failed, code := held.next.IsError(), held.next.ErrorCode()
 	switch {
-	case failed && !engine.IsInterruption(held.next.ErrorCode()):
-		c.outcome.Fallback, c.outcome.FallbackCode = fallbackError, held.next.ErrorCode()
+	case failed && (!engine.IsInterruption(code) || c.exceededResultLimit()):
+		c.outcome.Fallback, c.outcome.FallbackCode = fallbackError, code
 		return false, c.backend.Skip()
 	case !failed && !usable:
 		c.outcome.Fallback = cause

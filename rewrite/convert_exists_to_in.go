@@ -15,7 +15,7 @@ import (
 // The subquery may read the outer row only in one equality, which must compare
 // as the stored result does. NOT EXISTS becomes (... IN ...) IS NOT TRUE, since
 // NOT IN is never true once the subquery has a NULL. Under OR there is no
-// semijoin, and MySQL runs an EXISTS again for every row.
+// semijoin, and MySQL runs an EXISTS again for every row. Across shards, vtgate does so with any EXISTS.
 func convertExistsToIn(s *site) []change {
 	if s.block == nil || s.block.From == nil {
 		return nil
@@ -24,7 +24,7 @@ func convertExistsToIn(s *site) []change {
 	for _, place := range subqueryFilters(s.block) {
 		exists, _ := (*place).(*query.Subquery)
 		// The servers make a semijoin of a whole conjunct.
-		if exists.Kind != query.Exists || slices.Contains(s.block.Where, *place) {
+		if exists.Kind != query.Exists || slices.Contains(s.block.Where, *place) && (exists.Negated || !facts.ReadsShards(s.block.From)) {
 			continue
 		}
 		if link := soleCorrelation(s, exists.Query); link != nil {

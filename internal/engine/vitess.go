@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -61,6 +62,15 @@ func recogniseVitess(server Server, alsoSaid []string) (_ Server, isVitess bool)
 	}
 	server.Vitess = max(server.Vitess, release)
 	return server, true
+}
+
+var resultLimit = regexp.MustCompile(`(?i)row count exceeded|message larger than max`)
+
+// ExceedsResultLimit reports whether an error of vtgate's says that a query to a shard returned too
+// much. Its code is that of an interruption, but another plan for the statement may stay within the limit.
+func ExceedsResultLimit(message string) bool {
+	reason, _, _ := strings.Cut(message, ": Sql: ")
+	return resultLimit.MatchString(reason)
 }
 
 // GatewayDirective starts a comment that steers vtgate.

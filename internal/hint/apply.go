@@ -63,6 +63,8 @@ func (w *writer) write(hint bound) {
 		w.index(hint, "NO_JOIN_INDEX", "IGNORE INDEX FOR JOIN")
 	case HashJoin:
 		w.hashJoin(hint)
+	case GatewayHashJoin:
+		w.hashInGateway(hint)
 	case FirstMatch:
 		if w.can.SetStatement {
 			w.switchOff("materialization", "loosescan")

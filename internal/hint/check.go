@@ -39,6 +39,10 @@ func bind(st *query.Statement, set Set) ([]bound, error) {
 		if err == nil && hint.Kind.isStrategy() {
 			err = b.checkStrategy(st, set)
 		}
+		// It takes the block apart, so no other hint would find what it names.
+		if hint.Kind == GatewayHashJoin && (len(set) > 1 || !CanHashInGateway(st, b.block, b.sources)) {
+			err = errors.New("vtgate cannot hash this join")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s hint: %w", hint.Kind, err)
 		}
@@ -74,7 +78,7 @@ func (b *bound) check(can engine.Optimizer, earlier []bound) error {
 	case NoSplit:
 		return supported(can.SplitsDerived)
 	}
-	if b.Kind.isStrategy() {
+	if b.Kind.isStrategy() || b.Kind == GatewayHashJoin {
 		return nil
 	}
 	return errors.New("this version of Planwright does not know it")

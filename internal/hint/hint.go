@@ -33,6 +33,8 @@ const (
 	// HashJoin allows hash joins, and gives each BufferBytes and all together
 	// MemoryBytes. Tables are those that the server would not hash by itself.
 	HashJoin Kind = "hash_join"
+	// GatewayHashJoin has vtgate read Tables once, and join the rest of Block to them in its own memory.
+	GatewayHashJoin Kind = "gateway_hash_join"
 	// FirstMatch runs the subquery Block for each outer row, up to its first match.
 	FirstMatch Kind = "first_match"
 	// NoSplit fills grouped derived tables at once, not group by group.

@@ -54,7 +54,7 @@ func (l Limits) allow(kind Kind) bool {
 	case IgnoreJoinIndex:
 		return l.Indexes || l.HashJoin
 	}
-	if slices.Contains(bufferKinds, kind) {
+	if slices.Contains(bufferKinds, kind) || kind == GatewayHashJoin {
 		return l.HashJoin
 	}
 	return l.Subqueries

@@ -113,6 +113,9 @@ func (p *planning) candidates() []*candidate {
 
 	chosen, raced := p.weigh(result.Alternatives, plain, original)
 	chosen = append(chosen, plain)
+	if plain.costs.HashesInGateway() {
+		chosen = append(chosen, p.hintedBy(p.model.WithoutHashJoins(), plain.variant))
+	}
 	if p.Race > 0 && len(chosen) > 1 && len(chosen[0].costs.Hints) > 0 {
 		raced = append(raced, unhinted(chosen[0]))
 	}
@@ -190,9 +193,11 @@ func (p *planning) beats(alternative *rewrite.Variant, estimate cost.Estimate, p
 	return p.model.Beats(estimate, base) || p.model.Beats(estimate, base.Unhinted()) && penalised(alternative, estimate.Hinted) < base.Hinted
 }
 
-func (p *planning) hinted(variant *rewrite.Variant) *candidate {
+func (p *planning) hinted(variant *rewrite.Variant) *candidate { return p.hintedBy(p.model, variant) }
+
+func (p *planning) hintedBy(model *cost.Model, variant *rewrite.Variant) *candidate {
 	c := &candidate{variant: variant, statement: variant.Statement.Clone()}
-	report, err := p.model.Hint(c.statement, p.explainer(c.statement), p.Force)
+	report, err := model.Hint(c.statement, p.explainer(c.statement), p.Force)
 	// A rule may have hidden what made the original depend on its plan.
 	if err != nil || len(report.Hints) > 0 && facts.OrderSensitive(p.original) {
 		c.statement = variant.Statement

@@ -72,6 +72,9 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if plan.Routes() > 1 && readsMoreOften(c.statement, p.original) {
 		return "the rewritten text would read a table twice, without a snapshot"
 	}
+	if p.movesPaddedText(c, plan) {
+		return "vtgate tells 'a' from 'a ', and would group or sort text that MySQL does for the original, or the reverse"
+	}
 	if c.columns, objection = p.describeRewritten(c.template); objection != "" {
 		return objection
 	}
@@ -87,6 +90,15 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	}
 	c.textOnly = (plan.Has("Projection") || p.gateway.plan.Has("Projection")) && slices.ContainsFunc(p.originalColumns, isNarrowNumber)
 	return ""
+}
+
+// movesPaddedText also counts a new plan within the shards, which decides the spelling that stands for a group.
+// Hints for a join across shards pass, since each shard still groups its rows by the join's key and by the text.
+func (p *planning) movesPaddedText(c *candidate, plan *vtgate.Operator) bool {
+	own := p.gateway.plan
+	regroups := (!own.IsWhole() || !plan.IsWhole()) && (c.variant.Changed() || own.Routes() == 1)
+	return regroups && (facts.GroupsPaddedText(p.original) || facts.GroupsPaddedText(c.statement)) ||
+		own.Has("Sort") != plan.Has("Sort") && facts.SortsPaddedText(p.original)
 }
 
 // isNarrowNumber is true for the types that vtgate's Projection widens to eight

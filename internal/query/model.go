@@ -190,6 +190,8 @@ type Source struct {
 	UserClauses, UserIndexHints string
 	// IndexHints is an index hint that the cost model added.
 	IndexHints string
+	// Hashed marks a derived table that a hint made for vtgate to hash. Its LIMIT drops no row.
+	Hashed bool
 	// viewPrint is the Fingerprint of a view's body as it was bound.
 	viewPrint string
 }

@@ -186,12 +186,17 @@ func (r *Round) Run(queries, mostFailures int, tally *Tally) ([]*Failure, error)
 // shuffleRules switches some rules off, so that an early one does not always mask a later.
 func (r *Round) shuffleRules() {
 	share := []float64{0, 0, 0.2, 0.6}[r.random.IntN(4)]
+	// A rule that is forced leaves few joins across shards for the hints.
+	if r.sharded && r.random.IntN(4) == 0 {
+		share = 0.9
+	}
 	r.settings.Rules.Disabled = slices.DeleteFunc(rewrite.Names(), func(string) bool { return r.random.Float64() >= share })
 	if r.overtaken { // Nothing keeps the summary up with the writes.
 		r.settings.Rules.Disabled = append(r.settings.Rules.Disabled, "read_summary_table")
 	}
 	r.settings.Rules.TrustForeignKeys = r.random.IntN(2) == 0
-	r.catalog.withStatistics.Store(r.random.IntN(4) == 0)
+	// Without statistics there are no hints, and across shards those change a text as much as any rule.
+	r.catalog.withStatistics.Store(r.random.IntN(4) == 0 || r.sharded && r.random.IntN(2) == 0)
 	r.setHints(true)
 }
 

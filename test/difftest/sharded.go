@@ -37,7 +37,7 @@ func NewShardedRound(ctx context.Context, shards dbserver.Login, gateway string,
 			r.Close()
 		}
 	}()
-	r.world.Session = withoutClock(r.world.Session)
+	r.world.Session, r.world.Sharded = withoutClock(r.world.Session), true
 	login := dbserver.Login{Addr: gateway, User: shards.User, Database: Keyspace.Name}
 	if err := r.fillShards(ctx, shards); err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ type Tally struct {
 	// Sent counts all queries, and Compared those that a rewritten text answered.
 	Sent, Compared, Failures int
 	// These count among the compared.
-	WithRows, Cached, Prepared, Hinted, InTransactions int
+	WithRows, Cached, Prepared, Hinted, Hashed, InTransactions int
 	// Fired counts the compared queries by rule, and Rejected the shapes that vetting stopped.
 	Fired, Rejected map[string]int
 
@@ -76,6 +76,7 @@ func (t *Tally) noteRewrite(q gen.Query, did *trace, got answer.Answer) {
 	count(&t.Cached, did.hit)
 	count(&t.Prepared, len(q.Params) > 0)
 	count(&t.Hinted, len(did.plan.Costs.Hints) > 0)
+	count(&t.Hashed, did.plan.Costs.HashesInGateway())
 	for _, rule := range did.plan.Description.Rules {
 		t.Fired[rule]++
 	}

@@ -35,7 +35,11 @@ func dial(t *testing.T, login dbserver.Login) *answer.Client {
 
 func startProxy(t *testing.T, keyspace vtcluster.Keyspace, flags ...string) *rig {
 	t.Helper()
-	login := through(t, keyspace)
+	return startProxyBefore(t, through(t, keyspace), flags...)
+}
+
+func startProxyBefore(t *testing.T, login dbserver.Login, flags ...string) *rig {
+	t.Helper()
 	env := []string{"PLANWRIGHT_SHADOW_BUDGET=1", "PLANWRIGHT_SHADOW_TUNE=false", "PLANWRIGHT_STATS_DUTY=1"}
 	process, err := proxyproc.Start(t.Context(), *binary, login, flags, env)
 	must(t, err)
@@ -104,7 +108,8 @@ func TestTheBasicRulesReachTheQueryLog(t *testing.T) {
 	}
 }
 
-const joinAcrossShards = "SELECT o.id, c.name FROM orders o JOIN customer c ON c.id = o.customer_id WHERE c.tier = 'platinum' AND o.id < 400"
+// Its LIMIT rules out a hash join, which leaves the order to choose.
+const joinAcrossShards = "SELECT o.id, c.name FROM orders o JOIN customer c ON c.id = o.customer_id WHERE c.tier = 'platinum' AND o.id < 400 LIMIT 100"
 
 func TestAutoModeProvesAnOrderAndKeepsOutOfTransactions(t *testing.T) {
 	r := startProxy(t, shop)

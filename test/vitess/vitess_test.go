@@ -116,5 +116,5 @@ func TestGeneratedQueriesAnswerAlike(t *testing.T) {
 		}
 		t.Logf("seed %d: %d sent, %d compared", next, tally.Sent, tally.Compared)
 	}
-	t.Log(tally.Report(*examples))
+	t.Logf("%s%d joins were hashed in vtgate", tally.Report(*examples), tally.Hashed)
 }

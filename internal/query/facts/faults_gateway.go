@@ -176,7 +176,9 @@ func reshapes(q query.Query) (found bool) {
 	return found
 }
 
-func isReshaped(source *query.Source) bool { return source.Query != nil && reshapes(source.Query) }
+func isReshaped(source *query.Source) bool {
+	return source.Query != nil && !source.Hashed && reshapes(source.Query)
+}
 
 func (routed) regroupsDerived(block *query.Select) bool {
 	return (block.Grouped() || block.Distinct) && slices.ContainsFunc(query.Sources(block.From), isReshaped)
@@ -202,7 +204,7 @@ func (r routed) keepsDuplicates(block *query.Select) bool {
 	}
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		return source.Query != nil && slices.ContainsFunc(query.Leaves(source.Query), func(leaf *query.Select) bool {
-			return leaf.Distinct && readsShards(leaf.From) && !slices.ContainsFunc(ItemExprs(leaf), func(e query.Expr) bool { return shardedBy(e) != nil })
+			return leaf.Distinct && ReadsShards(leaf.From) && !slices.ContainsFunc(ItemExprs(leaf), func(e query.Expr) bool { return shardedBy(e) != nil })
 		})
 	})
 }
@@ -231,11 +233,11 @@ func (r routed) nestsDerived(block *query.Select) bool {
 	})
 }
 
-// readsShards reports whether a sharded table is in a relation, at any depth.
-func readsShards(r query.Relation) bool {
+// ReadsShards reports whether a sharded table is in a relation, at any depth.
+func ReadsShards(r query.Relation) bool {
 	return slices.ContainsFunc(query.Sources(r), func(source *query.Source) bool {
 		if source.Query != nil {
-			return slices.ContainsFunc(query.Leaves(source.Query), func(leaf *query.Select) bool { return readsShards(leaf.From) })
+			return slices.ContainsFunc(query.Leaves(source.Query), func(leaf *query.Select) bool { return ReadsShards(leaf.From) })
 		}
 		return source.IsBase() && source.Table.IsSharded()
 	})
@@ -244,12 +246,12 @@ func readsShards(r query.Relation) bool {
 func (r routed) repeatsReferenceRows(block *query.Select) bool {
 	mixes := func(q query.Query) bool {
 		leaves := query.Leaves(q)
-		return slices.ContainsFunc(leaves, func(leaf *query.Select) bool { return readsShards(leaf.From) != readsShards(leaves[0].From) })
+		return slices.ContainsFunc(leaves, func(leaf *query.Select) bool { return ReadsShards(leaf.From) != ReadsShards(leaves[0].From) })
 	}
 	found := mixes(r.Root)
 	query.EachChild(block, func(child *query.Query) { found = found || mixes(*child) })
 	return found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
-		return join.Outer && !readsShards(join.Left) && readsShards(join.Right)
+		return join.Outer && !ReadsShards(join.Left) && ReadsShards(join.Right)
 	})
 }
 
@@ -260,7 +262,7 @@ func (r routed) splitsSubquery(block *query.Select) bool {
 			return false
 		}
 		body, isBlock := subquery.Query.(*query.Select)
-		if !isBlock || reshapes(body) || !slices.Contains(block.Where, node) || !readsShards(block.From) && readsShards(body.From) ||
+		if !isBlock || reshapes(body) || !slices.Contains(block.Where, node) || !ReadsShards(block.From) && ReadsShards(body.From) ||
 			slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer }) {
 			return true
 		}
@@ -310,7 +312,7 @@ func (r routed) computesNullExtended(block *query.Select) bool {
 		if !join.Outer {
 			return slices.ContainsFunc(join.On, computes)
 		}
-		return !single || right.Query != nil
+		return !single || right.Query != nil && !right.Hashed
 	})
 }
 

@@ -32,6 +32,8 @@ type Cluster struct {
 	MySQL *dbserver.Server
 	// Root is a pool of connections to MySQL.
 	Root *sql.DB
+	// MostRows is what a tablet lets one query return. It can be changed before Serve.
+	MostRows int
 
 	janitor *janitor.Janitor
 }
@@ -42,7 +44,7 @@ func New(ctx context.Context, flags ...string) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := new(Cluster)
+	c := &Cluster{MostRows: 5000000}
 	if c.janitor, err = janitor.New("planwright-vitess"); err != nil {
 		return nil, err
 	}
@@ -125,7 +127,7 @@ func (c *Cluster) command(keyspaces []Keyspace) (*exec.Cmd, error) {
 		"--mysql-server-bind-address=127.0.0.1", "--mysql-server-port=" + ports[2], "--mysql-auth-server-impl=none",
 		"--tablet-hostname=127.0.0.1", "--json-topo=" + topology, "--schema-dir=" + dir, "--tablet-types-to-wait=PRIMARY",
 		"--db-socket=" + c.socket(), "--mycnf-socket-file=" + c.socket(), "--db-charset=utf8mb4", "--mycnf-server-id=1",
-		"--queryserver-config-max-result-size=5000000", "--max-memory-rows=5000000", "--queryserver-config-query-timeout=0",
+		fmt.Sprint("--queryserver-config-max-result-size=", c.MostRows), "--max-memory-rows=5000000", "--queryserver-config-query-timeout=0",
 		"--allow-kill-statement", "--vschema-ddl-authorized-users=%", "--log-queries-to-file=" + c.QueryLog(), "--querylog-format=json",
 	}
 	for _, role := range []string{"app", "dba", "allprivs", "appdebug", "filtered", "repl"} {

@@ -10,7 +10,7 @@ import (
 // root is mostly any query, and else a shape that the grammar alone would seldom reach.
 func (g *generator) root() result {
 	defer g.enter()()
-	switch g.weighted(79, 4, 3, 3, 4, 3, 4, 20, 4, 4, 4, 5, 4, 5, 5, 2, 5, 4, 2, 2, 2, 3) {
+	switch g.weighted(79, 4, 3, 3, 4, 3, 4, 20, 4, 4, 4, 5, 4, 5, 5, 2, 5, 4, 2, 2, 2, 3, when(g.Sharded, 20)) {
 	case 1:
 		return g.pageOfJoin()
 	case 2:
@@ -53,6 +53,8 @@ func (g *generator) root() result {
 		return g.versionedComment()
 	case 21:
 		return g.pageOfValues()
+	case 22:
+		return g.acrossShards()
 	}
 	return g.query(request{})
 }

@@ -11,6 +11,8 @@ import (
 // World is a schema with its data, and the session in which it is queried.
 type World struct {
 	MariaDB bool
+	// Sharded asks for more of the joins that vtgate has to run itself.
+	Sharded bool
 	Tables  []*Relation
 	// Views holds those that the server has accepted.
 	Views []*Relation
