@@ -42,17 +42,18 @@ func difference(query string, want, got dbserver.Answer, ask func(string) (dbser
 			}
 		}
 	}
-	if contains(want.Rows, got.Rows) {
+	stray := strayRow(want.Rows, got.Rows)
+	if stray == nil {
 		return "", nil
 	}
 	if lastLimit.MatchString(query) {
 		// The sort keys agree, so any rows of the whole result will do.
 		whole, err := ask(lastLimit.ReplaceAllString(query, ""))
-		if err != nil || contains(whole.Rows, got.Rows) {
+		if err != nil || strayRow(whole.Rows, got.Rows) == nil {
 			return "", err
 		}
 	}
-	return "other rows", nil
+	return fmt.Sprintf("other rows, such as %s in place of %s", show(stray), show(strayRow(got.Rows, want.Rows))), nil
 }
 
 // sortColumns returns the result columns that the outermost ORDER BY sorts on.
@@ -86,20 +87,29 @@ func sortColumns(query string, columns []dbserver.Column) []int {
 	return sorted
 }
 
-// contains reports whether all has each row of part, as many times.
-func contains(all, part [][]sql.NullString) bool {
-	missing := map[string]int{}
-	for _, row := range part {
-		missing[rowKey(row)]++
-	}
+// strayRow returns the first row that part has more often than all does, or nil.
+func strayRow(all, part [][]sql.NullString) []sql.NullString {
+	left := map[string]int{}
 	for _, row := range all {
-		if key := rowKey(row); missing[key] > 1 {
-			missing[key]--
-		} else {
-			delete(missing, key)
+		left[rowKey(row)]++
+	}
+	for _, row := range part {
+		key := rowKey(row)
+		if left[key]--; left[key] < 0 {
+			return row
 		}
 	}
-	return len(missing) == 0
+	return nil
+}
+
+func show(row []sql.NullString) string {
+	values := make([]string, len(row))
+	for i, value := range row {
+		if values[i] = value.String; !value.Valid {
+			values[i] = "NULL"
+		}
+	}
+	return "(" + strings.Join(values, ", ") + ")"
 }
 
 func rowKey(row []sql.NullString) string {

@@ -21,7 +21,7 @@ func TestDifference(t *testing.T) {
 	whole := func(string) (dbserver.Answer, error) { return answerOf("1a 1b 2c 2d 3e"), nil }
 	for _, test := range []struct{ query, want, got, difference string }{
 		{"SELECT n, s FROM t", "1a 2c", "2c 1a", ""},
-		{"SELECT n, s FROM t", "1a 1a 2c", "1a 2c 2c", "other rows"},
+		{"SELECT n, s FROM t", "1a 1a 2c", "1a 2c 2c", "other rows, such as (2, c) in place of (1, a)"},
 		{"SELECT n, s FROM t", "1a 2c", "1a", "1 rows, not 2"},
 		{"SELECT n, s FROM (SELECT n, s FROM t ORDER BY n) d", "1a 2c", "2c 1a", ""},
 		{"SELECT n, s FROM t ORDER BY t.n DESC", "1a 1b", "1b 1a", ""},
@@ -30,7 +30,7 @@ func TestDifference(t *testing.T) {
 		{"SELECT n, s FROM t ORDER BY n LIMIT 3", "1a 1b 2c", "1a 1b 2d", ""},
 		{"SELECT n, s FROM t ORDER BY n LIMIT 3", "1a 1b 2c", "1a 1b 3e", `"3" in place of "2" in a sort column of row 3`},
 		{"SELECT n, s FROM t LIMIT 1", "1a", "3e", ""},
-		{"SELECT n, s FROM t LIMIT 1", "1a", "3z", "other rows"},
+		{"SELECT n, s FROM t LIMIT 1", "1a", "3z", "other rows, such as (3, z) in place of (1, a)"},
 	} {
 		got, err := difference(test.query, answerOf(test.want), answerOf(test.got), whole)
 		if got != test.difference || err != nil {
