@@ -234,8 +234,8 @@ func TestADecisionServesItsOwnCallAfterAnotherWasTried(t *testing.T) {
 func TestKeyLookUpHasNoBand(t *testing.T) {
 	statement := bindTest(t, mysql84, "SELECT * FROM customer WHERE id = 5")
 	explain := func(*query.Statement) (*session.Rows, error) { panic("asked for a plan") }
-	if _, err := New(testCatalog(mysql84), DefaultConfig()).Hint(statement, explain, false); err != nil || len(statement.Literals.Program().Bands()) > 0 {
-		t.Errorf("bands %v, error %v", statement.Literals.Program().Bands(), err)
+	if _, err := New(testCatalog(mysql84), DefaultConfig()).Hint(statement, explain, false); err != nil || statement.Literals.Program().BandName() != "" {
+		t.Errorf("bands %v, error %v", statement.Literals.Program().BandName(), err)
 	}
 }
 

@@ -43,8 +43,8 @@ func (p *pass) band(f *Filter, n *joingraph.Node) {
 	}
 	p.banded[key] = true
 	// A shape's decisions share the results of bands by key, and a derived
-	// table's floor differs from one decision to the next.
-	key += " above " + strconv.FormatFloat(floor, 'g', -1, 64)
+	// table's floor differs from one decision to the next. Any floor follows a proxy's own count of rows.
+	key += "; above " + strconv.FormatFloat(floor, 'g', -1, 64)
 	if f.Kind == oneOf && !slices.ContainsFunc(f.values, func(o operand) bool { return !o.fixed }) {
 		// Such a list, as of hot keys, need not be looked up on every call.
 		band := magnitude(f.estimate(p.values).Share, floor)

@@ -178,7 +178,7 @@ func (p *planning) run() {
 		kept = p.vetCandidates(p.candidates())
 	}
 	// Replays may split a band further, but the evidence is kept under this name.
-	p.nameBand()
+	p.band = original.Literals.Program().BandName()
 	d.Lapsed = map[string]string{}
 	p.conclude(p.withFootprints(p.withReplays(kept)))
 }

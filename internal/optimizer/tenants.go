@@ -3,7 +3,6 @@ package optimizer
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -21,14 +20,11 @@ func (p *planning) replayInstead() bool {
 	p.decision.Lapsed = map[string]string{}
 	kept := p.withReplays(nil)
 	if len(kept) > 0 {
-		p.nameBand()
+		p.band = p.original.Literals.Program().BandName()
 		p.conclude(p.withFootprints(kept))
+		p.decision.Offer.Unsearched = !p.decision.AwaitsStatistics
 	}
 	return len(kept) > 0
-}
-
-func (p *planning) nameBand() {
-	p.band = strings.Trim(fmt.Sprint(p.original.Literals.Program().Bands()), "[]")
 }
 
 // withFootprints asks the server how it would run each text on this database's own rows.

@@ -2,8 +2,10 @@ package query
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -36,6 +38,8 @@ type step struct {
 	want    int
 	// band is the hash of a band's key, and 0 for any other step.
 	band uint64
+	// label is what stands for that key in a band's name.
+	label uint16
 }
 
 // NewLiterals copies the values of the call that is being planned.
@@ -101,6 +105,7 @@ func (l *Literals) Test(key string, test func(sqltext.Values) bool) bool {
 
 // Band is Test for estimates: it keeps the plan to calls whose values fall in
 // the same band. Asking again under the same key records nothing new.
+// What follows a semicolon in the key is left out of the BandName.
 func (l *Literals) Band(key string, band func(sqltext.Values) int) int {
 	hash := xxhash.Sum64String(key) | 1
 	if want, ok := l.bands[hash]; ok {
@@ -108,7 +113,8 @@ func (l *Literals) Band(key string, band func(sqltext.Values) int) int {
 	}
 	want := band(l.values)
 	l.bands[hash] = want
-	l.steps = append(l.steps, step{check: band, want: want, band: hash})
+	named, _, _ := strings.Cut(key, ";")
+	l.steps = append(l.steps, step{check: band, want: want, band: hash, label: uint16(xxhash.Sum64String(named))})
 	return want
 }
 
@@ -207,15 +213,17 @@ func (s *step) result(values sqltext.Values, memo *BandMemo, earlier []uint64) i
 	return band
 }
 
-// Bands returns the bands that the program holds to, in order.
-func (p Program) Bands() []int {
-	var bands []int
+// BandName has a word for each estimate that the program holds to, with its band.
+// The order in which planning came to them makes no difference.
+func (p Program) BandName() string {
+	var words []string
 	for _, s := range p.steps {
 		if s.band != 0 {
-			bands = append(bands, s.want)
+			words = append(words, fmt.Sprintf("%x:%d", s.label, s.want))
 		}
 	}
-	return bands
+	slices.Sort(words)
+	return strings.Join(slices.Compact(words), " ")
 }
 
 // Len returns the number of steps.

@@ -4,7 +4,10 @@ package recipe
 // is immutable once shared.
 type Offer struct {
 	// Band names the range of literals that the calls fall in.
-	Band       string
+	Band string
+	// Unsearched says that the candidates were only replayed, with statistics at hand. That
+	// takes fewer estimates than the search which found them, so Band may lack some of its words.
+	Unsearched bool
 	Candidates []Candidate
 	// Facts is what the answers rest on, and Definitions changes whenever they may have.
 	Facts       Facts

@@ -15,7 +15,7 @@ func (s *Shape) enter(offer *recipe.Offer) *Band {
 	if s.entered = true; offer.Environment != s.record.Environment {
 		s.followEnvironment(offer)
 	}
-	band := s.latestBand(offer.Band)
+	band := s.latestBand(offer)
 	for i := range offer.Candidates {
 		c := &offer.Candidates[i]
 		e := s.record.entry(c.ID)
@@ -48,12 +48,12 @@ func (s *Shape) enter(offer *recipe.Offer) *Band {
 	return band
 }
 
-func (s *Shape) latestBand(name string) *Band {
+func (s *Shape) latestBand(offer *recipe.Offer) *Band {
 	r := &s.record
-	band := r.band(name)
+	band := r.bandFor(offer)
 	switch {
 	case band == nil:
-		band = &Band{Name: name}
+		band = &Band{Name: offer.Band}
 	case band == r.Bands[len(r.Bands)-1]:
 		return band
 	}

@@ -73,7 +73,7 @@ func (s *Shape) NoteOriginalRan(offer *recipe.Offer, position int, ran time.Dura
 func (s *Shape) editLoan(offer *recipe.Offer, position int, edit func(*loan)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p := s.record.band(offer.Band).proof(offer.Candidates[position].ID); p != nil {
+	if p := s.record.bandFor(offer).proof(offer.Candidates[position].ID); p != nil {
 		edit(&p.loan)
 	}
 }

@@ -99,7 +99,7 @@ func (s *Shape) lacksOnlyRows(p *Proof) bool {
 func (s *Shape) AwaitsRows(offer *recipe.Offer, literals uint64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	band := s.record.band(offer.Band)
+	band := s.record.bandFor(offer)
 	return band != nil && slices.ContainsFunc(band.Proofs, func(p *Proof) bool { return s.awaitsRows(p, literals) })
 }
 

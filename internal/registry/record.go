@@ -2,6 +2,7 @@ package registry
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planwright/planwright/internal/recipe"
@@ -127,6 +128,34 @@ func (r *Record) band(name string) *Band {
 		}
 	}
 	return nil
+}
+
+// bandFor returns the band whose evidence holds for an offer.
+func (r *Record) bandFor(offer *recipe.Offer) *Band {
+	if b := r.band(offer.Band); b != nil || !offer.Unsearched {
+		return b
+	}
+	for _, b := range slices.Backward(r.Bands) {
+		if b.covers(offer.Band) {
+			return b
+		}
+	}
+	return nil
+}
+
+// covers is false for the bands of proposals, whose names end in a slash and a scope.
+func (b *Band) covers(name string) bool {
+	own := b.Name
+	for word := range strings.FieldsSeq(name) {
+		// Both lists of words are sorted.
+		for next := ""; next != word; {
+			if own == "" {
+				return false
+			}
+			next, own, _ = strings.Cut(own, " ")
+		}
+	}
+	return !strings.Contains(b.Name, "/")
 }
 
 func (b *Band) proof(id string) *Proof {

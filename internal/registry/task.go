@@ -44,7 +44,7 @@ const closeRival = 1.3
 func (s *Shape) Task(offer *recipe.Offer, literals uint64, hadRows bool) Task {
 	s = s.lock()
 	defer s.mu.Unlock()
-	band := s.record.band(offer.Band)
+	band := s.record.bandFor(offer)
 	if band == nil || slices.ContainsFunc(offer.Candidates, func(c recipe.Candidate) bool { return band.proof(c.ID) == nil }) {
 		band = s.enter(offer)
 	}

@@ -60,7 +60,7 @@ func (w *watch) clear() { *w = watch{live: w.live, excused: w.slow} }
 func (s *Shape) Timed(offer *recipe.Offer, sent int, literals uint64, took time.Duration) (urgent bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	band := s.record.band(offer.Band)
+	band := s.record.bandFor(offer)
 	if band == nil {
 		return false
 	}
@@ -150,7 +150,7 @@ func (s *Shape) weighOriginal(band *Band, took time.Duration) {
 func (s *Shape) Excuse(offer *recipe.Offer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if band := s.record.band(offer.Band); band != nil {
+	if band := s.record.bandFor(offer); band != nil {
 		for _, p := range band.Proofs {
 			if p.suspect {
 				s.excuse(band, p)
