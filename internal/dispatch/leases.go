@@ -66,11 +66,12 @@ func (d *Dispatcher) rateInFleet(j *job, c credit) rating {
 	return r
 }
 
-// fleetWorth scales a saving on this proxy's calls to those of the fleet. One
-// call may be the only one, but for each further one the others will have had one too.
+// fleetWorth scales a saving on this proxy's calls to those of the fleet. Among many proxies, one
+// soon gets two calls by chance, but for each further one the others will have had one too.
 func (d *Dispatcher) fleetWorth(shape *registry.Shape, worth time.Duration) time.Duration {
 	calls := float64(max(shape.Calls(), 1))
-	return time.Duration(float64(worth) * (1 + (calls-1)*float64(d.registry.FleetSize())) / calls)
+	byChance := min(calls, 2)
+	return time.Duration(float64(worth) * (byChance + (calls-byChance)*float64(d.registry.FleetSize())) / calls)
 }
 
 // leaseStep takes the right to a search, unless it has that, and to one step of it.
