@@ -19,6 +19,9 @@ type budget struct {
 	// proxies, and into how many parts the budget is cut.
 	trials func() (spent []registry.Spending, parts int)
 
+	// within, if set, is the budget of which this one is a part.
+	within *budget
+
 	mu       sync.Mutex
 	spending []registry.Spending // by when they expire
 }
@@ -54,6 +57,7 @@ type credit struct {
 	whole, left time.Duration
 	lifted      bool
 	spending    []registry.Spending
+	within      *credit
 }
 
 func (b *budget) credit() credit {
@@ -70,6 +74,9 @@ func (b *budget) credit() credit {
 		}
 		c.whole, c.spending = c.whole/time.Duration(parts), append(c.spending, spent...)
 		slices.SortFunc(c.spending, func(a, b registry.Spending) int { return a.Expires.Compare(b.Expires) })
+	}
+	if b.within != nil {
+		c.within = new(b.within.credit())
 	}
 	c.left = c.whole
 	for _, s := range c.spending {

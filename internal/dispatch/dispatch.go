@@ -71,7 +71,7 @@ func New(config ShadowConfig, options Options) *Dispatcher {
 	}
 	d.optimizer = optimizer.New(d.provider, options.Optimizer, options.Logger)
 	d.comparisons = &queue{limit: config.Queue, budget: &budget{share: config.Budget, trials: d.registry.Spent}, rate: d.rateInFleet}
-	d.plans = &queue{limit: config.Queue, budget: &budget{share: config.Budget * planningPart}, rate: d.ratePlanning}
+	d.plans = &queue{limit: config.Queue, budget: &budget{share: config.Budget * planningPart, within: d.comparisons.budget}, rate: d.ratePlanning}
 	if d.comparisons.budget.lifted() {
 		d.plans.budget = d.comparisons.budget
 	}

@@ -114,16 +114,16 @@ func (q *queue) done(slot uint64) { q.backlog[slot].Add(-1) }
 // next waits for a job of at least the given need. It returns nil once ctx has ended.
 func (q *queue) next(ctx context.Context, least registry.Need) *job {
 	// A queue that cannot be served is not gone through for every call that joins it.
-	const rest, longestWait = 10 * time.Millisecond, 200 * time.Millisecond
+	const rest = 10 * time.Millisecond
 	for ctx.Err() == nil {
-		j, added, waiting := q.take(least)
+		j, added, wait := q.take(least)
 		if j != nil {
 			return j
 		}
 		var timeout <-chan time.Time
-		if waiting {
+		if wait > 0 {
 			time.Sleep(rest)
-			timeout = time.After(longestWait)
+			timeout = time.After(wait)
 		}
 		select {
 		case <-ctx.Done():
@@ -134,7 +134,8 @@ func (q *queue) next(ctx context.Context, least registry.Need) *job {
 	return nil
 }
 
-func (q *queue) take(least registry.Need) (j *job, added <-chan struct{}, waiting bool) {
+// take returns a job, or else how long to wait before looking again. That is 0 if only a new job can help.
+func (q *queue) take(least registry.Need) (j *job, added <-chan struct{}, wait time.Duration) {
 	c := q.budget.credit()
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -157,12 +158,20 @@ func (q *queue) take(least registry.Need) (j *job, added <-chan struct{}, waitin
 	slices.SortStableFunc(q.jobs, func(a, b *job) int { return b.rating.compare(a.rating) })
 	if j = pick(q.jobs, c); j != nil && j.rating.need >= least {
 		q.remove(j)
-		return j, nil, false
+		return j, nil, 0
 	}
 	if q.added == nil {
 		q.added = make(chan struct{})
 	}
-	return nil, q.added, len(q.jobs) > 0
+	const shortWait, longWait = 200 * time.Millisecond, 2 * time.Second
+	switch {
+	case len(q.jobs) == 0:
+	case isLong && !slices.ContainsFunc(q.jobs, func(j *job) bool { return !j.rating.due.IsZero() && j.rating.due.Sub(now) < longWait }):
+		wait = longWait
+	default:
+		wait = shortWait
+	}
+	return nil, q.added, wait
 }
 
 // pick returns the first of the sorted jobs that is due. One may pass a better

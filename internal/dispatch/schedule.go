@@ -72,7 +72,7 @@ func (d *Dispatcher) ratePlanning(j *job, c credit) rating {
 		return rating{}
 	}
 	r := rating{need: registry.Unproven, worth: j.shape.ServerTime(), cost: typicalCost, due: c.due(c.whole / 10)}
-	if all := d.comparisons.budget.credit(); r.due.IsZero() {
+	if all := c.within; all != nil && r.due.IsZero() {
 		r.due = all.due(all.whole / 50)
 	}
 	return r
