@@ -32,9 +32,7 @@ func splitJoin(st *query.Statement, block *query.Select, built []*query.Source) 
 	if !st.Server.Has(engine.GatewayPlans) || block == nil || query.Query(block) != st.Root || isOrHasSubquery(st, block) {
 		return nil
 	}
-	// vtgate would give a LIMIT to the kept side's shards, and group by the wrong column unless it has something to add up.
-	addsUp := slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(a *query.Aggregate) bool { return !facts.IgnoresDuplicates(a) })
-	if block.Distinct || !addsUp && (block.Limit != nil || block.Grouped()) {
+	if !hasHashableOutput(block) {
 		return nil
 	}
 	j := &gatewayJoin{from: flatten(block), built: built}
@@ -66,6 +64,18 @@ func splitJoin(st *query.Statement, block *query.Select, built []*query.Source) 
 		return nil
 	}
 	return j
+}
+
+// hasHashableOutput rules out what vtgate gets wrong above a hash join. It may send an expression's column in
+// its place, gives a LIMIT to the kept side's shards, and groups by the wrong column unless it has something to add up.
+func hasHashableOutput(block *query.Select) bool {
+	plain := !block.Distinct && !slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return query.AsColumn(key) == nil })
+	block.EachOutputExpr(func(place *query.Expr) {
+		_, isAggregate := (*place).(*query.Aggregate)
+		plain = plain && (isAggregate || query.AsColumn(*place) != nil)
+	})
+	addsUp := slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(a *query.Aggregate) bool { return !facts.IgnoresDuplicates(a) })
+	return plain && (addsUp || block.Limit == nil && !block.Grouped())
 }
 
 // regroupsBadly is for the built side's group keys, which pass from the shards to vtgate. That

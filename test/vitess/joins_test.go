@@ -28,6 +28,7 @@ func TestAJoinIsHashedOnlyWhereVtgateGetsItRight(t *testing.T) {
 		{"one order sends one query", "SELECT c.name" + joined + " WHERE o.id = 5", false},
 		{"vtgate would group by the wrong column", "SELECT c.nation_id, MAX(o.total)" + joined + " GROUP BY c.nation_id", false},
 		{"vtgate may make groups of a DISTINCT", "SELECT DISTINCT c.nation_id, o.clerk_id" + joined, false},
+		{"vtgate would send the whole status", "SELECT LEFT(o.status, 1) AS s" + joined, false},
 		{"the shards would get the LIMIT", "SELECT o.id, c.name" + joined + " ORDER BY o.total, o.id LIMIT 5", false},
 		{"vtgate hashes on one equality", "SELECT o.id" + joined + " AND c.nation_id = o.clerk_id", false},
 		{"the keys are no integers", "SELECT o.id FROM orders o JOIN customer c ON c.phone = o.coupon", false},

@@ -125,6 +125,7 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 	const derivedInNest = "SELECT c.id FROM shop.customer c LEFT JOIN ((SELECT id FROM shop.orders) d JOIN shop.orders o ON o.id = d.id) ON d.id = c.id"
 	const limitUnderHashJoin = "SELECT c.name, o.n FROM shop.customer c STRAIGHT_JOIN " +
 		"(SELECT clerk_id, SUM(id) AS n FROM shop.orders GROUP BY clerk_id) o ON o.clerk_id = c.nation_id ORDER BY c.name LIMIT 5"
+	const subqueryInDerived = "SELECT d.id FROM (SELECT id FROM shop.orders WHERE clerk_id IN (SELECT nation_id FROM shop.customer)) d"
 	r := recorded(t)
 	for sql, want := range map[string]engine.Fault{
 		"SELECT o.id, c.name FROM shop.orders o JOIN shop.customer c ON c.id = o.customer_id":                         {},
@@ -139,8 +140,9 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 		limitUnderHashJoin:                                                                                            engine.LimitsEarly,
 		"SELECT id FROM (SELECT id FROM shop.nation WHERE id IN (SELECT id FROM shop.nation) LIMIT 3) t":              engine.DropsDerivedLimit,
 		"SELECT status FROM (SELECT DISTINCT status FROM shop.orders) t":                                              engine.KeepsDuplicates,
-		filterInBranch: engine.FiltersInBranch,
-		derivedInNest:  engine.LosesKeptRows,
+		subqueryInDerived: engine.SplitsSubquery,
+		filterInBranch:    engine.FiltersInBranch,
+		derivedInNest:     engine.LosesKeptRows,
 		"SELECT status FROM shop.orders WHERE id = '02'":                                                      engine.RoutesByOtherType,
 		"SELECT GROUP_CONCAT(status) FROM shop.orders":                                                        engine.SplitsRareConstruct,
 		"SELECT x FROM (SELECT id + clerk_id AS x FROM shop.orders) t":                                        engine.NestsDerived,

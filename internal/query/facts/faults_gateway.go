@@ -261,6 +261,10 @@ func (r routed) splitsSubquery(block *query.Select) bool {
 		if !ok {
 			return false
 		}
+		// In a derived table, vtgate may leave the shards a query that names a table which is not in it.
+		if r.plan.Routes() > 1 && !slices.Contains(query.Leaves(r.Root), block) {
+			return true
+		}
 		body, isBlock := subquery.Query.(*query.Select)
 		if !isBlock || reshapes(body) || !slices.Contains(block.Where, node) || !ReadsShards(block.From) && ReadsShards(body.From) ||
 			slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer }) {

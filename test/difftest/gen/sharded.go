@@ -21,6 +21,11 @@ func (g *generator) acrossShards() result {
 	}
 	var columns []expr
 	g.maybe(func() { columns = append(columns, g.column(all)) }, 90, 50)
+	g.maybe(func() {
+		if value := g.value(scope{columns: all, depth: deepest - 1}); !value.constant {
+			columns = append(columns, value)
+		}
+	}, 10)
 	head, grouped := "SELECT ", len(columns) == 0 || g.chance(55)
 	switch {
 	case grouped && len(columns) > 0:
