@@ -22,6 +22,7 @@ var (
 	DropsDerivedLimit      = Fault{inVtgate, "a subquery in a derived table with a LIMIT, DISTINCT or groups, which vtgate may drop"}
 	KeepsDuplicates        = Fault{inVtgate, "a derived table's DISTINCT that vtgate leaves to each shard"}
 	FiltersInBranch        = Fault{inVtgate, "a condition that vtgate tests itself in a branch of a union, which can crash it"}
+	HashesUntyped          = Fault{inVtgate, "text or large numbers whose type vtgate does not know, in a DISTINCT or a hash join"}
 	LosesKeptRows          = Fault{inVtgate, "a derived table within a join on the null-extended side, which loses rows of the kept side"}
 	RegroupsDerived        = Fault{inVtgate, "groups or DISTINCT over a derived table that has its own, or a LIMIT"}
 	NestsDerived           = Fault{inVtgate, "a derived table with a computed column, a total that is joined, or a LIMIT or groups below another"}

@@ -23,7 +23,10 @@ type Operator struct {
 	Query string
 	// OrderBy is set where vtgate sorts, or merges the sorted rows of a Route's shards.
 	OrderBy string
-	Inputs  []*Operator
+	// ComparisonType is that of a hash join's key, and Collations has an entry for each column of a Distinct.
+	ComparisonType string
+	Collations     []string
+	Inputs         []*Operator
 }
 
 // The variants of a Route that have a meaning here.
@@ -94,6 +97,17 @@ func (o *Operator) limitsEarly(needsRows, needsGroups bool) bool {
 		needsGroups = true
 	}
 	return slices.ContainsFunc(o.Inputs, func(input *Operator) bool { return input.limitsEarly(needsRows, needsGroups) })
+}
+
+// HashesUntyped reports whether a Distinct or a hash join has a column whose type vtgate does not know, as without schema tracking.
+func (o *Operator) HashesUntyped(operatorType string) bool {
+	hasWeightString := func(column string) bool { return strings.HasPrefix(column, "(") }
+	for step := range o.All() {
+		if step.Type == operatorType && (step.ComparisonType == "-1" || slices.ContainsFunc(step.Collations, hasWeightString)) {
+			return true
+		}
+	}
+	return false
 }
 
 // All yields the step and those below it, each before its inputs.

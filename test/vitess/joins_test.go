@@ -6,9 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/query/bind"
+	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/internal/testkit/vtcluster"
+	"github.com/planwright/planwright/internal/vtgate"
 	"github.com/planwright/planwright/stats"
 )
 
@@ -89,5 +94,29 @@ func TestAResultBeyondATabletsLimitFallsBack(t *testing.T) {
 	must(t, server.Exec("INSERT INTO "+keyspace.Database(0)+".b SELECT 2 * (x.id * 200 + y.id), 0 FROM a x, a y WHERE x.id <= 60"))
 	if after := r.call(sql); after.Fallbacks == before.Fallbacks {
 		t.Errorf("the shape is %+v", after)
+	}
+}
+
+// The plans are outlines of those that a vtgate without schema tracking gave.
+func TestWhatVtgateHashesWithoutATypeIsFound(t *testing.T) {
+	const distinct, join = `{"OperatorType": "Distinct", "Collations": ["(0:2)", "(1:3)"]}`, `{"OperatorType": "Join", "Variant": "HashJoin", "ComparisonType": "-1"}`
+	const joined = " FROM orders o JOIN customer c ON "
+	for _, c := range []struct {
+		plan, sql string
+		want      engine.Fault
+	}{
+		{distinct, "SELECT DISTINCT email, nation_id FROM customer", engine.HashesUntyped},
+		{distinct, "SELECT DISTINCT email, id FROM customer", engine.Fault{}},
+		{join, "SELECT o.status, COUNT(*) AS n" + joined + "c.id = o.customer_id GROUP BY o.status", engine.HashesUntyped},
+		{join, "SELECT o.id" + joined + "c.phone = o.coupon", engine.HashesUntyped},
+		{join, "SELECT o.id" + joined + "c.id = o.customer_id", engine.Fault{}},
+	} {
+		var lexed sqltext.Lexed
+		lexed.Read([]byte(c.sql), state.Dialect(), nil)
+		statement, declined := bind.Bind(&lexed, state, recorded(t).Snapshot)
+		plan, err := vtgate.ReadPlan([][]string{{c.plan}})
+		if must(t, err); declined != nil || facts.GatewayFault(statement, plan) != c.want.Form {
+			t.Errorf("%s does not have %q: %v", c.sql, c.want.Form, declined)
+		}
 	}
 }

@@ -38,6 +38,7 @@ var gatewayFaults = []struct {
 	{engine.SkipsBelowOuterJoin, routed.skipsBelowOuterJoin, true},
 	{engine.LimitsEarly, routed.limitsEarly, true},
 	{engine.FiltersInBranch, routed.filtersInBranch, true},
+	{engine.HashesUntyped, routed.hashesUntyped, true},
 	{engine.JoinsOtherTypes, routed.joinsOtherTypes, true},
 	{engine.OrdersInGateway, routed.ordersInGateway, true},
 	{engine.ComputesInGateway, routed.computesInGateway, true},

@@ -121,3 +121,29 @@ func (r routed) isSimpleTest(e query.Expr, isPlain func(query.Expr) bool) bool {
 		return !isLiteral && !isPlain(arg) || t.Kind != first.Kind && (!t.IsExact() || !first.IsExact())
 	})
 }
+
+// hashesUntyped finds where vtgate lacks a type, as without schema tracking. It then hashes a
+// value as a double, so that different ones collide, and cannot compare the kept side's text above a hash join.
+func (r routed) hashesUntyped(block *query.Select) bool {
+	collides := func(e query.Expr) bool {
+		t := TypeOf(r.Context, e)
+		return t.Kind != Integer || t.Bits >= doubleBits
+	}
+	if r.plan.HashesUntyped("Distinct") {
+		exact := Determine(r.Context, block, slices.DeleteFunc(ItemExprs(block), collides))
+		if slices.ContainsFunc(ItemExprs(block), func(e query.Expr) bool { return collides(e) && (!block.Distinct || !exact.Knows(e)) }) {
+			return true
+		}
+	}
+	hasCollidingKey := func(join *query.Join) bool {
+		return slices.ContainsFunc(join.On, func(e query.Expr) bool {
+			return slices.ContainsFunc(query.Columns(e), func(column *query.Column) bool { return collides(query.Ref(column)) })
+		})
+	}
+	isKeptText := func(e query.Expr) bool {
+		column := query.AsColumn(e)
+		return column != nil && !column.Source.Hashed && TypeOf(r.Context, e).Kind == Text
+	}
+	return r.plan.HashesUntyped("Join") && (slices.ContainsFunc(query.Joins(block.From), hasCollidingKey) ||
+		slices.ContainsFunc(slices.Concat(block.GroupBy, keyExprs(block.OrderBy)), isKeptText))
+}

@@ -87,7 +87,36 @@ func (c *Cluster) Deal(ctx context.Context, database string, k Keyspace) error {
 			}
 		}
 	}
-	return Announce(ctx, c.Login(k.Name))
+	return c.track(ctx, k, tables)
+}
+
+// track announces tables until vtgate knows the columns of each. It now and then misses some.
+func (c *Cluster) track(ctx context.Context, k Keyspace, tables dbserver.Answer) error {
+	const attempts = 4
+	pool, err := c.Login(k.Name).Open()
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	for range attempts {
+		if err := Announce(ctx, c.Login(k.Name)); err != nil || k.ShardBy == nil {
+			return err
+		}
+		missed := false
+		for _, row := range tables.Rows {
+			table := "`" + row[0].String + "`"
+			if plan, err := dbserver.Ask(ctx, pool, "VEXPLAIN PLAN SELECT * FROM "+table); err == nil && strings.Contains(plan.Rows[0][0].String, "select *") {
+				if _, err := pool.ExecContext(ctx, "ALTER TABLE "+table+" FORCE"); err != nil {
+					return err
+				}
+				missed = true
+			}
+		}
+		if !missed {
+			return nil
+		}
+	}
+	return fmt.Errorf("vtgate has not learned the columns of %s", k.Name)
 }
 
 // marker is a table whose one column gets a new name for each announcement.
