@@ -1,5 +1,5 @@
 VITESS_QUERIES ?= 2000
-VITESS_GAIN = go run ./bench gain -suites shop -scale 0.1 -modes auto -under 30s
+VITESS_GAIN = go run ./bench gain -suites shop -scale 0.1 -modes auto -under 4s
 
 .PHONY: vitess test-vitess bench-vitess
 

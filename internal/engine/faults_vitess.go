@@ -6,6 +6,7 @@ var inVtgate = Trait{vitess: since(oldestVitess)}
 // These hold in an unsharded keyspace too, since vtgate prints every statement anew.
 var (
 	MisreadsNestedTest  = Fault{inVtgate, "a condition as an operand of another operator, whose meaning vtgate may change"}
+	ScoresSearchAnew    = Fault{inVtgate, "a full-text search among the items, whose score follows the plan once vtgate has printed it anew"}
 	NamesAfterParameter = Fault{inVtgate, "a parameter in an item without an alias, which is named after each call's value"}
 )
 

@@ -99,6 +99,11 @@ func (o *Operator) limitsEarly(needsRows, needsGroups bool) bool {
 	return slices.ContainsFunc(o.Inputs, func(input *Operator) bool { return input.limitsEarly(needsRows, needsGroups) })
 }
 
+// HasHashJoin reports whether vtgate hashes any join.
+func (o *Operator) HasHashJoin() bool {
+	return strings.HasPrefix(o.Variant, "Hash") || slices.ContainsFunc(o.Inputs, (*Operator).HasHashJoin)
+}
+
 // HashesUntyped reports whether a Distinct or a hash join has a column whose type vtgate does not know, as without schema tracking.
 func (o *Operator) HashesUntyped(operatorType string) bool {
 	hasWeightString := func(column string) bool { return strings.HasPrefix(column, "(") }

@@ -97,8 +97,8 @@ func TestAResultBeyondATabletsLimitFallsBack(t *testing.T) {
 	}
 }
 
-// The plans are outlines of those that a vtgate without schema tracking gave.
-func TestWhatVtgateHashesWithoutATypeIsFound(t *testing.T) {
+// The plans are outlines of vtgate's, most of them from one without schema tracking.
+func TestFormsUnderOutlinedPlansAreFound(t *testing.T) {
 	const distinct, join = `{"OperatorType": "Distinct", "Collations": ["(0:2)", "(1:3)"]}`, `{"OperatorType": "Join", "Variant": "HashJoin", "ComparisonType": "-1"}`
 	const joined = " FROM orders o JOIN customer c ON "
 	for _, c := range []struct {
@@ -110,6 +110,8 @@ func TestWhatVtgateHashesWithoutATypeIsFound(t *testing.T) {
 		{join, "SELECT o.status, COUNT(*) AS n" + joined + "c.id = o.customer_id GROUP BY o.status", engine.HashesUntyped},
 		{join, "SELECT o.id" + joined + "c.phone = o.coupon", engine.HashesUntyped},
 		{join, "SELECT o.id" + joined + "c.id = o.customer_id", engine.Fault{}},
+		{join, "SELECT -o.id AS n" + joined + "c.id = o.customer_id", engine.ComputesInGateway},
+		{`{"OperatorType": "Route", "Variant": "Unsharded"}`, "SELECT MATCH (name) AGAINST ('a') AS score FROM nation", engine.ScoresSearchAnew},
 	} {
 		var lexed sqltext.Lexed
 		lexed.Read([]byte(c.sql), state.Dialect(), nil)

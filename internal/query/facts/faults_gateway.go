@@ -57,6 +57,9 @@ func GatewayFault(statement *query.Statement, plan *vtgate.Operator) (form strin
 	if statement.Server.Has(engine.NamesAfterParameter.Trait) && namesAfterParameter(statement) {
 		return engine.NamesAfterParameter.Form
 	}
+	if statement.Server.Has(engine.ScoresSearchAnew.Trait) && scoresSearchAnew(statement) {
+		return engine.ScoresSearchAnew.Form
+	}
 	if plan == nil {
 		if !slices.ContainsFunc(statement.Tables, (*schema.Table).IsSharded) {
 			return ""

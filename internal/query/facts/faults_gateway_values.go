@@ -32,6 +32,13 @@ func namesAfterParameter(statement *query.Statement) (found bool) {
 	return found
 }
 
+func scoresSearchAnew(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		block.EachOutputExpr(func(place *query.Expr) { found = found || len(searchesIn(*place)) > 0 })
+	})
+	return found
+}
+
 // comparesInGateway reports whether vtgate orders a type's values as MySQL does.
 func comparesInGateway(t Type) bool {
 	return t.IsExact() || t.Kind == Date || t.Kind == DateTime || t.Kind == Text && strings.HasPrefix(t.Collation, "utf8mb4_")
@@ -85,6 +92,11 @@ func (r routed) computesInGateway(block *query.Select) (found bool) {
 		}
 		_, isAggregate := e.(*query.Aggregate)
 		return isAggregate || query.AsColumn(e) != nil
+	}
+	// Above a hash join, it may send an expression's column in its place.
+	if r.plan.HasHashJoin() && (slices.ContainsFunc(ItemExprs(block), func(e query.Expr) bool { return !isPlain(e) }) ||
+		slices.ContainsFunc(block.OrderBy, func(key query.Order) bool { return !isPlain(key.Expr) })) {
+		return true
 	}
 	// Above groups, a derived table of its own or a join, vtgate may compute what no one shard has the values for.
 	mixes := func(e query.Expr) bool {

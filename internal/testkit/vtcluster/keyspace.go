@@ -131,13 +131,18 @@ func Announce(ctx context.Context, keyspace dbserver.Login) error {
 		return err
 	}
 	defer pool.Close()
-	column := dbserver.UniqueName()
-	for _, sql := range []string{"DROP TABLE IF EXISTS " + marker, "CREATE TABLE " + marker + " (" + column + " INT)"} {
-		if _, err := pool.ExecContext(ctx, sql); err != nil {
-			return err
+	// A vtgate that has just started can miss an announcement.
+	const looksEach = 50
+	var column string
+	for look := 0; ; look++ {
+		if look%looksEach == 0 {
+			column = dbserver.UniqueName()
+			for _, sql := range []string{"DROP TABLE IF EXISTS " + marker, "CREATE TABLE " + marker + " (" + column + " INT)"} {
+				if _, err := pool.ExecContext(ctx, sql); err != nil {
+					return err
+				}
+			}
 		}
-	}
-	for {
 		plan, err := dbserver.Ask(ctx, pool, "VEXPLAIN PLAN SELECT * FROM "+marker)
 		// vtgate passes a query on an unsharded keyspace on as it is.
 		if err != nil || strings.Contains(plan.Rows[0][0].String, column) || strings.Contains(plan.Rows[0][0].String, `"Unsharded"`) {
