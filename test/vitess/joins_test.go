@@ -10,6 +10,7 @@ import (
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/query/bind"
 	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/internal/testkit/vtcluster"
@@ -101,6 +102,9 @@ func TestAResultBeyondATabletsLimitFallsBack(t *testing.T) {
 func TestFormsUnderOutlinedPlansAreFound(t *testing.T) {
 	const distinct, join = `{"OperatorType": "Distinct", "Collations": ["(0:2)", "(1:3)"]}`, `{"OperatorType": "Join", "Variant": "HashJoin", "ComparisonType": "-1"}`
 	const joined = " FROM orders o JOIN customer c ON "
+	catalog := recorded(t).Snapshot
+	nation := catalog.Table("shop", "nation")
+	nation.Indexes = append(nation.Indexes, &schema.Index{Name: "words", Kind: "FULLTEXT", Parts: []schema.IndexPart{{Column: 1}}})
 	for _, c := range []struct {
 		plan, sql string
 		want      engine.Fault
@@ -115,7 +119,7 @@ func TestFormsUnderOutlinedPlansAreFound(t *testing.T) {
 	} {
 		var lexed sqltext.Lexed
 		lexed.Read([]byte(c.sql), state.Dialect(), nil)
-		statement, declined := bind.Bind(&lexed, state, recorded(t).Snapshot)
+		statement, declined := bind.Bind(&lexed, state, catalog)
 		plan, err := vtgate.ReadPlan([][]string{{c.plan}})
 		if must(t, err); declined != nil || facts.GatewayFault(statement, plan) != c.want.Form {
 			t.Errorf("%s does not have %q: %v", c.sql, c.want.Form, declined)
