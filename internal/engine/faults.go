@@ -70,7 +70,7 @@ var (
 	LooksUpDateByString           = Fault{inMySQL, "a join of a date with a string, which an index of the dates matches with the zero date or not"}
 	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}
 	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT and UNION ALL within a branch of another set operation, which loses duplicates"}
-	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX of a column that can be NULL, over one of several windows"}
+	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX over one of several windows"}
 	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
 	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}

@@ -121,10 +121,8 @@ func appendsToNestedIntersect(statement *query.Statement) bool {
 	return nests(statement.Root)
 }
 
-// keepsExtremeOfWindow finds where MariaDB gives a frame of NULLs the MIN or MAX of an earlier pass over the rows.
-func keepsExtremeOfWindow(c *query.Context, block *query.Select) bool {
+// keepsExtremeOfWindow finds where MariaDB gives a frame the MIN or MAX of other rows.
+func keepsExtremeOfWindow(_ *query.Context, block *query.Select) bool {
 	windows := query.Collect[*query.Window](block)
-	return len(windows) > 1 && slices.ContainsFunc(windows, func(window *query.Window) bool {
-		return (window.Name == "MIN" || window.Name == "MAX") && !NotNull(c, block, window.Args[0])
-	})
+	return len(windows) > 1 && slices.ContainsFunc(windows, func(window *query.Window) bool { return window.Name == "MIN" || window.Name == "MAX" })
 }
