@@ -93,10 +93,11 @@ func takesFilter(c *query.Context, block *query.Select, columns []*query.Column)
 	windows := query.Collect[*query.Window](block)
 	for _, column := range columns {
 		e := block.Items[column.Index()].Expr
-		// WHERE cannot read an aggregate or a window, and would run a subquery a second time.
-		if query.Has[*query.Subquery](e) || query.Has[*query.Window](e) || query.Has[*query.Aggregate](e) {
+		// WHERE would run it a second time.
+		if query.Has[*query.Subquery](e) {
 			return false
 		}
+		// These two also keep out an aggregate and a window, neither of which can be a key.
 		if grouped && c.IndexOf(block.GroupBy, e) < 0 {
 			return false
 		}

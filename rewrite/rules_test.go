@@ -129,11 +129,11 @@ func runFixture(t *testing.T, db *testdb.DB, login account.Config, provider stat
 		}
 		return
 	}
-	fired := plan != nil && slices.Contains(plan.Description.Rules, rule)
+	fired := plan != nil && (rule == "" || slices.Contains(plan.Description.Rules, rule))
 	if judged && (fired != f.fires || plan == nil && explanation.Reason != optimizer.NoRewrite) {
 		t.Fatalf("fired = %v (%s %s)\n%s", fired, explanation.Reason, explanation.Detail, explanation.SQL)
 	}
-	if text := strings.ReplaceAll(explanation.SQL, db.Database+".", "db."); judged && fired && (!mariaDB || len(f.all("on")) > 0) {
+	if text := strings.ReplaceAll(explanation.SQL, db.Database+".", "db."); judged && fired && rule != "" && (!mariaDB || len(f.all("on")) > 0) {
 		if *update {
 			f.want = text
 		} else if text != f.want {

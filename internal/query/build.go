@@ -163,14 +163,11 @@ func Combine(operator Operator, terms []Expr) Expr {
 
 // FirstSelect returns the block that names q's columns.
 func FirstSelect(q Query) *Select {
-	for {
-		switch block := q.(type) {
-		case *Select:
-			return block
-		case *SetOp:
-			q = block.Branches[0]
-		}
+	if set, ok := q.(*SetOp); ok {
+		return FirstSelect(set.Branches[0])
 	}
+	block, _ := q.(*Select)
+	return block
 }
 
 // Leaves returns the Selects that q's set operations combine, or q itself.

@@ -40,15 +40,21 @@ func excludesFilteredGroups(c *query.Context, e query.Expr) bool {
 		})
 }
 
+// asSemijoin returns a subquery and its one block, or a nil block if the server could make no semijoin of e.
+func asSemijoin(e query.Expr) (*query.Subquery, *query.Select) {
+	subquery, ok := e.(*query.Subquery)
+	if !ok || subquery.Kind == query.Scalar {
+		return nil, nil
+	}
+	block, _ := subquery.Query.(*query.Select)
+	return subquery, block
+}
+
 // matchesMergedExpression finds where a materialised semijoin loses its
 // equality: on MySQL at once, and on MariaDB when a prepared statement runs again.
 func matchesMergedExpression(c *query.Context, e query.Expr) bool {
-	subquery, ok := e.(*query.Subquery)
-	if !ok || subquery.Kind == query.Scalar {
-		return false
-	}
-	block, ok := subquery.Query.(*query.Select)
-	if !ok {
+	subquery, block := asSemijoin(e)
+	if block == nil {
 		return false
 	}
 	isComputed := func(key query.Expr) bool {
@@ -69,12 +75,8 @@ func matchesMergedExpression(c *query.Context, e query.Expr) bool {
 // storesMatchedTime finds where a materialised semijoin makes a key of the value
 // that an enclosing column equals, and looks the column up as that value's type.
 func storesMatchedTime(c *query.Context, e query.Expr) bool {
-	subquery, ok := e.(*query.Subquery)
-	if !ok || subquery.Kind == query.Scalar {
-		return false
-	}
-	block, ok := subquery.Query.(*query.Select)
-	if !ok {
+	_, block := asSemijoin(e)
+	if block == nil {
 		return false
 	}
 	misses := func(outer, value query.Expr) bool {
