@@ -30,9 +30,7 @@ func TestColumnsKeepTheirTypesAndFlags(t *testing.T) {
 		for _, query := range queries {
 			sql := fmt.Sprintf(query, "0")
 			p.rewritten(sql)
-			if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
-				t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
-			}
+			expectSameColumns(t, p, sql)
 			execute := p.prepare(fmt.Sprintf(query, "?"))
 			p.untilRewritten(func() { execute(answer.Int(0)) })
 			execute(answer.Int(1))
@@ -61,9 +59,7 @@ func TestColumnsKeepWhatAShortCutOfTheServerChanges(t *testing.T) {
 			years + "(t.id = 3 OR t.id = 4 OR t.id = 1) AND t.id > 100",
 			years + "(t.id = 3 OR t.id = 4 OR t.id = 5) AND t.id > 0",
 		} {
-			if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
-				t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
-			}
+			expectSameColumns(t, p, sql)
 		}
 		// With literals, but not with parameters, MySQL sees that the range is one row.
 		p.prepare("SELECT c, COUNT(DISTINCT c) FROM m WHERE id BETWEEN ? AND ? GROUP BY c ORDER BY 2, 1 LIMIT 1")(answer.Int(1), answer.Int(1))
@@ -94,9 +90,7 @@ func TestColumnsKeepWhatOnlyAnExecutionShows(t *testing.T) {
 			"SELECT id, MATCH (s) AGAINST ('pear') AS score FROM m WHERE MATCH (s) AGAINST ('apple') AND id = %s ORDER BY 2 DESC, 1",
 		} {
 			sql := fmt.Sprintf(query, "1")
-			if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
-				t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
-			}
+			expectSameColumns(t, p, sql)
 			execute := p.prepare(fmt.Sprintf(query, "?"))
 			execute(answer.Int(1))
 			execute(answer.Int(2))
@@ -121,9 +115,7 @@ func TestColumnsCarryTheCollationThatEachSessionNamed(t *testing.T) {
 			for _, p := range []*pair{named, implied, named} {
 				sql := fmt.Sprintf(query, "0")
 				p.rewritten(sql)
-				if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
-					t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
-				}
+				expectSameColumns(t, p, sql)
 				execute := p.prepare(fmt.Sprintf(query, "?"))
 				p.untilRewritten(func() { execute(answer.Int(0)) })
 			}
@@ -151,4 +143,11 @@ func TestAPreviewStopsBeforeTheOriginalHasRun(t *testing.T) {
 			}
 		}
 	})
+}
+
+func expectSameColumns(t *testing.T, p *pair, sql string) {
+	t.Helper()
+	if want, got := ask(t, p.direct, sql).Columns, ask(t, p.proxied, sql).Columns; !slices.Equal(want, got) {
+		t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
+	}
 }
