@@ -1,6 +1,7 @@
 package gain
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,6 +46,7 @@ func (r *rig) learn(ctx context.Context, mode, stateDir string, queries []worklo
 	runs, searching := 0, 0.0
 	for _, search := range searches {
 		runs, searching = runs+search.Runs, searching+search.Seconds
+		fmt.Printf("%5.1f s %3d runs  %s\n", search.Seconds, search.Runs, cmp.Or(search.Result, "not ended"))
 	}
 	fmt.Printf("%s: in %s the proxy worked for %.1f s, of which it searched for %.1f s: %d candidates of %d shapes\n",
 		mode, time.Since(start).Round(time.Second), busy, searching, runs, len(searches))

@@ -21,6 +21,8 @@ const (
 	maxLessons = 20
 	// A statement that runs this long is stopped, and counted at this time.
 	timeLimit = 30 * time.Second
+	// For so long a proxy may plan a large statement, and show nothing of it on the server.
+	longestPlanning = 250 * time.Millisecond
 )
 
 // result is what was measured for one query. Times are medians.
@@ -117,6 +119,7 @@ func (r *rig) firstCalls(ctx context.Context, proxy *proxyUnderTest, l *lane, wa
 	res.shape, err = proxy.ShapeOf(ctx, func() error {
 		// The first call starts the proofs of the planner's own candidates, which must not run beside what is timed.
 		if got, failure = r.answer(ctx, l); isTrained(proxy.mode) {
+			time.Sleep(longestPlanning)
 			return r.awaitQuiet(ctx)
 		}
 		return ctx.Err()

@@ -40,9 +40,6 @@ func (r *rig) open(ctx context.Context, addr string, suite *harness.Suite) (err 
 	if err := r.root.QueryRowContext(ctx, "SELECT VERSION()").Scan(&r.version); err != nil {
 		return err
 	}
-	if err := r.pinServer(ctx); err != nil {
-		return err
-	}
 	r.flavor = "mysql"
 	if strings.Contains(r.version, "MariaDB") {
 		r.flavor = "mariadb"
@@ -66,6 +63,10 @@ func (r *rig) open(ctx context.Context, addr string, suite *harness.Suite) (err 
 		if err := r.startProxy(ctx, mode, suite); err != nil {
 			return err
 		}
+	}
+	// Not earlier, since a search under traffic needs a processor beside the client's.
+	if err := r.pinServer(ctx); err != nil {
+		return err
 	}
 	return r.awaitQuiet(ctx)
 }
