@@ -20,7 +20,7 @@ var (
 	SharesSetDifference           = Fault{inMySQL, "a CTE with INTERSECT or EXCEPT that is read twice"}
 	SubtractsNullable             = Fault{inMySQL, "INTERSECT or EXCEPT between a column that can be NULL and one that cannot"}
 	StreamsSortedGroups           = Fault{inMySQL, "an expression over an aggregate in a sorted branch of the outermost UNION ALL, which loses its value"}
-	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string in a set operation, whose digits depend on the plan"}
+	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string, or only NULLs, in a set operation, whose digits depend on the plan"}
 	LeavesYearToPlan              = Fault{Trait{mysql: since(80000)}, "YEAR() in a result whose plan decides its type"}
 	NullExtendsConstantCall       = Fault{inBoth, "an expression of constants on the null-extended side, whose value may stand in for NULL"}
 	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join"}
@@ -66,6 +66,11 @@ var (
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
 	AggregatesMergedSubquery      = Fault{inBoth, "an aggregate of a merged table's uncorrelated subquery"}
+	PushesMixedParameters         = Fault{inMySQL, "a list of string and number parameters that filters a derived table, which compares them all as the first"}
+	ConcatenatesMissingRow        = Fault{inMySQL, "GROUP_CONCAT of a null-extended row that constants look up, which gives an empty string for NULL"}
+	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
+	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
+	OverlooksNullBeyondRange      = Fault{inMariaDB, "NOT IN or a selected IN over a narrower integer that can be NULL, which overlooks that NULL"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
 	LooksUpDateByString           = Fault{inMySQL, "a join of a date with a string, which an index of the dates matches with the zero date or not"}
 	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}

@@ -27,6 +27,7 @@ const createSummary = "CREATE TABLE " + gen.SummaryTable + " AS " + gen.SummaryQ
 
 // Round is one world, loaded into an empty database, with a relay before it.
 type Round struct {
+	database        string
 	world           *gen.World
 	random          *rand.Rand
 	settings        optimizer.Settings
@@ -58,6 +59,7 @@ func NewRound(ctx context.Context, login dbserver.Login, mariaDB bool, seed uint
 }
 
 func (r *Round) connect(ctx context.Context, login dbserver.Login) error {
+	r.database = login.Database
 	relay, err := r.startRelay(ctx, login)
 	if err != nil {
 		return err

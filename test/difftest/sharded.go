@@ -9,10 +9,8 @@ import (
 	"strings"
 
 	"github.com/planwright/planwright/internal/optimizer"
-	"github.com/planwright/planwright/internal/query/bind"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
-	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
 	"github.com/planwright/planwright/internal/testkit/vtcluster"
 	"github.com/planwright/planwright/internal/vtgate"
@@ -130,11 +128,8 @@ func (r *Round) someShardAnswersLikeProxy(f *Failure) bool {
 // mayStallGateway is true for a query that the proxy leaves alone for its form,
 // before it asks vtgate anything. On some of those, vtgate's planner never ends.
 func (r *Round) mayStallGateway(q gen.Query) bool {
-	state := &session.State{Database: Keyspace.Name, ClientCharset: "utf8mb4", Collation: "utf8mb4_0900_ai_ci"}
-	var lexed sqltext.Lexed
-	lexed.Read([]byte(q.Text), state.Dialect(), nil)
-	statement, declined := bind.Bind(&lexed, state, r.catalog.bare)
-	return declined != nil || facts.GatewayFault(statement, nil) != "" || r.mayCrashGateway(q)
+	statement := r.bound(q)
+	return statement == nil || facts.GatewayFault(statement, nil) != "" || r.mayCrashGateway(q)
 }
 
 // mayCrashGateway asks on the planner's connection, which is opened anew if vtgate drops it.

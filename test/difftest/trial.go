@@ -3,9 +3,16 @@ package difftest
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/query/bind"
+	"github.com/planwright/planwright/internal/query/facts"
+	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 	"github.com/planwright/planwright/test/difftest/answer"
 	"github.com/planwright/planwright/test/difftest/gen"
 )
@@ -69,7 +76,7 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 	defer proxied.close()
 	for variant := range t.variants {
 		q := r.world.Query(t.choices, variant, t.prepared)
-		if r.sharded && r.mayStallGateway(q) {
+		if r.sharded && r.mayStallGateway(q) || r.mayCrashMySQL(q) {
 			return nil, nil
 		}
 		r.planner.enabled.Store(true)
@@ -119,6 +126,24 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 		return failure, nil
 	}
 	return nil, nil
+}
+
+// bound returns nil for a query that the binder declines.
+func (r *Round) bound(q gen.Query) *query.Statement {
+	state := &session.State{Database: r.database, ClientCharset: "utf8mb4", Collation: "utf8mb4_0900_ai_ci"}
+	var lexed sqltext.Lexed
+	lexed.Read([]byte(q.Text), state.Dialect(), nil)
+	statement, _ := bind.Bind(&lexed, state, r.catalog.bare)
+	return statement
+}
+
+// mayCrashMySQL is true for a form that the proxy leaves alone, and whose original can end the server and the run.
+func (r *Round) mayCrashMySQL(q gen.Query) bool {
+	if r.world.MariaDB || !strings.Contains(q.Text, "T JOIN") || strings.Count(q.Text, "SELECT") < 2 {
+		return false
+	}
+	statement := r.bound(q)
+	return statement != nil && facts.ServerFault(statement) == engine.SemijoinsInOuterJoin.Form
 }
 
 // The aspects of failures that no answer shows.

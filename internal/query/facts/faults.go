@@ -57,6 +57,9 @@ var faults = []fault{
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 	{Fault: engine.PushesNumberToEnum, inBlock: pushesNumberToEnum},
 	{Fault: engine.KeepsExtremeOfWindow, inBlock: keepsExtremeOfWindow},
+	{Fault: engine.ConcatenatesMissingRow, inBlock: concatenatesMissingRow},
+	{Fault: engine.LooksUpNullExtendedConstant, inBlock: looksUpNullExtendedConstant},
+	{Fault: engine.OverlooksNullBeyondRange, inBlock: overlooksNullBeyondRange},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.RoundsRange, inNode: roundsRange},
@@ -73,6 +76,8 @@ var faults = []fault{
 	{Fault: engine.LooksUpRowInDerived, inBlock: looksUpRowInDerived},
 	{Fault: engine.AggregatesMergedSubquery, inNode: aggregatesMergedSubquery},
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
+	{Fault: engine.PushesMixedParameters, inNode: pushesMixedParameters},
+	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.AggregatesZerofill, inNode: aggregatesZerofill},
 	{Fault: engine.AggregatesInvalidDate, inNode: aggregatesInvalidDate},
 	{Fault: engine.LooksUpDateByString, inNode: looksUpDateByString},

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 )
 
@@ -116,12 +115,19 @@ func spellsQuotient(statement *query.Statement) bool {
 			for _, leaf := range query.Leaves(q) {
 				column = append(column, leaf.Items[i].Expr)
 			}
-			found = found || slices.ContainsFunc(column, isQuotient) && slices.ContainsFunc(column, isNoNumber)
+			found = found || slices.ContainsFunc(column, isQuotient) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(q, i))
 		}
 		query.EachChild(q, func(child *query.Query) { found = found || spells(*child) })
 		return found
 	}
 	return spells(statement.Root)
+}
+
+// unitesOnlyNulls reports whether a set operation, at any depth, has nothing but a bare NULL in a column. That makes it a string.
+func unitesOnlyNulls(q query.Query, index int) bool {
+	set, ok := q.(*query.SetOp)
+	return ok && (!slices.ContainsFunc(query.Leaves(set), func(leaf *query.Select) bool { return !query.Identical(leaf.Items[index].Expr, null) }) ||
+		slices.ContainsFunc(set.Branches, func(branch query.Query) bool { return unitesOnlyNulls(branch, index) }))
 }
 
 func isQuotient(e query.Expr) bool {
@@ -160,65 +166,6 @@ func streamsSortedGroups(statement *query.Statement) bool {
 			return !bare && query.Has[*query.Aggregate](item.Expr)
 		})
 	})
-}
-
-func nullExtendsConstantCall(c *query.Context, block *query.Select) bool {
-	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
-		return source.Query != nil && NullExtended(block.From, source) && mergesConstantCall(c.Server, source)
-	})
-}
-
-func mergesConstantCall(server engine.Server, source *query.Source) bool {
-	if !Merges(server, source) {
-		return false
-	}
-	body := query.FirstSelect(source.Query)
-	computes := func(item *query.Item) bool {
-		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr))
-	}
-	return slices.ContainsFunc(body.Items, computes) ||
-		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(server, inner) })
-}
-
-func isSemijoin(e query.Expr) bool {
-	subquery, ok := e.(*query.Subquery)
-	return ok && subquery.Kind != query.Scalar
-}
-
-// semijoinsInOuterJoin finds where MySQL keeps the semijoin's duplicates, matches rows that it should not, or crashes.
-func semijoinsInOuterJoin(_ *query.Context, block *query.Select) bool {
-	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
-		return slices.ContainsFunc(join.On, isSemijoin) && (join.Outer || NullExtended(block.From, query.Sources(join)[0]))
-	})
-}
-
-func correlatesInOuterJoin(_ *query.Context, block *query.Select) bool {
-	isOuter := func(column *query.Column) bool { return !Contains(block.From, column.Source) }
-	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
-		return join.Outer && slices.ContainsFunc(join.On, func(e query.Expr) bool { return isSemijoin(e) && slices.ContainsFunc(query.Columns(e), isOuter) })
-	})
-}
-
-func nullExtendsSemijoin(c *query.Context, block *query.Select) bool {
-	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
-		return Merges(c.Server, source) && NullExtended(block.From, source) && slices.ContainsFunc(query.FirstSelect(source.Query).Where, isSemijoin)
-	})
-}
-
-// ordersNullExtendedRow finds (a, b) < (1, 2), which can be true although b is NULL.
-func ordersNullExtendedRow(_ *query.Context, block *query.Select) bool {
-	found := false
-	block.EachInputExpr(func(place *query.Expr) {
-		query.Walk(*place, func(node query.Expr) bool {
-			if op, ok := node.(*query.Op); ok && op.Operator.IsComparison() && op.Operator != query.Eq && len(query.RowOperands(op.Args[0])) > 1 {
-				found = found || slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool {
-					return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
-				})
-			}
-			return !found
-		})
-	})
-	return found
 }
 
 // windowsDistinctGroups finds groups that must be made by sorting, which the servers misplace beside a window's own sort.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // pushesCastToText finds a filter that MySQL may copy into a derived table. The copy casts to the character set's default collation.
@@ -22,22 +23,25 @@ func pushesCastToText(c *query.Context, block *query.Select) (found bool) {
 	return found
 }
 
+// pushesMixedParameters finds a list that MySQL may copy into a derived table. The copy is typed anew, and by its first value.
+func pushesMixedParameters(c *query.Context, e query.Expr) bool {
+	list, ok := query.AsOp(e, query.In)
+	if !ok || !isFilterOfDerived(c, list) {
+		return false
+	}
+	binds := func(classes ...sqltext.Class) bool {
+		return slices.ContainsFunc(list.Args[1:], func(arg query.Expr) bool {
+			literal, ok := arg.(*query.Literal)
+			return ok && c.Literals.IsBound(literal.Slot) && slices.Contains(classes, c.Literals.Class(literal.Slot))
+		})
+	}
+	return binds(sqltext.String) && binds(sqltext.Integer, sqltext.Decimal, sqltext.Float)
+}
+
 func isFilterOfDerived(c *query.Context, condition query.Expr) bool {
 	columns := query.Columns(condition)
 	return len(columns) > 0 && columns[0].Source.Query != nil && !Merges(c.Server, columns[0].Source) && !query.Has[*query.Subquery](condition) &&
 		!slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
-}
-
-// takesExtremeOfConstant finds where MariaDB answers with the constant without asking whether the outer join found a row.
-func takesExtremeOfConstant(c *query.Context, block *query.Select) bool {
-	return len(block.GroupBy) == 0 && slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
-		if aggregate.Name != "MIN" && aggregate.Name != "MAX" {
-			return false
-		}
-		column := query.AsColumn(aggregate.Args[0])
-		return column != nil && NullExtended(block.From, column.Source) && Merges(c.Server, column.Source) &&
-			IsConstant(query.FirstSelect(column.Source.Query).Items[column.Index()].Expr)
-	})
 }
 
 // recursiveReferences groups the references to each recursive CTE, which share one table too.

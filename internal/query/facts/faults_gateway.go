@@ -277,7 +277,8 @@ func (r routed) splitsSubquery(block *query.Select) bool {
 		if subquery.Kind == query.Exists {
 			return !r.plan.IsWhole() && (subquery.Negated || r.plan.Routes() > 2 || block.Grouped() || r.correlatesBadly(body))
 		}
-		return subquery.Kind != query.InSubquery || subquery.Negated || len(query.OuterColumns(body)) > 0 || !r.passesAlike(subquery.Left, body.Items[0].Expr)
+		// Where vtgate tests the subquery's values itself, above a join, it may take another table's column of that name.
+		return subquery.Kind != query.InSubquery || subquery.Negated || r.plan.Has("Filter") || len(query.OuterColumns(body)) > 0 || !r.passesAlike(subquery.Left, body.Items[0].Expr)
 	})
 }
 

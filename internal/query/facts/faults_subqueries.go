@@ -85,3 +85,39 @@ func limitsExistsToNothing(c *query.Context, e query.Expr) bool {
 	limit := subquery.Query.Ending().Limit
 	return limit != nil && c.Literals.IsBound(limit.Slot) && IsAtMost(c, limit, 0)
 }
+
+// semijoinsSetDifference finds where MySQL loses the rows of a derived table of which the subquery needs only the first.
+func semijoinsSetDifference(_ *query.Context, e query.Expr) bool {
+	_, block := asSemijoin(e)
+	return block != nil && slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return !OnlyUnions(source.Query) })
+}
+
+// overlooksNullBeyondRange finds where MariaDB answers FALSE, and not NULL, for a value that the materialised subquery's column cannot hold.
+func overlooksNullBeyondRange(c *query.Context, block *query.Select) bool {
+	var selected []query.Expr
+	block.EachOutputExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			selected = append(selected, node)
+			return true
+		})
+	})
+	return anyExpr(block, func(node query.Expr) bool {
+		in := comparedSubquery(node)
+		if in == nil || !in.Negated && in.Kind != query.All && !slices.Contains(selected, node) {
+			return false
+		}
+		return slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
+			for i, tested := range query.RowOperands(in.Left) {
+				if item := leaf.Items[i].Expr; exceeds(unpadded(TypeOf(c, tested)), unpadded(TypeOf(c, item))) && !NotNull(c, leaf, item) {
+					return true
+				}
+			}
+			return false
+		})
+	})
+}
+
+// exceeds reports whether an integer type has values that another cannot hold.
+func exceeds(t, other Type) bool {
+	return t.Kind == Integer && other.Kind == Integer && (t.Bits > other.Bits || !t.Unsigned && other.Unsigned)
+}

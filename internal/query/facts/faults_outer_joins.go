@@ -1,0 +1,124 @@
+package facts
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/engine"
+	"github.com/planwright/planwright/internal/query"
+)
+
+func nullExtendsConstantCall(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		return source.Query != nil && NullExtended(block.From, source) && mergesConstantCall(c.Server, source)
+	})
+}
+
+func mergesConstantCall(server engine.Server, source *query.Source) bool {
+	if !Merges(server, source) {
+		return false
+	}
+	body := query.FirstSelect(source.Query)
+	computes := func(item *query.Item) bool {
+		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr))
+	}
+	return slices.ContainsFunc(body.Items, computes) ||
+		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(server, inner) })
+}
+
+func isSemijoin(e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	return ok && subquery.Kind != query.Scalar
+}
+
+// semijoinsInOuterJoin finds where MySQL keeps the semijoin's duplicates, matches rows that it should not, or crashes.
+func semijoinsInOuterJoin(_ *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
+		return slices.ContainsFunc(join.On, isSemijoin) && (join.Outer || NullExtended(block.From, query.Sources(join)[0]))
+	})
+}
+
+func correlatesInOuterJoin(_ *query.Context, block *query.Select) bool {
+	isOuter := func(column *query.Column) bool { return !Contains(block.From, column.Source) }
+	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
+		return join.Outer && slices.ContainsFunc(join.On, func(e query.Expr) bool { return isSemijoin(e) && slices.ContainsFunc(query.Columns(e), isOuter) })
+	})
+}
+
+func nullExtendsSemijoin(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		return Merges(c.Server, source) && NullExtended(block.From, source) && slices.ContainsFunc(query.FirstSelect(source.Query).Where, isSemijoin)
+	})
+}
+
+// ordersNullExtendedRow finds (a, b) < (1, 2), which can be true although b is NULL.
+func ordersNullExtendedRow(_ *query.Context, block *query.Select) bool {
+	found := false
+	block.EachInputExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			if op, ok := node.(*query.Op); ok && op.Operator.IsComparison() && op.Operator != query.Eq && len(query.RowOperands(op.Args[0])) > 1 {
+				found = found || slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool {
+					return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
+				})
+			}
+			return !found
+		})
+	})
+	return found
+}
+
+// isNullExtendedConstant reports whether merging puts a constant in the place of a column that an outer join can make NULL.
+func isNullExtendedConstant(c *query.Context, block *query.Select, column *query.Column) bool {
+	if column == nil || !NullExtended(block.From, column.Source) {
+		return false
+	}
+	for column != nil && Merges(c.Server, column.Source) {
+		inner := query.FirstSelect(column.Source.Query).Items[column.Index()].Expr
+		if IsConstant(inner) {
+			return true
+		}
+		column = query.AsColumn(inner)
+	}
+	return false
+}
+
+// takesExtremeOfConstant finds where MariaDB answers with the constant without asking whether the outer join found a row.
+func takesExtremeOfConstant(c *query.Context, block *query.Select) bool {
+	return len(block.GroupBy) == 0 && slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
+		return (aggregate.Name == "MIN" || aggregate.Name == "MAX") && isNullExtendedConstant(c, block, query.AsColumn(aggregate.Args[0]))
+	})
+}
+
+// looksUpNullExtendedConstant finds where an index is searched for the constant although the outer join found no row.
+func looksUpNullExtendedConstant(c *query.Context, block *query.Select) (found bool) {
+	query.EachChild(block, func(child *query.Query) {
+		found = found || slices.ContainsFunc(query.OuterColumns(*child), func(column *query.Column) bool { return isNullExtendedConstant(c, block, column) })
+	})
+	return found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
+		return join.Outer && slices.ContainsFunc(join.On, func(condition query.Expr) bool {
+			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool {
+				return Contains(join.Left, column.Source) && isNullExtendedConstant(c, block, column)
+			})
+		})
+	})
+}
+
+// concatenatesMissingRow finds a table that MySQL may read while it plans. GROUP_CONCAT
+// then takes its columns for constants, and does not ask whether they are NULL.
+func concatenatesMissingRow(c *query.Context, block *query.Select) bool {
+	var concatenated []*query.Column
+	for _, aggregate := range query.Collect[*query.Aggregate](block) {
+		if aggregate.Name == "GROUP_CONCAT" {
+			concatenated = append(concatenated, query.Columns(aggregate)...)
+		}
+	}
+	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
+		isJoined := func(column *query.Column) bool { return Contains(join.Right, column.Source) }
+		if !join.Outer || !slices.ContainsFunc(concatenated, isJoined) {
+			return false
+		}
+		own := slices.DeleteFunc(slices.Clone(join.On), func(condition query.Expr) bool {
+			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return Contains(join.Left, column.Source) })
+		})
+		return MatchesAtMostOne(c, join.Right, own)
+	})
+}
