@@ -23,7 +23,7 @@ var (
 	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string, or only NULLs, in a set operation, whose digits depend on the plan"}
 	LeavesYearToPlan              = Fault{Trait{mysql: since(80000)}, "YEAR() in a result whose plan decides its type"}
 	NullExtendsConstantCall       = Fault{inBoth, "an expression of constants on the null-extended side, whose value may stand in for NULL"}
-	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join"}
+	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join, which can crash the server"}
 	CorrelatesInOuterJoin         = Fault{inMariaDB, "IN or EXISTS that reads an enclosing query from the ON of an outer join"}
 	NullExtendsSemijoin           = Fault{inBoth, "a subquery that filters a merged table on the null-extended side"}
 	OrdersNullExtendedRow         = Fault{inBoth, "a row inequality on a null-extended column, which is taken to reject NULL"}
@@ -71,6 +71,13 @@ var (
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
 	OverlooksNullBeyondRange      = Fault{inMariaDB, "NOT IN or a selected IN over a narrower integer that can be NULL, which overlooks that NULL"}
+	SortsFilteredRollup           = Fault{inMySQL, "ROLLUP with HAVING and ORDER BY inside another query, which can crash the server"}
+	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, which can crash the server"}
+	LooksUpTimeInDates            = Fault{inMySQL, "a date with a time that IN looks up among a derived table's dates, where it finds its day"}
+	LooksUpShortYear              = Fault{inMySQL, "a YEAR that is compared with a parameter of two digits, which only an index takes for a year"}
+	RenamesMergedSubquery         = Fault{inMariaDB, "groups that select a merged table's subquery under another name, which may be lost"}
+	WindowsGroupsOfNullTest       = Fault{inMariaDB, "groups by IS NULL beside a window function, which may see no aggregates"}
+	RefusesMatchedSubquery        = Fault{inMariaDB, "EXISTS that equates a column with a subquery on the enclosing row, which may fail as an IN"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
 	LooksUpDateByString           = Fault{inMySQL, "a join of a date with a string, which an index of the dates matches with the zero date or not"}
 	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}

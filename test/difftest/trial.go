@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/optimizer"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/bind"
@@ -76,7 +75,7 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 	defer proxied.close()
 	for variant := range t.variants {
 		q := r.world.Query(t.choices, variant, t.prepared)
-		if r.sharded && r.mayStallGateway(q) || r.mayCrashMySQL(q) {
+		if r.sharded && r.mayStallGateway(q) || r.mayCrashServer(q) {
 			return nil, nil
 		}
 		r.planner.enabled.Store(true)
@@ -137,13 +136,10 @@ func (r *Round) bound(q gen.Query) *query.Statement {
 	return statement
 }
 
-// mayCrashMySQL is true for a form that the proxy leaves alone, and whose original can end the server and the run.
-func (r *Round) mayCrashMySQL(q gen.Query) bool {
-	if r.world.MariaDB || !strings.Contains(q.Text, "T JOIN") || strings.Count(q.Text, "SELECT") < 2 {
-		return false
-	}
+// mayCrashServer is true for a form that the proxy leaves alone, and whose original can end the server and the run.
+func (r *Round) mayCrashServer(q gen.Query) bool {
 	statement := r.bound(q)
-	return statement != nil && facts.ServerFault(statement) == engine.SemijoinsInOuterJoin.Form
+	return statement != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
 }
 
 // The aspects of failures that no answer shows.

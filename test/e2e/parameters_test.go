@@ -19,3 +19,16 @@ func TestAListOfStringAndNumberParametersKeepsTheServersAnswer(t *testing.T) {
 		}
 	})
 }
+
+// MySQL takes the parameter for 2001 only where it searches an index for it.
+func TestAShortYearParameterKeepsTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE years (id INT PRIMARY KEY, y YEAR, KEY (y))", "INSERT INTO years VALUES (1, 1999), (2, 2001), (3, 2024), (4, 2025)")
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		execute := p.prepare("SELECT a.id FROM years a JOIN years b ON b.id = a.id JOIN years c ON c.id = a.id WHERE b.id = ? OR ? = c.y")
+		p.untilRewritten(func() { execute(answer.Int(1), answer.Int(2024)) })
+		for range 3 {
+			execute(answer.Int(1), answer.Int(1))
+		}
+	})
+}

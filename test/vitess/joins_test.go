@@ -115,6 +115,7 @@ func TestFormsUnderOutlinedPlansAreFound(t *testing.T) {
 		{join, "SELECT o.id" + joined + "c.phone = o.coupon", engine.HashesUntyped},
 		{join, "SELECT o.id" + joined + "c.id = o.customer_id", engine.Fault{}},
 		{join, "SELECT -o.id AS n" + joined + "c.id = o.customer_id", engine.ComputesInGateway},
+		{`{"OperatorType": "Route", "Variant": "Reference"}`, "SELECT id, 0 AS k FROM nation ORDER BY 1, 2", engine.SortsByLiteral},
 		{`{"OperatorType": "Filter"}`, "SELECT o.id" + joined + "c.id = o.customer_id WHERE o.id IN (SELECT clerk_id FROM orders)", engine.SplitsSubquery},
 		{`{"OperatorType": "Route", "Variant": "Unsharded"}`, "SELECT MATCH (name) AGAINST ('a') AS score FROM nation", engine.ScoresSearchAnew},
 	} {

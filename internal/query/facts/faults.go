@@ -17,6 +17,13 @@ type fault struct {
 }
 
 var faults = []fault{
+	// Those that can crash the server come first, so that they are the ones named.
+	{Fault: engine.SemijoinsInOuterJoin, inBlock: semijoinsInOuterJoin},
+	{Fault: engine.SortsByComparedSubquery, inBlock: sortsByComparedSubquery},
+	{Fault: engine.PrunesNestedEqualities, inBlock: prunesNestedEqualities},
+	{Fault: engine.SortsFilteredRollup, inStatement: sortsFilteredRollup},
+	{Fault: engine.PushesRowWithConstant, inNode: pushesRowWithConstant},
+
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
 	{Fault: engine.SubtractsNullable, inStatement: subtractsNullable},
@@ -27,7 +34,6 @@ var faults = []fault{
 	{Fault: engine.AppendsToNestedIntersect, inStatement: appendsToNestedIntersect},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
-	{Fault: engine.SemijoinsInOuterJoin, inBlock: semijoinsInOuterJoin},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
 	{Fault: engine.NullExtendsSemijoin, inBlock: nullExtendsSemijoin},
 	{Fault: engine.OrdersNullExtendedRow, inBlock: ordersNullExtendedRow},
@@ -49,14 +55,14 @@ var faults = []fault{
 	{Fault: engine.ExcludesNullExtended, inBlock: excludesNullExtended},
 	{Fault: engine.SortsDistinctGroupsDown, inBlock: sortsDistinctGroupsDown},
 	{Fault: engine.DropsFilterOfLookup, inBlock: dropsFilterOfLookup},
-	{Fault: engine.SortsByComparedSubquery, inBlock: sortsByComparedSubquery},
 	{Fault: engine.PushesCastToText, inBlock: pushesCastToText},
 	{Fault: engine.TakesExtremeOfConstant, inBlock: takesExtremeOfConstant},
-	{Fault: engine.PrunesNestedEqualities, inBlock: prunesNestedEqualities},
 	{Fault: engine.SearchesApartFromRow, inBlock: searchesApartFromRow},
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 	{Fault: engine.PushesNumberToEnum, inBlock: pushesNumberToEnum},
 	{Fault: engine.KeepsExtremeOfWindow, inBlock: keepsExtremeOfWindow},
+	{Fault: engine.RenamesMergedSubquery, inBlock: renamesMergedSubquery},
+	{Fault: engine.WindowsGroupsOfNullTest, inBlock: windowsGroupsOfNullTest},
 	{Fault: engine.ConcatenatesMissingRow, inBlock: concatenatesMissingRow},
 	{Fault: engine.LooksUpNullExtendedConstant, inBlock: looksUpNullExtendedConstant},
 	{Fault: engine.OverlooksNullBeyondRange, inBlock: overlooksNullBeyondRange},
@@ -78,6 +84,9 @@ var faults = []fault{
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
 	{Fault: engine.PushesMixedParameters, inNode: pushesMixedParameters},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
+	{Fault: engine.LooksUpTimeInDates, inNode: looksUpTimeInDates},
+	{Fault: engine.LooksUpShortYear, inNode: looksUpShortYear},
+	{Fault: engine.RefusesMatchedSubquery, inNode: refusesMatchedSubquery},
 	{Fault: engine.AggregatesZerofill, inNode: aggregatesZerofill},
 	{Fault: engine.AggregatesInvalidDate, inNode: aggregatesInvalidDate},
 	{Fault: engine.LooksUpDateByString, inNode: looksUpDateByString},

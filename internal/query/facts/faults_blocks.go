@@ -131,9 +131,14 @@ func unitesOnlyNulls(q query.Query, index int) bool {
 }
 
 func isQuotient(e query.Expr) bool {
-	aggregate, isAggregate := e.(*query.Aggregate)
+	switch e := e.(type) {
+	case *query.Aggregate:
+		return e.Name == "AVG"
+	case *query.Subquery:
+		return e.Kind == query.Scalar && isQuotient(query.FirstSelect(e.Query).Items[0].Expr)
+	}
 	_, divides := query.AsOp(e, query.Divide)
-	return divides || isAggregate && aggregate.Name == "AVG"
+	return divides
 }
 
 // subtractsNullable finds where MySQL stores a NULL in a column that takes none, and compares what was there before.
@@ -206,6 +211,22 @@ func blursRollup(_ *query.Context, block *query.Select) bool {
 	}))
 }
 
+func sortsFilteredRollup(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || query.Query(block) != statement.Root && block.Rollup && len(block.Having) > 0 && len(block.OrderBy) > 0
+	})
+	return found
+}
+
+// windowsGroupsOfNullTest finds a key that MariaDB drops if it sees that the column cannot be NULL. A window then adds up zeros.
+func windowsGroupsOfNullTest(_ *query.Context, block *query.Select) bool {
+	return block.Windowed() && slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool {
+		test, isOp := key.(*query.Op)
+		call, isCall := key.(*query.Call)
+		return isOp && test.Operator == query.IsNull || isCall && call.Name == "ISNULL"
+	})
+}
+
 func groupsSortedView(_ *query.Context, block *query.Select) bool {
 	return len(block.GroupBy) > 0 && len(block.OrderBy) == 0 && slices.ContainsFunc(query.Sources(block.From), func(view *query.Source) bool {
 		return view.IsView() && view.Query != nil && len(view.Query.Ending().OrderBy) > 0 && view.Query.Ending().Limit == nil
@@ -276,6 +297,14 @@ func selectsMergedExpressionTwice(c *query.Context, block *query.Select) bool {
 		again := slices.Contains(seen, column)
 		seen = append(seen, column)
 		return again
+	})
+}
+
+// renamesMergedSubquery finds where MariaDB, when it sorts the rows for a DISTINCT aggregate, names an item after the inner column.
+func renamesMergedSubquery(c *query.Context, block *query.Select) bool {
+	return len(block.GroupBy) > 0 && slices.ContainsFunc(block.Items, func(item *query.Item) bool {
+		column := query.AsColumn(item.Expr)
+		return mergedSubquery(c.Server, column) != nil && item.Name != column.Name
 	})
 }
 

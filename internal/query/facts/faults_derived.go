@@ -38,6 +38,29 @@ func pushesMixedParameters(c *query.Context, e query.Expr) bool {
 	return binds(sqltext.String) && binds(sqltext.Integer, sqltext.Decimal, sqltext.Float)
 }
 
+// pushesRowWithConstant finds a row that MariaDB may copy into a derived table. It evaluates the copy before that is ready.
+func pushesRowWithConstant(c *query.Context, e query.Expr) bool {
+	row, ok := query.AsOp(e, query.Row)
+	return ok && slices.ContainsFunc(query.Columns(row), func(column *query.Column) bool {
+		return column.Source.Query != nil && !Merges(c.Server, column.Source) &&
+			slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool { return IsConstant(leaf.Items[column.Index()].Expr) })
+	})
+}
+
+// looksUpTimeInDates finds where MySQL cuts the time off a value for the index that it makes, and does not compare again.
+func looksUpTimeInDates(c *query.Context, e query.Expr) bool {
+	in := comparedSubquery(e)
+	return in != nil && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
+		for i, tested := range query.RowOperands(in.Left) {
+			day, kind := query.AsColumn(leaf.Items[i].Expr), TypeOf(c, tested).Kind
+			if day != nil && day.Source.Query != nil && ColumnType(c, day).Kind == Date && (kind == DateTime || kind == Timestamp) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 func isFilterOfDerived(c *query.Context, condition query.Expr) bool {
 	columns := query.Columns(condition)
 	return len(columns) > 0 && columns[0].Source.Query != nil && !Merges(c.Server, columns[0].Source) && !query.Has[*query.Subquery](condition) &&
@@ -61,6 +84,9 @@ func recursiveReferences(statement *query.Statement) (groups [][]*query.Source) 
 // looksUpDateByString finds where an index of dates is searched for a string that is no date, and finds the zero date or not.
 func looksUpDateByString(c *query.Context, e query.Expr) bool {
 	equality, ok := query.AsOp(e, query.Eq)
+	if !ok {
+		equality, ok = query.AsOp(e, query.NullSafeEq)
+	}
 	misses := func(date, text *query.Column) bool {
 		if date == nil || text == nil || date.Source == text.Source || date.Source.IsBase() && !IsIndexed(date) {
 			return false

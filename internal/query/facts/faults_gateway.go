@@ -26,6 +26,7 @@ var gatewayFaults = []struct {
 	{engine.RoutesByOtherType, routed.routesByOtherType, false},
 	{engine.SplitsRareConstruct, routed.splitsRareConstruct, false},
 	{engine.DropsUnionOrder, routed.dropsUnionOrder, false},
+	{engine.SortsByLiteral, routed.sortsByLiteral, false},
 	{engine.RegroupsDerived, routed.regroupsDerived, false},
 	{engine.DropsDerivedLimit, routed.dropsDerivedLimit, false},
 	{engine.KeepsDuplicates, routed.keepsDuplicates, false},
@@ -166,6 +167,16 @@ func (r routed) dropsUnionOrder(block *query.Select) bool {
 	found := r.plan != unasked && sorted(r.Root) && r.plan.SortKeys() != len(r.Root.Ending().OrderBy)
 	query.EachChild(block, func(child *query.Query) { found = found || sorted(*child) })
 	return found
+}
+
+func (routed) sortsByLiteral(block *query.Select) bool {
+	return slices.ContainsFunc(slices.Concat(keyExprs(block.OrderBy), block.GroupBy), func(key query.Expr) bool {
+		if ref, ok := key.(*query.ItemRef); ok {
+			key = ref.Item.Expr
+		}
+		_, isLiteral := key.(*query.Literal)
+		return isLiteral
+	})
 }
 
 // reshapes reports whether a query's rows are other than those of its tables, at any depth.

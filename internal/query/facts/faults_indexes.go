@@ -71,13 +71,14 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 }
 
 // comparesBigintAsDouble finds values that share no exact type, of which one is too large for a double to tell from its neighbours.
+// The index may be that of another column, which this one equals.
 func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
 	if !ok || op.Operator != query.Between && op.Operator != query.In {
 		return false
 	}
 	column, values := query.AsColumn(op.Args[0]), op.Args[1:]
-	if column == nil || ColumnType(c, column).Bits < doubleBits || !IsIndexed(column) {
+	if column == nil || ColumnType(c, column).Bits < doubleBits {
 		return false
 	}
 	has := func(kind Kind) bool {
@@ -193,6 +194,22 @@ func roundsRange(c *query.Context, e query.Expr) bool {
 	return slices.ContainsFunc(between.Args[1:], func(bound query.Expr) bool {
 		literal, ok := bound.(*query.Literal)
 		return ok && lookupRounds(c, between.Args[0], bound) && (c.Literals.IsBound(literal.Slot) || c.Equal(between.Args[1], between.Args[2]))
+	})
+}
+
+// looksUpShortYear finds where MySQL searches an index for 2001, and elsewhere compares with 1.
+func looksUpShortYear(c *query.Context, e query.Expr) bool {
+	const digits = 2
+	op, ok := e.(*query.Op)
+	return ok && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+		return slices.ContainsFunc(origins(query.AsColumn(arg)), func(column *query.Column) bool { return column.Def != nil && column.Def.Type == "year" })
+	}) && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+		literal, ok := arg.(*query.Literal)
+		if !ok || !c.Literals.IsBound(literal.Slot) {
+			return false
+		}
+		slot := literal.Slot
+		return c.Literals.Test(query.SlotKey("a short year", literal), func(values sqltext.Values) bool { return len(values[slot].Content()) <= digits })
 	})
 }
 

@@ -121,3 +121,18 @@ func overlooksNullBeyondRange(c *query.Context, block *query.Select) bool {
 func exceeds(t, other Type) bool {
 	return t.Kind == Integer && other.Kind == Integer && (t.Bits > other.Bits || !t.Unsigned && other.Unsigned)
 }
+
+// refusesMatchedSubquery finds where MariaDB makes an IN of the EXISTS, and takes the inner subquery's one row for a LIMIT of that IN.
+func refusesMatchedSubquery(_ *query.Context, e query.Expr) bool {
+	exists, block := asSemijoin(e)
+	if block == nil || exists.Kind != query.Exists {
+		return false
+	}
+	isEnclosing := func(column *query.Column) bool { return !Contains(block.From, column.Source) }
+	return slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
+		equality, ok := query.AsOp(condition, query.Eq)
+		return ok && slices.ContainsFunc(equality.Args, func(arg query.Expr) bool {
+			return query.Has[*query.Subquery](arg) && slices.ContainsFunc(query.Columns(arg), isEnclosing)
+		})
+	})
+}

@@ -37,6 +37,10 @@ func (g *generator) acrossShards() result {
 	if grouped {
 		g.maybe(func() { columns = append(columns, g.aggregate(scope{columns: all, depth: 1})) }, 100, 40)
 	}
+	// Shrinking can take the last one away.
+	if len(columns) == 0 {
+		columns = all[:1]
+	}
 	q := result{sql: head + joined(columns) + body, columns: columns}
 	g.ending(&q, request{}, ordering{byItem: true})
 	return q
