@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/planwright/planwright/internal/optimizer"
+	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/testkit/dbserver"
@@ -127,8 +128,7 @@ func (r *Round) someShardAnswersLikeProxy(f *Failure) bool {
 
 // mayStallGateway is true for a query that the proxy leaves alone for its form,
 // before it asks vtgate anything. On some of those, vtgate's planner never ends.
-func (r *Round) mayStallGateway(q gen.Query) bool {
-	statement := r.bound(q)
+func (r *Round) mayStallGateway(q gen.Query, statement *query.Statement) bool {
 	return statement == nil || facts.GatewayFault(statement, nil) != "" || r.mayCrashGateway(q)
 }
 

@@ -75,7 +75,7 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 	defer proxied.close()
 	for variant := range t.variants {
 		q := r.world.Query(t.choices, variant, t.prepared)
-		if r.sharded && r.mayStallGateway(q) || r.mayCrashServer(q) {
+		if r.mayCrashServer(q) {
 			return nil, nil
 		}
 		r.planner.enabled.Store(true)
@@ -139,7 +139,7 @@ func (r *Round) bound(q gen.Query) *query.Statement {
 // mayCrashServer is true for a form that the proxy leaves alone, and whose original can end the server and the run.
 func (r *Round) mayCrashServer(q gen.Query) bool {
 	statement := r.bound(q)
-	return statement != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
+	return r.sharded && r.mayStallGateway(q, statement) || statement != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
 }
 
 // The aspects of failures that no answer shows.
