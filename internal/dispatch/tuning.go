@@ -27,7 +27,7 @@ const (
 // mostSearches bounds the shapes whose literals are held.
 const mostSearches = 64
 
-// tuning is the background search. It has a worker of its own, uses only the
+// tuning is the background search. It has a worker of its own, starts work only in the
 // first third of the budget, and is cut short whenever a proof needs the server.
 type tuning struct {
 	mu   sync.Mutex
@@ -189,7 +189,7 @@ func (d *Dispatcher) nextSearch(searcher *tuner.Tuner, interrupt context.CancelF
 	return next
 }
 
-// fits reports whether the budget allows a step. A search never costs the server more than the shape's own calls have.
+// fits reports whether the budget allows a step. A search starts none once it has cost the server as much as the shape's own calls.
 func (h *heldShape) fits(c credit) bool {
 	return c.lifted || h.spent < h.shape.ServerTime() && c.left >= min(c.whole*2/3+h.search.Cost(), c.whole*19/20)
 }

@@ -37,7 +37,9 @@ func (s *Search) confirm(ctx context.Context, worker *shadow.Worker) error {
 	}
 	n, call := s.best(), s.calls[s.confirmed+1]
 	var result shadow.Result
-	made, err := s.tuner.lab(ctx, worker, call).Make(n.recipe)
+	limited, cancel := context.WithTimeout(ctx, s.tuner.config.Timeout)
+	defer cancel()
+	made, err := s.tuner.lab(limited, worker, call).Make(n.recipe)
 	if err == nil {
 		result, err = s.sideBySide(ctx, worker, call, n, &made)
 	}

@@ -19,11 +19,15 @@ func (s *Search) leadsNarrowly(n *node) bool {
 	return float64(n.time) < narrowLead*float64(best) && best-n.time >= leastSaving
 }
 
+// rematchTime is how long a rematch should take.
+func (s *Search) rematchTime() time.Duration { return 2 * rematchRounds * s.best().time }
+
 // rematch settles a lead that one run cannot tell from noise. The rival, whose
 // answer was equal, takes turns with the best candidate, and has to win every round.
 func (s *Search) rematch(ctx context.Context, worker *shadow.Worker, rival *node) error {
 	const stopFactor = 3
-	if !s.leadsNarrowly(rival) { // Another has taken the lead since.
+	// Another may have taken the lead since. A rematch is one step, which a budget could never cover if it outlasted the time-out.
+	if !s.leadsNarrowly(rival) || s.rematchTime() > s.tuner.config.Timeout {
 		return nil
 	}
 	best, trial := s.best(), s.tuner.trial(s.subject, s.calls[0])

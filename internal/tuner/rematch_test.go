@@ -16,13 +16,15 @@ func TestARematchGoesByFreshTimes(t *testing.T) {
 		r := newRig(t, db)
 		for _, c := range []struct {
 			name, rival, best string
-			first             time.Duration
+			first, timeout    time.Duration
 			wins              bool
 		}{
-			{"a real lead", quick, slow, 900 * time.Millisecond, true},
-			{"a lucky run", slow, quick, 900 * time.Millisecond, false},
-			{"a lead that is gone", quick, slow, time.Second, false},
+			{"a real lead", quick, slow, 900 * time.Millisecond, time.Minute, true},
+			{"a lucky run", slow, quick, 900 * time.Millisecond, time.Minute, false},
+			{"a lead that is gone", quick, slow, time.Second, time.Minute, false},
+			{"more turns than the time-out covers", quick, slow, 900 * time.Millisecond, 5 * time.Second, false},
 		} {
+			r.config.Timeout = c.timeout
 			nodeOf := func(sql string, took time.Duration) *node {
 				return &node{recipe: &recipe.Recipe{}, shown: &recipe.Description{}, statement: r.call(sql).Statement, time: took}
 			}

@@ -122,7 +122,7 @@ func (s *Search) Cost() time.Duration {
 	switch s.phase {
 	case searching:
 		if at, promise := s.next(); promise > 0 && s.frontier[at].action == rematch {
-			return 2 * rematchRounds * s.best().time
+			return min(s.rematchTime(), s.tuner.config.Timeout)
 		}
 		return 3 * s.best().time
 	case confirming:
@@ -210,7 +210,9 @@ func (s *Search) record(ctx context.Context, worker *shadow.Worker) error {
 }
 
 func (s *Search) takeBaseline(ctx context.Context, worker *shadow.Worker) (err error) {
-	if s.subject, err = s.tuner.lab(ctx, worker, s.calls[0]).Subject(); err != nil {
+	limited, cancel := context.WithTimeout(ctx, s.tuner.config.Timeout)
+	defer cancel()
+	if s.subject, err = s.tuner.lab(limited, worker, s.calls[0]).Subject(); err != nil {
 		return err
 	}
 	trial := s.tuner.trial(s.subject, s.calls[0])
@@ -259,7 +261,7 @@ func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
 
 // limit bounds the work before a run, since MySQL may run whole subqueries for an EXPLAIN.
 func (s *Search) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, 3*s.best().time+2*time.Second)
+	return context.WithTimeout(ctx, min(3*s.best().time+2*time.Second, s.tuner.config.Timeout))
 }
 
 func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {

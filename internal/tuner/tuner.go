@@ -65,6 +65,8 @@ func (t *Tuner) lab(ctx context.Context, worker *shadow.Worker, call Call) optim
 
 // decide returns the decision that a client's call would get.
 func (t *Tuner) decide(ctx context.Context, worker *shadow.Worker, shape *registry.Shape, call Call) (*optimizer.Decision, *optimizer.Request, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.config.Timeout)
+	defer cancel()
 	known := optimizer.Known{Revision: shape.Revision()}
 	known.Recipes = shape.Replayable()
 	request, conn := call.request(), worker.StandIn(ctx, call.State)
