@@ -30,7 +30,7 @@ var (
 	WindowsDistinctGroups         = Fault{inBoth, "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING"}
 	SortsDistinctMergedExpression = Fault{inBoth, "DISTINCT rows that are sorted by an expression over a merged table, of which some are lost"}
 	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NULLIF, or with NOT of a column, of which some are lost"}
-	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT or with a key that is selected twice"}
+	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT, or with a key that is selected twice or is a merged table's constant"}
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
 	OffsetsDistinctConstants      = Fault{inBoth, "an OFFSET after a DISTINCT of constants, which is not skipped"}
 	SortsWindowedGroupsByIndex    = Fault{inMariaDB, "groups that are sorted by an indexed column beside a window function, which loses the order"}
@@ -73,8 +73,9 @@ var (
 	OverlooksNullBeyondRange      = Fault{inMariaDB, "NOT IN or a selected IN over a narrower integer that can be NULL, which overlooks that NULL"}
 	SortsFilteredRollup           = Fault{inMySQL, "ROLLUP with HAVING and ORDER BY inside another query, which can crash the server"}
 	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, which can crash the server"}
+	SortsByRecursion              = Fault{inMariaDB, "a sort by a subquery beside a recursive CTE, which can crash the server"}
 	LooksUpTimeInDates            = Fault{inMySQL, "a date with a time that IN looks up among a derived table's dates, where it finds its day"}
-	LooksUpShortYear              = Fault{inMySQL, "a YEAR that is compared with a parameter of two digits, which only an index takes for a year"}
+	LooksUpShortYear              = Fault{inMySQL, "a YEAR that is compared with a value of two digits, which only an index takes for a year"}
 	RenamesMergedSubquery         = Fault{inMariaDB, "groups that select a merged table's subquery under another name, which may be lost"}
 	WindowsGroupsOfNullTest       = Fault{inMariaDB, "groups by IS NULL beside a window function, which may see no aggregates"}
 	RefusesMatchedSubquery        = Fault{inMariaDB, "EXISTS that equates a column with a subquery on the enclosing row, which may fail as an IN"}

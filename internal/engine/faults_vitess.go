@@ -19,6 +19,7 @@ var (
 	SplitsRareConstruct    = Fault{inVtgate, "a window, ROLLUP, a recursive CTE, SQL_CALC_FOUND_ROWS or a rare aggregate across shards"}
 	DropsUnionOrder        = Fault{inVtgate, "a union that is sorted by a position, or inside another query, whose ORDER BY is dropped"}
 	SortsByLiteral         = Fault{inVtgate, "a sort or group key that stands for a literal, which the shards take for a position"}
+	RoutesNowhere          = Fault{inVtgate, "a condition for which vtgate asks no shard, even where an outer join keeps rows"}
 	SkipsBelowOuterJoin    = Fault{inVtgate, "an OFFSET over an outer join across shards, which cannot be prepared"}
 	LimitsEarly            = Fault{inVtgate, "a LIMIT that vtgate gives the shards although it has yet to join, filter or sort their rows"}
 	DropsDerivedLimit      = Fault{inVtgate, "a subquery in a derived table with a LIMIT, DISTINCT or groups, which vtgate may drop"}

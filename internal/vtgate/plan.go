@@ -34,6 +34,7 @@ const (
 	Scatter   = "Scatter"
 	Reference = "Reference"
 	Unsharded = "Unsharded"
+	None      = "None"
 )
 
 // ReadPlan reads the rows of Explain.

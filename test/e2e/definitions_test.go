@@ -35,7 +35,7 @@ func showFrom(least int) string {
 func TestNoAnswerRestsOnAStaleDefinition(t *testing.T) {
 	scenarios := []func(*pair){
 		changedTables, changedFlags, queuedBehindARename, plannedWhileLocked, replacedViews, unseenTemporaryTables, droppedIndex, garblingSettings,
-		keysInTransactions, levelsThatNoVariableShows, keyYoungerThanTheSnapshot, nothingIsLeftBehind, hiddenPeriodColumns,
+		keysInTransactions, searchesInTransactions, levelsThatNoVariableShows, keyYoungerThanTheSnapshot, nothingIsLeftBehind, hiddenPeriodColumns,
 	}
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		binary, err := buildOnce()

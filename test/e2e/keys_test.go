@@ -33,6 +33,15 @@ func keysInTransactions(p *pair) {
 	}
 }
 
+func searchesInTransactions(p *pair) {
+	const sql = "SELECT id FROM texts WHERE id IN (SELECT id FROM texts WHERE MATCH (s) AGAINST ('abc') OR n IS NULL) ORDER BY id"
+	p.rig.Exec(p.T, "CREATE TABLE texts (id INT PRIMARY KEY, n INT, s TEXT, FULLTEXT (s))", "INSERT INTO texts VALUES (1, 1, 'abc'), (2, NULL, 'xyz')")
+	p.rewritten(sql)
+	p.exec("BEGIN", "SELECT COUNT(*) FROM texts")
+	p.leftAlone(sql)
+	p.exec("COMMIT")
+}
+
 func levelsThatNoVariableShows(p *pair) {
 	const sql, committed = groupedEmails + " ORDER BY email", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
 	p.rig.Exec(p.T, "CREATE PROCEDURE repeats() BEGIN SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION; END")

@@ -116,6 +116,8 @@ func TestFormsUnderOutlinedPlansAreFound(t *testing.T) {
 		{join, "SELECT o.id" + joined + "c.id = o.customer_id", engine.Fault{}},
 		{join, "SELECT -o.id AS n" + joined + "c.id = o.customer_id", engine.ComputesInGateway},
 		{`{"OperatorType": "Route", "Variant": "Reference"}`, "SELECT id, 0 AS k FROM nation ORDER BY 1, 2", engine.SortsByLiteral},
+		{`{"OperatorType": "Route", "Variant": "None"}`, "SELECT o.id FROM orders o LEFT JOIN customer c ON c.id = o.customer_id AND c.nation_id > NULL", engine.RoutesNowhere},
+		{`{"OperatorType": "Route", "Variant": "Reference"}`, "SELECT id FROM nation WHERE EXISTS (SELECT 1 FROM nation a WHERE a.id IN (SELECT id FROM nation))", engine.SplitsSubquery},
 		{`{"OperatorType": "Filter"}`, "SELECT o.id" + joined + "c.id = o.customer_id WHERE o.id IN (SELECT clerk_id FROM orders)", engine.SplitsSubquery},
 		{`{"OperatorType": "Route", "Variant": "Unsharded"}`, "SELECT MATCH (name) AGAINST ('a') AS score FROM nation", engine.ScoresSearchAnew},
 	} {

@@ -74,6 +74,7 @@ var declined = map[string]bind.Reason{
 	"SELECT * FROM (SELECT SQL_CALC_FOUND_ROWS id FROM t) x":                             bind.Unsupported,
 	"SELECT @n := id FROM t":                                                             bind.SideEffect,
 	"SELECT ROW_COUNT() FROM t":                                                          bind.SideEffect,
+	"SELECT id FROM t WHERE (id, a) IN (SELECT a FROM u)":                                bind.Syntax,
 	"SELECT RAND() FROM t":                                                               bind.Function,
 	"SELECT mine(id) FROM t":                                                             bind.Function,
 	"SELECT `concat`(s) FROM t":                                                          bind.Function,

@@ -82,7 +82,7 @@ func (b *binder) predicate(node ast.ExprNode, s *scope) query.Expr {
 	case *ast.ExistsSubqueryExpr:
 		return &query.Subquery{Kind: query.Exists, Negated: node.Not, Query: b.query(node.Sel, s, false)}
 	case *ast.CompareSubqueryExpr:
-		subquery := &query.Subquery{Kind: query.Any, Compare: known(operators, node.Op), Left: b.expr(node.L, s), Query: b.query(node.R, s, false)}
+		subquery := ofEqualWidth(&query.Subquery{Kind: query.Any, Compare: known(operators, node.Op), Left: b.expr(node.L, s), Query: b.query(node.R, s, false)})
 		if node.All {
 			subquery.Kind = query.All
 		}
@@ -175,12 +175,20 @@ func (b *binder) like(node *ast.PatternLikeOrIlikeExpr, s *scope) query.Expr {
 
 func (b *binder) in(node *ast.PatternInExpr, s *scope) query.Expr {
 	if node.Sel != nil {
-		return &query.Subquery{Kind: query.InSubquery, Negated: node.Not, Left: b.expr(node.Expr, s), Query: b.query(node.Sel, s, false)}
+		return ofEqualWidth(&query.Subquery{Kind: query.InSubquery, Negated: node.Not, Left: b.expr(node.Expr, s), Query: b.query(node.Sel, s, false)})
 	}
 	if _, isSubquery := unwrap(node.List[0]).(*ast.SubqueryExpr); isSubquery && len(node.List) == 1 {
 		decline(Ambiguous, "a subquery in a list of one")
 	}
 	return b.op(query.In, node.Not, s, append([]ast.ExprNode{node.Expr}, node.List...)...)
+}
+
+// ofEqualWidth declines a row that has other than its subquery's number of columns, as the server does.
+func ofEqualWidth(compared *query.Subquery) *query.Subquery {
+	if row, ok := query.AsOp(compared.Left, query.Row); ok && len(row.Args) != compared.Query.Width() {
+		decline(Syntax, "a row and a subquery of different widths")
+	}
+	return compared
 }
 
 func (b *binder) caseExpr(node *ast.CaseExpr, s *scope) query.Expr {

@@ -22,6 +22,7 @@ var faults = []fault{
 	{Fault: engine.SortsByComparedSubquery, inBlock: sortsByComparedSubquery},
 	{Fault: engine.PrunesNestedEqualities, inBlock: prunesNestedEqualities},
 	{Fault: engine.SortsFilteredRollup, inStatement: sortsFilteredRollup},
+	{Fault: engine.SortsByRecursion, inStatement: sortsByRecursion},
 	{Fault: engine.PushesRowWithConstant, inNode: pushesRowWithConstant},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
@@ -98,6 +99,9 @@ var faults = []fault{
 func ServerFault(statement *query.Statement) string {
 	if comparesDoubtfulKey(statement) {
 		return "a unique key that an open transaction's snapshot may hold twice"
+	}
+	if searchesOldSnapshot(statement) {
+		return "a full-text search in an open transaction, whose index does not follow the snapshot"
 	}
 	statement = asServerSees(statement)
 	var blocks []*query.Select

@@ -204,10 +204,11 @@ func sortsDistinctNegatedColumn(_ *query.Context, block *query.Select) (found bo
 	return found
 }
 
-// blursRollup finds where a total's NULL is lost, or is given to only one of two items.
-func blursRollup(_ *query.Context, block *query.Select) bool {
+// blursRollup finds where a total's NULL is lost, is not sorted, or is given to only one of two items.
+func blursRollup(c *query.Context, block *query.Select) bool {
 	return block.Rollup && (block.Distinct || slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool {
-		return len(slices.DeleteFunc(ItemExprs(block), func(e query.Expr) bool { return !query.Identical(e, key) })) > 1
+		return len(block.OrderBy) > 0 && IsConstant(afterMerging(c.Server, key)) ||
+			len(slices.DeleteFunc(ItemExprs(block), func(e query.Expr) bool { return !query.Identical(e, key) })) > 1
 	}))
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
 )
@@ -42,7 +43,8 @@ func pushesMixedParameters(c *query.Context, e query.Expr) bool {
 func pushesRowWithConstant(c *query.Context, e query.Expr) bool {
 	row, ok := query.AsOp(e, query.Row)
 	return ok && slices.ContainsFunc(query.Columns(row), func(column *query.Column) bool {
-		return column.Source.Query != nil && !Merges(c.Server, column.Source) &&
+		column = query.AsColumn(afterMerging(c.Server, query.Ref(column)))
+		return column != nil && column.Source.Query != nil &&
 			slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool { return IsConstant(leaf.Items[column.Index()].Expr) })
 	})
 }
@@ -59,6 +61,14 @@ func looksUpTimeInDates(c *query.Context, e query.Expr) bool {
 		}
 		return false
 	})
+}
+
+// afterMerging returns what the server puts in the place of a merged table's column, through any number of such tables.
+func afterMerging(server engine.Server, e query.Expr) query.Expr {
+	if column := query.AsColumn(e); column != nil && Merges(server, column.Source) {
+		return afterMerging(server, query.FirstSelect(column.Source.Query).Items[column.Index()].Expr)
+	}
+	return e
 }
 
 func isFilterOfDerived(c *query.Context, condition query.Expr) bool {
@@ -79,6 +89,13 @@ func recursiveReferences(statement *query.Statement) (groups [][]*query.Source) 
 		}
 	}
 	return groups
+}
+
+func sortsByRecursion(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || len(statement.Recursive) > 0 && slices.ContainsFunc(keyExprs(block.OrderBy), query.Has[*query.Subquery])
+	})
+	return found
 }
 
 // looksUpDateByString finds where an index of dates is searched for a string that is no date, and finds the zero date or not.

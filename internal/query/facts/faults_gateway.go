@@ -27,6 +27,7 @@ var gatewayFaults = []struct {
 	{engine.SplitsRareConstruct, routed.splitsRareConstruct, false},
 	{engine.DropsUnionOrder, routed.dropsUnionOrder, false},
 	{engine.SortsByLiteral, routed.sortsByLiteral, false},
+	{engine.RoutesNowhere, routed.routesNowhere, false},
 	{engine.RegroupsDerived, routed.regroupsDerived, false},
 	{engine.DropsDerivedLimit, routed.dropsDerivedLimit, false},
 	{engine.KeepsDuplicates, routed.keepsDuplicates, false},
@@ -179,6 +180,10 @@ func (routed) sortsByLiteral(block *query.Select) bool {
 	})
 }
 
+func (r routed) routesNowhere(*query.Select) bool {
+	return slices.ContainsFunc(slices.Collect(r.plan.All()), func(step *vtgate.Operator) bool { return step.Variant == vtgate.None })
+}
+
 // reshapes reports whether a query's rows are other than those of its tables, at any depth.
 func reshapes(q query.Query) (found bool) {
 	found = q.Ending().Limit != nil
@@ -276,8 +281,8 @@ func (r routed) splitsSubquery(block *query.Select) bool {
 		if !ok {
 			return false
 		}
-		// In a derived table, vtgate may leave the shards a query that names a table which is not in it.
-		if r.plan.Routes() > 1 && !slices.Contains(query.Leaves(r.Root), block) {
+		// Below the outermost block, vtgate may leave the shards a query that names a table which is not in it.
+		if (r.plan.Routes() > 1 || r.plan.Variant == vtgate.Reference) && !slices.Contains(query.Leaves(r.Root), block) {
 			return true
 		}
 		body, isBlock := subquery.Query.(*query.Select)

@@ -201,11 +201,14 @@ func roundsRange(c *query.Context, e query.Expr) bool {
 func looksUpShortYear(c *query.Context, e query.Expr) bool {
 	const digits = 2
 	op, ok := e.(*query.Op)
-	return ok && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+	if !ok || !op.Operator.IsComparison() && !slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator) {
+		return false
+	}
+	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
 		return slices.ContainsFunc(origins(query.AsColumn(arg)), func(column *query.Column) bool { return column.Def != nil && column.Def.Type == "year" })
 	}) && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
 		literal, ok := arg.(*query.Literal)
-		if !ok || !c.Literals.IsBound(literal.Slot) {
+		if !ok {
 			return false
 		}
 		slot := literal.Slot

@@ -68,17 +68,7 @@ func ordersNullExtendedRow(_ *query.Context, block *query.Select) bool {
 
 // isNullExtendedConstant reports whether merging puts a constant in the place of a column that an outer join can make NULL.
 func isNullExtendedConstant(c *query.Context, block *query.Select, column *query.Column) bool {
-	if column == nil || !NullExtended(block.From, column.Source) {
-		return false
-	}
-	for column != nil && Merges(c.Server, column.Source) {
-		inner := query.FirstSelect(column.Source.Query).Items[column.Index()].Expr
-		if IsConstant(inner) {
-			return true
-		}
-		column = query.AsColumn(inner)
-	}
-	return false
+	return column != nil && NullExtended(block.From, column.Source) && IsConstant(afterMerging(c.Server, query.Ref(column)))
 }
 
 // takesExtremeOfConstant finds where MariaDB answers with the constant without asking whether the outer join found a row.

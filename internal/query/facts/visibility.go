@@ -67,6 +67,13 @@ func comparesDoubtfulKey(statement *query.Statement) bool {
 	return false
 }
 
+// searchesOldSnapshot finds a search of an index that keeps no versions. The plan then decides which of the changed rows are found.
+func searchesOldSnapshot(statement *query.Statement) bool {
+	found := statement.Visibility == session.Earlier && Searches(statement.Root)
+	statement.DistrustedKey = statement.DistrustedKey || found
+	return found
+}
+
 // comparedColumns returns every column that a query reads, but for those that it only returns.
 func comparedColumns(root query.Query) map[*query.Column]bool {
 	compared := map[*query.Column]bool{}
