@@ -207,8 +207,9 @@ optimizer:
   # The deepest nesting of parentheses that is considered for rewriting.
   #max_nesting: 5000
 
-  # How long the search for alternatives to one statement may take; the best so
-  # far is then used.
+  # How long the search for alternatives to one statement may keep a client
+  # waiting; the best so far is then used. In the background it gets four times
+  # as long.
   #planning_time: 50ms
 
   # The most memory that cached decisions may take.

@@ -22,7 +22,7 @@ import (
 type Config struct {
 	MaxLength    int           `mapstructure:"max_length" help:"The longest statement, in bytes, that is considered for rewriting, and the most that are planned at once."`
 	MaxNesting   int           `mapstructure:"max_nesting" help:"The deepest nesting of parentheses that is considered for rewriting."`
-	PlanningTime time.Duration `mapstructure:"planning_time" help:"How long the search for alternatives to one statement may take; the best so far is then used."`
+	PlanningTime time.Duration `mapstructure:"planning_time" help:"How long the search for alternatives to one statement may keep a client waiting; the best so far is then used. In the background it gets four times as long."`
 	CacheBytes   int64         `mapstructure:"cache_bytes" help:"The most memory that cached decisions may take."`
 }
 

@@ -155,7 +155,7 @@ func (p *planning) run() {
 	if p.forPeople {
 		p.model.Thorough()
 	} else {
-		p.options.Deadline = time.Now().Add(p.Limits.PlanningTime)
+		p.options.Deadline = time.Now().Add(p.searchTime())
 	}
 	// The relay may run an original besides its rewrite, and a function must not write twice.
 	if original.OpaqueView {
@@ -181,6 +181,15 @@ func (p *planning) run() {
 	p.band = original.Literals.Program().BandName()
 	d.Lapsed = map[string]string{}
 	p.conclude(p.withFootprints(p.withReplays(kept)))
+}
+
+// searchTime is longer where no client waits. A search that is cut short is not taken up again, so its loss lasts.
+func (p *planning) searchTime() time.Duration {
+	const inBackground = 4
+	if p.request.Borrowed {
+		return inBackground * p.Limits.PlanningTime
+	}
+	return p.Limits.PlanningTime
 }
 
 func isView(table *schema.Table) bool { return table.View != nil }
