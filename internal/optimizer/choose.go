@@ -91,6 +91,9 @@ const (
 	// maxExplained bounds the alternatives whose plan the server is asked for,
 	// and maxRaced those that are kept only to be measured.
 	maxExplained, maxRaced = 4, 2
+	// An alternative is refuted if the server's plan for it costs refutingFactor times its estimate. Up to
+	// maxRefuted of those are not counted, since many can rest on one plan that the server will not take.
+	refutingFactor, maxRefuted = 4, 12
 )
 
 // candidates returns the texts worth vetting: the chosen ones in order of
@@ -152,15 +155,18 @@ func (p *planning) slower(estimate cost.Estimate, original *candidate) bool {
 func (p *planning) weigh(alternatives []*rewrite.Variant, plain, original *candidate) (chosen, raced []*candidate) {
 	alternatives = slices.Clone(alternatives)
 	slices.SortStableFunc(alternatives, func(a, b *rewrite.Variant) int { return cmp.Compare(penalised(a, a.Cost), penalised(b, b.Cost)) })
-	least, explained := math.Inf(1), 0
+	least, explained, refuted := math.Inf(1), 0, 0
 	for _, alternative := range alternatives {
 		var c *candidate
-		mightWin := explained < maxExplained && penalised(alternative, alternative.Cost)*riskPenalty < least
+		mightWin := explained-min(refuted, maxRefuted) < maxExplained && penalised(alternative, alternative.Cost)*riskPenalty < least
 		if p.Force || mightWin && p.beats(alternative, p.estimator.estimate(alternative.Statement), plain) {
 			c, explained = p.hinted(alternative), explained+1
 			if p.Force || p.beats(alternative, c.costs.Estimate, plain) && !p.slower(c.costs.Estimate, original) {
 				chosen, least = append(chosen, c), min(least, penalised(alternative, c.costs.Hinted))
 				continue
+			}
+			if c.costs.Hinted > refutingFactor*alternative.Cost {
+				refuted++
 			}
 		}
 		if p.Race > 0 && len(raced) < maxRaced && alternative.Cost < min(least, plain.costs.Hinted)*raceMargin {
