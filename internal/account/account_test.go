@@ -105,6 +105,20 @@ func TestTimeoutAndCancel(t *testing.T) {
 	})
 }
 
+func TestGuardedWorkLastsUntilItsOwnDeadline(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		conn := dial(t, login(db), "")
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := conn.Guard(ctx, func() error {
+			conn.SetTimeout(20 * time.Millisecond)
+			return conn.Exec("SELECT SLEEP(0.1)")
+		}); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestTLS(t *testing.T) {
 	db := testdb.Shared(t, "mysql").NewDB(t)
 	if !db.AtLeast(t, 8, 0) {

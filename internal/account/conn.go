@@ -79,12 +79,17 @@ func (c *Conn) Quit() {
 	c.Close()
 }
 
-// exchange runs one command under the timeout.
+// exchange runs one command under the timeout. Guarded work with a later deadline gets that
+// time, since it is then stopped on the server, where a dropped connection would leave it running.
 func (c *Conn) exchange(command func() error) error {
-	if c.guard != nil {
-		return c.stoppable(c.guard.ctx, c.timeout, command)
+	if c.guard == nil {
+		return c.exchangeWithin(c.timeout, command)
 	}
-	return c.exchangeWithin(c.timeout, command)
+	timeout := c.timeout
+	if deadline, ok := c.guard.ctx.Deadline(); ok && timeout > 0 {
+		timeout = max(timeout, time.Until(deadline)+2*killGrace)
+	}
+	return c.stoppable(c.guard.ctx, timeout, command)
 }
 
 func (c *Conn) exchangeWithin(timeout time.Duration, command func() error) (err error) {

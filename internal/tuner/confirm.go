@@ -37,13 +37,11 @@ func (s *Search) confirm(ctx context.Context, worker *shadow.Worker) error {
 	}
 	n, call := s.best(), s.calls[s.confirmed+1]
 	var result shadow.Result
-	limited, cancel := context.WithTimeout(ctx, s.tuner.config.Timeout)
-	defer cancel()
-	made, err := s.tuner.lab(limited, worker, call).Make(n.recipe)
+	made, err := inLab(ctx, s.tuner, worker, call, s.tuner.config.Timeout, n.make)
 	if err == nil {
 		result, err = s.sideBySide(ctx, worker, call, n, &made)
 	}
-	// A call that the recipe cannot be made for will not get it either.
+	// A call that the recipe cannot be made for will not get it without a proof of its own.
 	if err != nil && objection(err) == "" || s.phase == done {
 		return err
 	}

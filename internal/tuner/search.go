@@ -210,9 +210,7 @@ func (s *Search) record(ctx context.Context, worker *shadow.Worker) error {
 }
 
 func (s *Search) takeBaseline(ctx context.Context, worker *shadow.Worker) (err error) {
-	limited, cancel := context.WithTimeout(ctx, s.tuner.config.Timeout)
-	defer cancel()
-	if s.subject, err = s.tuner.lab(limited, worker, s.calls[0]).Subject(); err != nil {
+	if s.subject, err = inLab(ctx, s.tuner, worker, s.calls[0], s.tuner.config.Timeout, optimizer.Lab.Subject); err != nil {
 		return err
 	}
 	trial := s.tuner.trial(s.subject, s.calls[0])
@@ -231,9 +229,7 @@ func (s *Search) takeBaseline(ctx context.Context, worker *shadow.Worker) (err e
 func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
 	original := &node{recipe: &recipe.Recipe{Source: recipe.FromSearch}, statement: s.calls[0].Statement, time: s.baseline.Time}
 	s.winners = []*node{original}
-	limited, cancel := s.limit(ctx)
-	defer cancel()
-	made, err := s.tuner.lab(limited, worker, s.calls[0]).Make(original.recipe)
+	made, err := inLab(ctx, s.tuner, worker, s.calls[0], s.limit(), original.make)
 	if err != nil && objection(err) == "" {
 		return err
 	}
@@ -259,10 +255,12 @@ func (s *Search) seed(ctx context.Context, worker *shadow.Worker) error {
 	return nil
 }
 
-// limit bounds the work before a run, since MySQL may run whole subqueries for an EXPLAIN.
-func (s *Search) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, min(3*s.best().time+2*time.Second, s.tuner.config.Timeout))
+// limit bounds the work before a run.
+func (s *Search) limit() time.Duration {
+	return min(3*s.best().time+2*time.Second, s.tuner.config.Timeout)
 }
+
+func (n *node) make(lab optimizer.Lab) (optimizer.Made, error) { return lab.Make(n.recipe) }
 
 func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {
 	at, promise := s.next()
@@ -280,7 +278,7 @@ func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {
 	err := s.take(ctx, worker, m)
 	switch {
 	case err == nil:
-	case objection(err) != "" || errors.Is(err, errSlowToPlan):
+	case objection(err) != "":
 		s.log.Skipped++
 		return nil
 	default:
@@ -289,21 +287,14 @@ func (s *Search) search(ctx context.Context, worker *shadow.Worker) error {
 	return err
 }
 
-var errSlowToPlan = errors.New("the server takes too long to explain it")
-
 func (s *Search) take(ctx context.Context, worker *shadow.Worker, m *move) error {
 	if m.action == rematch {
 		return s.rematch(ctx, worker, m.rival)
 	}
-	limited, cancel := s.limit(ctx)
-	defer cancel()
 	start := time.Now()
-	made, err := s.prepare(s.tuner.lab(limited, worker, s.calls[0]), m)
+	made, err := inLab(ctx, s.tuner, worker, s.calls[0], s.limit(), func(lab optimizer.Lab) (*optimizer.Made, error) { return s.prepare(lab, m) })
 	if m.action != recount {
 		s.preparing += (time.Since(start) - s.preparing) / 4
-	}
-	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return errSlowToPlan
 	}
 	if err != nil || made == nil {
 		return err

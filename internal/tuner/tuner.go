@@ -59,8 +59,17 @@ func (c Call) request() *optimizer.Request {
 	return request
 }
 
-func (t *Tuner) lab(ctx context.Context, worker *shadow.Worker, call Call) optimizer.Lab {
-	return t.optimizer.Lab(call.request(), worker.StandIn(ctx, call.State))
+const slowToPlan = optimizer.Objection("the server takes longer than the time-out to plan it")
+
+// inLab does the planner's work for a call within a limit, since MySQL may run whole subqueries for an EXPLAIN.
+func inLab[T any](ctx context.Context, t *Tuner, worker *shadow.Worker, call Call, limit time.Duration, work func(optimizer.Lab) (T, error)) (T, error) {
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	result, err := work(t.optimizer.Lab(call.request(), worker.StandIn(limited, call.State)))
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = slowToPlan
+	}
+	return result, err
 }
 
 // decide returns the decision that a client's call would get.

@@ -68,6 +68,10 @@ func (r *rig) call(sql string) Call {
 	return Call{Statement: shadow.Statement{SQL: []byte(sql)}, State: r.state}
 }
 
+func (r *rig) lab(ctx context.Context, worker *shadow.Worker, call Call) optimizer.Lab {
+	return r.optimizer.Lab(call.request(), worker.StandIn(ctx, call.State))
+}
+
 func (r *rig) tune(ctx context.Context, report func(Progress), calls ...string) (*Result, *registry.Shape) {
 	r.t.Helper()
 	request := r.call(calls[0]).request()
