@@ -249,7 +249,7 @@ func (d *driver) search(plain *Variant) []*Variant {
 			continue
 		}
 		for _, step := range d.costBasedSteps(from) {
-			if tried++; tried > maxAlternatives || !d.Deadline.IsZero() && time.Now().After(d.Deadline) {
+			if tried++; tried > maxAlternatives || from.Statement.HalfSpent() || !d.Deadline.IsZero() && time.Now().After(d.Deadline) {
 				open = nil
 				break
 			}

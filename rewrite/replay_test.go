@@ -184,7 +184,19 @@ func TestReplayMakesTheTextThatTheSearchMade(t *testing.T) {
 		}
 		t.Run("refusals", func(t *testing.T) { testRefusals(t, rig) })
 		t.Run("no literals", func(t *testing.T) { testStepsHoldNoLiteral(t, rig) })
+		t.Run("few steps left", func(t *testing.T) { testSearchLeavesSteps(t, rig) })
 	})
+}
+
+func testSearchLeavesSteps(t *testing.T, rig replayRig) {
+	const sql = "SELECT c.segment, SUM(o.total) FROM orders o JOIN customer c ON c.id = o.customer_id WHERE o.clerk_id IN (1, 2) GROUP BY c.segment"
+	options, tired := rewrite.Options{Config: rewrite.DefaultConfig(), Estimator: flatCosts{}}, rig.bind(sql)
+	for !tired.HalfSpent() {
+		tired.Spend(1000)
+	}
+	if whole, short := rewrite.Run(rig.bind(sql), options), rewrite.Run(tired, options); len(short.Alternatives) >= len(whole.Alternatives) {
+		t.Errorf("it found %d alternatives, and %d with all its steps", len(short.Alternatives), len(whole.Alternatives))
+	}
 }
 
 func testRefusals(t *testing.T, rig replayRig) {

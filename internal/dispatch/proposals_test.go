@@ -89,6 +89,7 @@ func TestProposals(t *testing.T) {
 			"only the right one is served": onlyTheRightProposalIsServed, "no mode or pin replaces proof": proposalsNeedProof,
 			"declined shapes and lists": proposalsForDeclinedShapes, "unused values": proposalsWithUnusedValues,
 			"grants and definitions": proposalsFollowGrantsAndDefinitions, "refusals": badProposalsAreNamed,
+			"an earlier snapshot": proposalsKeepOutOfDoubtfulSnapshots,
 		} {
 			t.Run(name, func(t *testing.T) { test(t, db) })
 		}
@@ -227,6 +228,26 @@ func proposalsFollowGrantsAndDefinitions(t *testing.T, db *testdb.DB) {
 	r.serves(lookUp(5))
 	db.Exec(t, "ALTER TABLE copy MODIFY hash CHAR(33) NOT NULL", "UPDATE copy SET size = -size")
 	r.settle(id, registry.Quarantined, lookUp)
+}
+
+func proposalsKeepOutOfDoubtfulSnapshots(t *testing.T, db *testdb.DB) {
+	db.Exec(t, "CREATE TABLE named LIKE files", "ALTER TABLE named ADD UNIQUE (path)", "INSERT INTO named SELECT * FROM files WHERE id < 9000")
+	r := newRig(t, db, unbudgeted("auto"), unforced)
+	call := func(n int) string { return "SELECT id, size FROM named WHERE CONCAT(path) = " + path(n) }
+	r.settle(r.propose(call(0), "SELECT id, size FROM named WHERE hash = MD5(:1)"), registry.Promoted, call)
+	r.serves(call(50))
+	r.client.SetMaxOpenConns(1)
+	_, err := r.client.Exec("BEGIN")
+	must(t, err)
+	r.ask("SELECT COUNT(*) FROM t")
+	for n := range 8 {
+		if r.check(call(60 + n)) {
+			t.Fatal("served where the unique key may hold a value twice")
+		}
+	}
+	_, err = r.client.Exec("COMMIT")
+	must(t, err)
+	r.serves(call(51))
 }
 
 func accountOf(t *testing.T, login dbserver.Login) string {

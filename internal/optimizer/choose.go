@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/planwright/planwright/cost"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/sqltext"
+	"github.com/planwright/planwright/internal/vtgate"
 	"github.com/planwright/planwright/rewrite"
 	"github.com/planwright/planwright/stats"
 )
@@ -32,8 +34,9 @@ type candidate struct {
 
 	template  *sqltext.Template
 	columns   *vetted
-	textOnly  bool
 	footprint *recipe.Footprint
+	// gatewayPlan is nil without vtgate.
+	gatewayPlan *vtgate.Operator
 }
 
 // estimator lends the cost model to the rules.
@@ -165,7 +168,7 @@ func (p *planning) weigh(alternatives []*rewrite.Variant, plain, original *candi
 				chosen, least = append(chosen, c), min(least, penalised(alternative, c.costs.Hinted))
 				continue
 			}
-			if c.costs.Hinted > refutingFactor*alternative.Cost {
+			if c.costs.Hinted > refutingFactor*alternative.Cost && p.hasTime() {
 				refuted++
 			}
 		}
@@ -180,6 +183,11 @@ func (p *planning) weigh(alternatives []*rewrite.Variant, plain, original *candi
 		return cmp.Compare(penalised(a.variant, a.costs.Hinted), penalised(b.variant, b.costs.Hinted))
 	})
 	return chosen, raced
+}
+
+// hasTime reports whether planning may do more than it must.
+func (p *planning) hasTime() bool {
+	return !p.original.HalfSpent() && (p.request.Borrowed || p.forPeople || time.Now().Before(p.options.Deadline))
 }
 
 func penalised(v *rewrite.Variant, cost float64) float64 {

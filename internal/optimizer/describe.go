@@ -15,7 +15,7 @@ func (p *planning) describe(c *candidate) *Plan {
 	made := c.recipe()
 	plan := &Plan{
 		Candidate: recipe.Candidate{ID: made.ID(), Recipe: made, Chosen: c.chosen, Doubtful: c.doubtful, Description: shown},
-		Costs:     c.costs, decision: p.decision, template: c.template, check: p.newCheck(c.statement), textOnly: c.textOnly,
+		Costs:     c.costs, decision: p.decision, template: c.template, check: p.newCheck(c.statement), textOnly: p.garbles(c.gatewayPlan),
 	}
 	plan.columns.Store(c.columns)
 	kept := references(c.statement)

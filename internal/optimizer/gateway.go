@@ -2,7 +2,6 @@ package optimizer
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -59,20 +58,13 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if c.template, err = c.statement.Print(); err != nil {
 		return err.Error()
 	}
-	if fault := cmp.Or(facts.ServerFault(c.statement), facts.GatewayFault(c.statement, nil)); fault != "" {
+	if fault := facts.ServerFault(c.statement); fault != "" {
 		return "the rewritten text would have " + fault
 	}
-	plan, err := p.planOf(c.template.Fill(nil, r.values.AsLiterals(r.dialect)))
-	if err != nil {
-		return "vtgate refuses the rewritten text" + errorCode(err)
+	if c.gatewayPlan, objection = p.soundPlanOf(c.statement, c.template.Fill(nil, r.values.AsLiterals(r.dialect))); objection != "" {
+		return objection
 	}
-	if fault := facts.GatewayFault(c.statement, plan); fault != "" {
-		return "the rewritten text would have " + fault
-	}
-	if plan.Routes() > 1 && readsMoreOften(c.statement, p.original) {
-		return "the rewritten text would read a table twice, without a snapshot"
-	}
-	if p.movesPaddedText(c, plan) {
+	if p.movesPaddedText(c, c.gatewayPlan) {
 		return "vtgate tells 'a' from 'a ', and would group or sort text that MySQL does for the original, or the reverse"
 	}
 	if c.columns, objection = p.describeRewritten(c.template); objection != "" {
@@ -88,8 +80,30 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if !slices.EqualFunc(p.originalColumns, p.executed.columns, func(a, b session.Column) bool { return a.Name == b.Name }) {
 		return "vtgate names a column otherwise than its prepare shows"
 	}
-	c.textOnly = (plan.Has("Projection") || p.gateway.plan.Has("Projection")) && slices.ContainsFunc(p.originalColumns, isNarrowNumber)
 	return ""
+}
+
+// soundPlanOf returns vtgate's plan for a rewritten text, unless it may answer wrongly under that.
+func (p *planning) soundPlanOf(statement *query.Statement, sql []byte) (plan *vtgate.Operator, objection string) {
+	if fault := facts.GatewayFault(statement, nil); fault != "" {
+		return nil, "the rewritten text would have " + fault
+	}
+	plan, err := p.planOf(sql)
+	if err != nil {
+		return nil, "vtgate refuses the rewritten text" + errorCode(err)
+	}
+	if fault := facts.GatewayFault(statement, plan); fault != "" {
+		return nil, "the rewritten text would have " + fault
+	}
+	if plan.Routes() > 1 && readsMoreOften(statement, p.original) {
+		return nil, "the rewritten text would read a table twice, without a snapshot"
+	}
+	return plan, ""
+}
+
+// garbles reports whether vtgate spoils a prepared statement's rows under this plan, if there is one, or the original's.
+func (p *planning) garbles(plan *vtgate.Operator) bool {
+	return plan != nil && (plan.Has("Projection") || p.gateway.plan.Has("Projection")) && slices.ContainsFunc(p.originalColumns, isNarrowNumber)
 }
 
 // movesPaddedText also counts a new plan within the shards, which decides the spelling that stands for a group.

@@ -181,6 +181,12 @@ func planHash(c *candidate, explained *session.Rows) uint64 {
 			buffered = buffered || name == "Extra" && strings.Contains(row[i], "join buffer")
 		}
 	}
+	// One shard's EXPLAIN says nothing of the order in which vtgate joins its routes.
+	if c.gatewayPlan != nil && c.gatewayPlan.Routes() > 1 {
+		for step := range c.gatewayPlan.All() {
+			fmt.Fprintln(hash, step.Type, step.Variant, step.Query)
+		}
+	}
 	for _, shown := range c.costs.Hints {
 		if buffered && strings.Contains(shown, "join_buffer_size") {
 			fmt.Fprintln(hash, shown)

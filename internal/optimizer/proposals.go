@@ -9,9 +9,11 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/planwright/planwright/cost"
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/proposal"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/bind"
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/schema/verify"
@@ -107,6 +109,11 @@ func (w *proposing) fit(proposed *proposal.Proposal) (*proposal.Fitted, error) {
 	if !sqltext.IsASCII([]byte(proposed.SQL+proposed.Hints)) && w.state.ClientCharset != "utf8mb4" {
 		return nil, errors.New("it is not all ASCII, and the client's character set is not utf8mb4")
 	}
+	if w.original != nil {
+		if fault := facts.SnapshotFault(w.original); fault != "" {
+			return nil, errors.New("the server's own answer depends on its plan for " + fault)
+		}
+	}
 	fitted, err := proposed.Fit(shape, w.Server())
 	if err != nil {
 		return nil, err
@@ -166,6 +173,11 @@ func (w *proposing) vet(plan *Plan, fitted *proposal.Fitted) error {
 		return err
 	}
 	w.request.values = append(w.request.values[:0], w.literals.Peek()...)
+	if w.Server().Has(engine.GatewayPlans) {
+		if objection := w.vetThroughGateway(plan); objection != "" {
+			return errors.New(objection)
+		}
+	}
 	if objection := cmp.Or(w.checkMarkers(), w.describeOriginal()); objection != "" {
 		return errors.New(w.decision.Detail)
 	}
@@ -183,6 +195,27 @@ func (w *proposing) vet(plan *Plan, fitted *proposal.Fitted) error {
 	}
 	plan.columns.Store(columns)
 	return nil
+}
+
+// vetThroughGateway rules out the forms that vtgate gets wrong, some of which crash it. That takes a model of both texts.
+func (w *proposing) vetThroughGateway(plan *Plan) (objection string) {
+	const unknown = "vtgate answers some forms wrongly, and the proxy cannot rule them out in "
+	if w.original == nil {
+		return unknown + "this shape"
+	}
+	if objection = w.vetOriginalThroughGateway(); objection != "" {
+		return objection
+	}
+	var lexed sqltext.Lexed
+	sql := plan.template.Fill(nil, w.request.values.AsLiterals(w.request.dialect))
+	lexed.Read(sql, w.request.dialect, nil)
+	proposed, declined := bind.Bind(&lexed, w.state, w.planning)
+	if declined != nil {
+		return unknown + "this text (" + string(declined.Reason) + ")"
+	}
+	routes, objection := w.soundPlanOf(proposed, sql)
+	plan.textOnly = w.garbles(routes)
+	return objection
 }
 
 // settleUnbound is settleColumns without a model. Any value in a select list

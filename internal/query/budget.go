@@ -9,6 +9,9 @@ type OverBudget struct{}
 // time, so that a busy machine decides as an idle one does.
 const maxSteps = 3_000_000
 
+// HalfSpent tells a search to end, and to leave the other steps to the work on what it has found.
+func (c *Context) HalfSpent() bool { return c.steps > maxSteps/2 }
+
 // Spend counts steps of work on a statement and its clones, and panics with
 // OverBudget past the limit.
 func (c *Context) Spend(steps int) {

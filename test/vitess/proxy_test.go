@@ -196,6 +196,18 @@ func TestAnUnshardedKeyspaceIsPlainMySQL(t *testing.T) {
 	}
 }
 
+func TestTheTunerRunsAnOrderThatOnlyVtgateTellsApart(t *testing.T) {
+	// A shard's MySQL would start with c by itself.
+	const sql = "SELECT o.id, c.name FROM orders o JOIN customer c ON c.id = o.customer_id WHERE c.email = 'user3@example.com' LIMIT 5000"
+	login, file := through(t, shop), filepath.Join(t.TempDir(), "queries.sql")
+	must(t, os.WriteFile(file, []byte(sql), 0o600))
+	output, err := exec.Command(*binary, "tune", "--time", "30s", "--state-dir", t.TempDir(), file,
+		"--backend", login.Addr, "--user", login.User, "--database", login.Database).CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "STRAIGHT_JOIN(c, o)") {
+		t.Errorf("%v, and no order in\n%s", err, output)
+	}
+}
+
 func TestTheCommands(t *testing.T) {
 	login, file := through(t, shop), filepath.Join(t.TempDir(), "queries.sql")
 	must(t, os.WriteFile(file, []byte(joinAcrossShards+";\nSELECT id FROM customer WHERE email = 'user3@example.com';\n"), 0o600))

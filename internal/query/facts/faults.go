@@ -97,11 +97,8 @@ var faults = []fault{
 // ServerFault names a construct of the statement that the servers answer
 // wrongly under some plans, or is empty. Any rewrite could change that answer.
 func ServerFault(statement *query.Statement) string {
-	if comparesDoubtfulKey(statement) {
-		return "a unique key that an open transaction's snapshot may hold twice"
-	}
-	if searchesOldSnapshot(statement) {
-		return "a full-text search in an open transaction, whose index does not follow the snapshot"
+	if fault := SnapshotFault(statement); fault != "" {
+		return fault
 	}
 	statement = asServerSees(statement)
 	var blocks []*query.Select

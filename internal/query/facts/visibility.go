@@ -47,6 +47,17 @@ func asServerSees(statement *query.Statement) *query.Statement {
 	return &trusting
 }
 
+// SnapshotFault is the part of ServerFault that shows only in an open transaction, and so in no comparison.
+func SnapshotFault(statement *query.Statement) string {
+	switch {
+	case comparesDoubtfulKey(statement):
+		return "a unique key that an open transaction's snapshot may hold twice"
+	case searchesOldSnapshot(statement):
+		return "a full-text search in an open transaction, whose index does not follow the snapshot"
+	}
+	return ""
+}
+
 // comparesDoubtfulKey reports whether the server could take advantage of a key
 // that may not hold. It stops at the first match of a look-up, and drops a
 // DISTINCT, so which of two equal rows it finds depends on its plan.
