@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
@@ -49,6 +50,8 @@ type scalarTotal struct {
 	*correlation
 	place  *query.Expr
 	isItem bool
+	// dropsZeroDate says that the server takes a zero date for NULL in this place, which it would not do with a column's.
+	dropsZeroDate bool
 }
 
 // eachRowExpr visits what a block evaluates for each joined row.
@@ -72,25 +75,36 @@ func eachRowExpr(block *query.Select, visit func(place *query.Expr, isItem bool)
 
 func scalarTotals(s *site) (totals []*scalarTotal) {
 	eachRowExpr(s.block, func(root *query.Expr, isItem bool) {
-		var visit func(place *query.Expr, takesQuotient bool)
-		visit = func(place *query.Expr, takesQuotient bool) {
+		var visit func(place *query.Expr, takesQuotient, isCompared bool)
+		visit = func(place *query.Expr, takesQuotient, isCompared bool) {
 			if subquery, ok := (*place).(*query.Subquery); ok && subquery.Kind == query.Scalar {
 				if c := storableTotal(s, subquery.Query); c != nil && (takesQuotient || survivesStorage(s.Context, subquery)) {
-					totals = append(totals, &scalarTotal{correlation: c, place: place, isItem: isItem && place == root})
+					totals = append(totals, &scalarTotal{
+						correlation: c, place: place, isItem: isItem && place == root, dropsZeroDate: isCompared && checksDate(s.Context, subquery),
+					})
 				}
 				return
 			}
 			handsOn := takesQuotient && choosesAmongAverages(s.Context, *place)
 			query.EachOperand(*place, func(operand *query.Expr) {
 				visit(operand, comparesExactly(s.Context, *place) || takesQuotient && scalesExactly(s.Context, *place) ||
-					handsOn && slices.Contains(facts.Choices(*place), *operand))
+					handsOn && slices.Contains(facts.Choices(*place), *operand), compares(*place))
 			})
 		}
 		// MariaDB rounds a quotient when its subquery cache stores it. That shows in
 		// further arithmetic, but neither beside an exact number nor in the result.
-		visit(root, isItem && s.isRoot() && len(s.block.Having) == 0)
+		visit(root, isItem && s.isRoot() && len(s.block.Having) == 0, false)
 	})
 	return totals
+}
+
+func compares(e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	return ok && (op.Operator.IsComparison() || op.Operator == query.Between)
+}
+
+func checksDate(c *query.Context, subquery *query.Subquery) bool {
+	return c.Server.Has(engine.ChecksDatesOfSubqueries) && strings.Contains(c.SQLMode, "NO_ZERO_DATE") && facts.TypeOf(c, subquery).IsDated()
 }
 
 func comparesExactly(c *query.Context, e query.Expr) bool {
@@ -102,7 +116,7 @@ func comparesExactly(c *query.Context, e query.Expr) bool {
 // scalesExactly accepts a product with an exact literal, on a server that multiplies all of a subquery's digits.
 func scalesExactly(c *query.Context, e query.Expr) bool {
 	product, ok := query.AsOp(e, query.Multiply)
-	return ok && c.Server.Has(engine.ExactAverages) && !c.Server.Has(engine.RoundsCachedQuotients) &&
+	return ok && c.Server.Has(engine.ExactAverages) && !c.Server.Has(engine.RoundsCachedQuotient.Trait) &&
 		slices.ContainsFunc(product.Args, func(arg query.Expr) bool { return signedLiteral(arg) != nil && facts.TypeOf(c, arg).IsExact() })
 }
 
@@ -151,7 +165,12 @@ func joinTotals(s *site, group []*scalarTotal) {
 	}
 	for _, total := range group {
 		value := translate(s.Context, total.body.Items[0].Expr, query.Sources(total.body.From), sources)
-		replaceInBlock(&value, func(node query.Expr) query.Expr { return storedTotal(s.Context, table, node) })
+		replaceInBlock(&value, func(node query.Expr) query.Expr {
+			if _, isAggregate := node.(*query.Aggregate); isAggregate && total.dropsZeroDate && facts.TypeOf(s.Context, node).IsDated() {
+				return selectInto(table, unlessZeroDate(s.Context, node))
+			}
+			return storedTotal(s.Context, table, node)
+		})
 		// MySQL describes a computed date or integer otherwise than a column.
 		if total.isItem && query.AsColumn(value) != nil && facts.TypeOf(s.Context, value).Kind != facts.Decimal {
 			value = &query.Call{Name: "COALESCE", Args: []query.Expr{value}}
@@ -164,6 +183,12 @@ func joinTotals(s *site, group []*scalarTotal) {
 	}
 	// Without keys, the table has exactly one row.
 	s.block.From, join.Outer = join, len(first.keys) > 0 && !dropsUnmatched(s.block, join)
+}
+
+// unlessZeroDate gives NULL for a date without a day, with the warning that the subquery would raise.
+func unlessZeroDate(c *query.Context, date query.Expr) query.Expr {
+	days := &query.Call{Name: "TO_DAYS", Args: []query.Expr{c.CloneExpr(date)}}
+	return &query.Call{Name: "IF", Args: []query.Expr{query.NewOp(query.IsNull, days), &query.Constant{Text: "NULL"}, date}}
 }
 
 // storedTotal returns how to read an aggregate from an outer-joined table, or nil for any other node.

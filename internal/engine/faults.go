@@ -9,9 +9,10 @@ type Fault struct {
 }
 
 var (
-	inMySQL   = Trait{mysql: allVersions}
-	inMariaDB = Trait{mariaDB: allVersions}
-	inBoth    = Trait{mysql: allVersions, mariaDB: allVersions}
+	inMySQL        = Trait{mysql: allVersions}
+	inMariaDB      = Trait{mariaDB: allVersions}
+	inBoth         = Trait{mysql: allVersions, mariaDB: allVersions}
+	inMariaDBAnd57 = Trait{mysql: before(80000), mariaDB: allVersions}
 )
 
 // The known faults. Package facts finds each in a statement, with a function of the same name.
@@ -50,10 +51,10 @@ var (
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
 	DropsFilterOfLookup           = Fault{inMySQL, "a correlated IN over a materialised table that is no semijoin, which loses its filter"}
 	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
-	MatchesOtherType              = Fault{inBoth, "a subquery that matches a date or time with numbers or strings, or an ENUM or SET with numbers"}
+	MatchesOtherType              = Fault{inBoth, "a subquery that matches unlike types, such as a date or an ENUM with numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
 	ExcludesNullExtended          = Fault{inMariaDB, "NOT IN on a null-extended column, for which a prepared statement keeps an inner join"}
-	SortsDistinctGroupsDown       = Fault{inMariaDB, "HAVING with a DISTINCT aggregate on groups that descend by an expression"}
+	SortsDistinctGroupsDown       = Fault{inMariaDBAnd57, "a DISTINCT aggregate or GROUP_CONCAT on groups that descend by an expression"}
 	LimitsExistsToNothing         = Fault{inMariaDB, "EXISTS with a parameter of 0 for its LIMIT"}
 	RangesOverMixedBounds         = Fault{inBoth, "an indexed string between a string and a number"}
 	PushesCastToText              = Fault{inMySQL, "a filter on a derived table with a CAST to CHAR, which loses the connection's collation"}
@@ -70,21 +71,24 @@ var (
 	ConcatenatesMissingRow        = Fault{inMySQL, "GROUP_CONCAT of a null-extended row that constants look up, which gives an empty string for NULL"}
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
-	OverlooksNullBeyondRange      = Fault{inMariaDB, "NOT IN or a selected IN over a narrower integer that can be NULL, which overlooks that NULL"}
+	OverlooksNullBeyondRange      = Fault{inMariaDBAnd57, "NOT IN or a selected IN over a narrower integer that can be NULL, which overlooks that NULL"}
 	SortsFilteredRollup           = Fault{inMySQL, "ROLLUP with HAVING and ORDER BY inside another query, which can crash the server"}
 	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, which can crash the server"}
 	SortsByRecursion              = Fault{inMariaDB, "a sort by a subquery beside a recursive CTE, which can crash the server"}
-	LooksUpTimeInDates            = Fault{inMySQL, "a date with a time that IN looks up among a derived table's dates, where it finds its day"}
-	LooksUpShortYear              = Fault{inMySQL, "a YEAR that is compared with a value of two digits, which only an index takes for a year"}
+	CutsValueForDerived           = Fault{inMySQL, "IN over a derived table's column of a narrower type, to which the value is cut or rounded"}
+	LooksUpOddLiteral             = Fault{inBoth, "a literal that is no plain value of its column's type, such as a YEAR of two digits, which an index reads otherwise"}
 	RenamesMergedSubquery         = Fault{inMariaDB, "groups that select a merged table's subquery under another name, which may be lost"}
 	WindowsGroupsOfNullTest       = Fault{inMariaDB, "groups by IS NULL beside a window function, which may see no aggregates"}
 	RefusesMatchedSubquery        = Fault{inMariaDB, "EXISTS that equates a column with a subquery on the enclosing row, which may fail as an IN"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
-	LooksUpDateByString           = Fault{inMySQL, "a join of a date with a string, which an index of the dates matches with the zero date or not"}
+	JoinsOtherType                = Fault{inBoth, "a join of unlike types, such as a date and a string, which an index matches otherwise than a comparison"}
 	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}
 	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT and UNION ALL within a branch of another set operation, which loses duplicates"}
 	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX over one of several windows"}
 	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
 	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
+	ChecksUnusedCTE               = Fault{inMariaDB, "an unused CTE under ONLY_FULL_GROUP_BY, which is checked only when the statement runs"}
+	SpellsOutSortedView           = Fault{inMariaDB, "a sorted view's definition in its place, where its order is dropped"}
+	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

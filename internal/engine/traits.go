@@ -55,8 +55,10 @@ var (
 	// ExactAverages says that AVG(x) equals SUM(x) / COUNT(x) to the last digit.
 	// MySQL 9 rounds a quotient at once, and an average only when it is stored.
 	ExactAverages = Trait{mysql: before(80500), mariaDB: allVersions}
-	// RoundsCachedQuotients says that a scalar subquery's quotient is rounded when a cache of its results stores it.
-	RoundsCachedQuotients = Trait{mariaDB: allVersions}
+	// SignsLookedUpStrings says that an index of unsigned integers finds no row for a string of 2^63 or more.
+	SignsLookedUpStrings = Trait{mariaDB: allVersions}
+	// ChecksDatesOfSubqueries says that a comparison takes a subquery's date for NULL if sql_mode forbids it, and not a column's.
+	ChecksDatesOfSubqueries = Trait{mysql: allVersions}
 	// SortsQuotedKeys says that c = '1' on an integer column does not make c a constant
 	// for ORDER BY, so that an index on (c, d) cannot give ORDER BY c, d DESC.
 	SortsQuotedKeys = Trait{mariaDB: allVersions}

@@ -118,6 +118,7 @@ func TestFormsUnderOutlinedPlansAreFound(t *testing.T) {
 		{`{"OperatorType": "Route", "Variant": "Reference"}`, "SELECT id, 0 AS k FROM nation ORDER BY 1, 2", engine.SortsByLiteral},
 		{`{"OperatorType": "Route", "Variant": "None"}`, "SELECT o.id FROM orders o LEFT JOIN customer c ON c.id = o.customer_id AND c.nation_id > NULL", engine.RoutesNowhere},
 		{`{"OperatorType": "Route", "Variant": "Reference"}`, "SELECT id FROM nation WHERE EXISTS (SELECT 1 FROM nation a WHERE a.id IN (SELECT id FROM nation))", engine.SplitsSubquery},
+		{`{"OperatorType": "Route", "Variant": "Reference"}`, "SELECT id FROM nation WHERE EXISTS (SELECT 1 FROM (SELECT * FROM nation) d WHERE d.id = nation.id)", engine.SplitsSubquery},
 		{`{"OperatorType": "Filter"}`, "SELECT o.id" + joined + "c.id = o.customer_id WHERE o.id IN (SELECT clerk_id FROM orders)", engine.SplitsSubquery},
 		{`{"OperatorType": "Route", "Variant": "Unsharded"}`, "SELECT MATCH (name) AGAINST ('a') AS score FROM nation", engine.ScoresSearchAnew},
 	} {

@@ -33,6 +33,7 @@ var faults = []fault{
 	{Fault: engine.LeavesYearToPlan, inStatement: leavesYearToPlan},
 	{Fault: engine.SearchesCoveredRow, inStatement: searchesCoveredRow},
 	{Fault: engine.AppendsToNestedIntersect, inStatement: appendsToNestedIntersect},
+	{Fault: engine.ChecksUnusedCTE, inStatement: checksUnusedCTE},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
@@ -43,6 +44,7 @@ var faults = []fault{
 	{Fault: engine.SortsDistinctNegatedColumn, inBlock: sortsDistinctNegatedColumn},
 	{Fault: engine.BlursRollup, inBlock: blursRollup},
 	{Fault: engine.GroupsSortedView, inBlock: groupsSortedView},
+	{Fault: engine.SpellsOutSortedView, inBlock: spellsOutSortedView},
 	{Fault: engine.OffsetsDistinctConstants, inBlock: offsetsDistinctConstants},
 	{Fault: engine.SortsWindowedGroupsByIndex, inBlock: sortsWindowedGroupsByIndex},
 	{Fault: engine.WindowsMergedTestedColumn, inBlock: windowsMergedTestedColumn},
@@ -85,13 +87,14 @@ var faults = []fault{
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
 	{Fault: engine.PushesMixedParameters, inNode: pushesMixedParameters},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
-	{Fault: engine.LooksUpTimeInDates, inNode: looksUpTimeInDates},
-	{Fault: engine.LooksUpShortYear, inNode: looksUpShortYear},
+	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
+	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},
 	{Fault: engine.RefusesMatchedSubquery, inNode: refusesMatchedSubquery},
 	{Fault: engine.AggregatesZerofill, inNode: aggregatesZerofill},
 	{Fault: engine.AggregatesInvalidDate, inNode: aggregatesInvalidDate},
-	{Fault: engine.LooksUpDateByString, inNode: looksUpDateByString},
+	{Fault: engine.JoinsOtherType, inNode: joinsOtherType},
 	{Fault: engine.SearchesInIndexCondition, inNode: searchesInIndexCondition},
+	{Fault: engine.RoundsCachedQuotient, inNode: roundsCachedQuotient},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -176,7 +176,7 @@ func streamsSortedGroups(statement *query.Statement) bool {
 // windowsDistinctGroups finds groups that must be made by sorting, which the servers misplace beside a window's own sort.
 func windowsDistinctGroups(_ *query.Context, block *query.Select) bool {
 	return len(block.GroupBy) > 0 && len(block.OrderBy)+len(block.Having) > 0 && block.Windowed() &&
-		slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(a *query.Aggregate) bool { return a.Distinct || a.Name == "GROUP_CONCAT" })
+		slices.ContainsFunc(query.Collect[*query.Aggregate](block), sortsGroups)
 }
 
 // sortsDistinctMergedExpression finds where the servers leave a sort key out of the comparison of rows.
@@ -234,6 +234,20 @@ func groupsSortedView(_ *query.Context, block *query.Select) bool {
 	})
 }
 
+// spellsOutSortedView finds where a rule has changed a view. MariaDB hands a view's order on to a query that has none, and not a derived table's.
+func spellsOutSortedView(_ *query.Context, block *query.Select) bool {
+	var lendsOrder func(view *query.Source) bool
+	lendsOrder = func(view *query.Source) bool {
+		body, ok := view.Query.(*query.Select)
+		return ok && view.IsView() && body.Limit == nil && (len(body.OrderBy) > 0 || slices.ContainsFunc(query.Sources(body.From), lendsOrder))
+	}
+	return len(block.OrderBy) == 0 && slices.ContainsFunc(query.Sources(block.From), func(view *query.Source) bool { return lendsOrder(view) && view.Inlined() })
+}
+
+func checksUnusedCTE(statement *query.Statement) bool {
+	return statement.UnusedCTE && strings.Contains(statement.SQLMode, "ONLY_FULL_GROUP_BY")
+}
+
 func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	if !block.Distinct || block.Offset == nil {
 		return false
@@ -248,18 +262,11 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) })
 }
 
-// sortsDistinctGroupsDown finds where MariaDB tests HAVING with another group's count.
-func sortsDistinctGroupsDown(c *query.Context, block *query.Select) (found bool) {
-	for _, condition := range block.Having {
-		query.Walk(condition, func(node query.Expr) bool {
-			aggregate, ok := node.(*query.Aggregate)
-			found = found || ok && aggregate.Distinct
-			return !found
-		})
-	}
-	return found && slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
+// sortsDistinctGroupsDown finds groups that MariaDB makes by sorting, where it adds those of NULL to the group before.
+func sortsDistinctGroupsDown(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
 		return key.Desc && query.AsColumn(key.Expr) == nil && c.IndexOf(block.GroupBy, key.Expr) >= 0
-	})
+	}) && slices.ContainsFunc(query.Collect[*query.Aggregate](block), sortsGroups)
 }
 
 func sortsWindowedGroupsByIndex(_ *query.Context, block *query.Select) bool {

@@ -49,20 +49,6 @@ func pushesRowWithConstant(c *query.Context, e query.Expr) bool {
 	})
 }
 
-// looksUpTimeInDates finds where MySQL cuts the time off a value for the index that it makes, and does not compare again.
-func looksUpTimeInDates(c *query.Context, e query.Expr) bool {
-	in := comparedSubquery(e)
-	return in != nil && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
-		for i, tested := range query.RowOperands(in.Left) {
-			day, kind := query.AsColumn(leaf.Items[i].Expr), TypeOf(c, tested).Kind
-			if day != nil && day.Source.Query != nil && ColumnType(c, day).Kind == Date && (kind == DateTime || kind == Timestamp) {
-				return true
-			}
-		}
-		return false
-	})
-}
-
 // afterMerging returns what the server puts in the place of a merged table's column, through any number of such tables.
 func afterMerging(server engine.Server, e query.Expr) query.Expr {
 	if column := query.AsColumn(e); column != nil && Merges(server, column.Source) {
@@ -96,22 +82,6 @@ func sortsByRecursion(statement *query.Statement) (found bool) {
 		found = found || len(statement.Recursive) > 0 && slices.ContainsFunc(keyExprs(block.OrderBy), query.Has[*query.Subquery])
 	})
 	return found
-}
-
-// looksUpDateByString finds where an index of dates is searched for a string that is no date, and finds the zero date or not.
-func looksUpDateByString(c *query.Context, e query.Expr) bool {
-	equality, ok := query.AsOp(e, query.Eq)
-	if !ok {
-		equality, ok = query.AsOp(e, query.NullSafeEq)
-	}
-	misses := func(date, text *query.Column) bool {
-		if date == nil || text == nil || date.Source == text.Source || date.Source.IsBase() && !IsIndexed(date) {
-			return false
-		}
-		kind := ColumnType(c, text).Kind
-		return ColumnType(c, date).IsDated() && (kind == Text || kind == Binary)
-	}
-	return ok && (misses(query.AsColumn(equality.Args[0]), query.AsColumn(equality.Args[1])) || misses(query.AsColumn(equality.Args[1]), query.AsColumn(equality.Args[0])))
 }
 
 // pushesNumberToEnum finds a union's column, which is a string, beside a number.

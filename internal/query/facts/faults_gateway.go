@@ -290,6 +290,10 @@ func (r routed) splitsSubquery(block *query.Select) bool {
 			slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer }) {
 			return true
 		}
+		// It may take an enclosing table for one of that name in a derived table.
+		if len(query.OuterColumns(body)) > 0 && slices.ContainsFunc(query.Sources(body.From), func(source *query.Source) bool { return source.Query != nil }) {
+			return true
+		}
 		if subquery.Kind == query.Exists {
 			return !r.plan.IsWhole() && (subquery.Negated || r.plan.Routes() > 2 || block.Grouped() || r.correlatesBadly(body))
 		}

@@ -39,7 +39,7 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		return false
 	}
 	t := unpadded(TypeOf(c, column))
-	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp {
+	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp && t.Kind != Time {
 		return false
 	}
 	if negation, ok := query.AsOp(value, query.Negate); ok {
@@ -197,25 +197,6 @@ func roundsRange(c *query.Context, e query.Expr) bool {
 	})
 }
 
-// looksUpShortYear finds where MySQL searches an index for 2001, and elsewhere compares with 1.
-func looksUpShortYear(c *query.Context, e query.Expr) bool {
-	const digits = 2
-	op, ok := e.(*query.Op)
-	if !ok || !op.Operator.IsComparison() && !slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator) {
-		return false
-	}
-	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
-		return slices.ContainsFunc(origins(query.AsColumn(arg)), func(column *query.Column) bool { return column.Def != nil && column.Def.Type == "year" })
-	}) && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
-		literal, ok := arg.(*query.Literal)
-		if !ok {
-			return false
-		}
-		slot := literal.Slot
-		return c.Literals.Test(query.SlotKey("a short year", literal), func(values sqltext.Values) bool { return len(values[slot].Content()) <= digits })
-	})
-}
-
 // rangesOverMixedBounds finds a string between a string and a number. That is compared as a number, and by an index as a string.
 func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
 	between, ok := query.AsOp(e, query.Between)
@@ -229,10 +210,19 @@ func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
 
 // reversesListedValues finds where MySQL may read an index backwards from one listed value
 // to the next, and forwards within each, although the primary key after it must descend.
-func reversesListedValues(_ *query.Context, block *query.Select) bool {
+func reversesListedValues(c *query.Context, block *query.Select) bool {
+	var isListed func(block *query.Select, column *query.Column) bool
+	isListed = func(block *query.Select, column *query.Column) bool {
+		if listed := mayBeListed(block, column); listed || !Merges(c.Server, column.Source) {
+			return listed
+		}
+		body := query.FirstSelect(column.Source.Query)
+		return isListed(body, query.AsColumn(body.Items[column.Index()].Expr))
+	}
 	for i := 1; i < len(block.OrderBy); i++ {
-		listed, next := query.AsColumn(block.OrderBy[i-1].Expr), query.AsColumn(block.OrderBy[i].Expr)
-		if listed != nil && next != nil && block.OrderBy[i].Desc && endsIndexBefore(listed, next) && mayBeListed(block, listed) {
+		key := block.OrderBy[i-1].Expr
+		listed, next := query.AsColumn(afterMerging(c.Server, key)), query.AsColumn(afterMerging(c.Server, block.OrderBy[i].Expr))
+		if listed != nil && next != nil && block.OrderBy[i].Desc && endsIndexBefore(listed, next) && isListed(block, query.AsColumn(key)) {
 			return true
 		}
 	}

@@ -104,12 +104,11 @@ func aggregatesMergedSubquery(c *query.Context, e query.Expr) bool {
 
 // mergedSubquery returns the expression that merging puts in a column's place, if that has a subquery.
 func mergedSubquery(server engine.Server, column *query.Column) query.Expr {
-	for column != nil && Merges(server, column.Source) {
-		inner := query.FirstSelect(column.Source.Query).Items[column.Index()].Expr
-		if query.Has[*query.Subquery](inner) {
-			return inner
-		}
-		column = query.AsColumn(inner)
+	if column == nil {
+		return nil
+	}
+	if inner := afterMerging(server, query.Ref(column)); query.Has[*query.Subquery](inner) {
+		return inner
 	}
 	return nil
 }
@@ -129,11 +128,7 @@ func pushesUnsignedParameter(c *query.Context, e query.Expr) bool {
 }
 
 func isMergedExpression(server engine.Server, column *query.Column) bool {
-	if !Merges(server, column.Source) {
-		return false
-	}
-	inner := query.AsColumn(query.FirstSelect(column.Source.Query).Items[column.Index()].Expr)
-	return inner == nil || isMergedExpression(server, inner)
+	return query.AsColumn(afterMerging(server, query.Ref(column))) == nil
 }
 
 // looksUpRowInDerived finds where MySQL searches the index that it makes on a

@@ -6,36 +6,6 @@ import (
 	"github.com/planwright/planwright/internal/query"
 )
 
-// matchesOtherType finds a subquery that equates a temporal value with a number or a string of another row, or an ENUM or SET with a number.
-// A semijoin converts one to the other's type for its look-up, and so matches other rows than a comparison does.
-func matchesOtherType(c *query.Context, e query.Expr) bool {
-	subquery, ok := e.(*query.Subquery)
-	if !ok || subquery.Kind == query.Scalar {
-		return false
-	}
-	isTemporal := func(e query.Expr) bool { return TypeOf(c, e).IsDated() || TypeOf(c, e).Kind == Time }
-	converts := func(a, b query.Expr) bool {
-		declared, t := TypeOf(c, a).Declared, TypeOf(c, b)
-		isNumber := t.IsExact() || t.Kind == Float
-		return isTemporal(a) && (isNumber || t.Kind == Text || t.Kind == Binary) || isNumber && declared != nil && (declared.Type == "enum" || declared.Type == "set")
-	}
-	mixes := func(a, b query.Expr) bool {
-		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (converts(a, b) || converts(b, a))
-	}
-	return slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
-		for i := 0; subquery.Left != nil && i < min(len(leaf.Items), len(query.RowOperands(subquery.Left))); i++ {
-			if tested, item := query.RowOperands(subquery.Left)[i], leaf.Items[i].Expr; mixes(tested, item) || len(query.Columns(tested)) > 0 && converts(tested, item) {
-				return true
-			}
-		}
-		return slices.ContainsFunc(Conditions(leaf), func(condition query.Expr) bool {
-			op, ok := query.AsOp(condition, query.Eq)
-			return ok && mixes(op.Args[0], op.Args[1]) &&
-				slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return !Contains(leaf.From, column.Source) })
-		})
-	})
-}
-
 // splitsGroupsForSubquery finds where MariaDB may compute a grouped table anew for each key that a subquery supplies.
 // Its rows then have the same addresses each time, and are weeded out as duplicates.
 func splitsGroupsForSubquery(_ *query.Context, block *query.Select) bool {
@@ -135,4 +105,34 @@ func refusesMatchedSubquery(_ *query.Context, e query.Expr) bool {
 			return query.Has[*query.Subquery](arg) && slices.ContainsFunc(query.Columns(arg), isEnclosing)
 		})
 	})
+}
+
+// roundsCachedQuotient finds where the further digits of a subquery's quotient show. MariaDB has
+// them for the row that runs the subquery, and not for those that its cache serves.
+// Beside an exact number, and in the result, both are rounded alike.
+func roundsCachedQuotient(c *query.Context, e query.Expr) bool {
+	var isCached func(operand query.Expr) bool
+	isCached = func(operand query.Expr) bool {
+		switch operand := operand.(type) {
+		case *query.Op:
+			return slices.Contains([]query.Operator{query.Add, query.Subtract, query.Negate}, operand.Operator) && slices.ContainsFunc(operand.Args, isCached)
+		case *query.Subquery:
+			return operand.Kind == query.Scalar && anyExpr(&query.Select{Items: query.FirstSelect(operand.Query).Items}, isQuotient) &&
+				TypeOf(c, operand).Kind != Float && len(query.OuterColumns(operand.Query)) > 0
+		}
+		return slices.ContainsFunc(Choices(operand), isCached)
+	}
+	var operands []query.Expr
+	switch e := e.(type) {
+	case *query.Op:
+		isInexact := func(arg query.Expr) bool { return !TypeOf(c, arg).IsExact() && !isCached(arg) }
+		if e.Operator == query.Multiply || e.Operator == query.Divide || e.Operator.IsComparison() && slices.ContainsFunc(e.Args, isCached) && slices.ContainsFunc(e.Args, isInexact) {
+			operands = e.Args
+		}
+	case *query.Call:
+		if len(Choices(e)) == 0 {
+			operands = e.Args
+		}
+	}
+	return slices.ContainsFunc(operands, isCached)
 }

@@ -32,7 +32,21 @@ func blockIsOrderSensitive(c *query.Context, block *query.Select) bool {
 	if (len(aggregates) > 0 || len(block.GroupBy) > 0) && hasLooseColumn(c, block) {
 		return true
 	}
-	return block.Distinct && len(block.OrderBy) > 0 && sortsDistinctRowsByOthers(c, block)
+	return block.Distinct && len(block.OrderBy) > 0 && sortsDistinctRowsByOthers(c, block) || subtractsAcrossTables(c, block)
+}
+
+// subtractsAcrossTables finds a filter that fails on a negative difference. Another plan tests it on other pairs of rows.
+func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
+	block.EachInputExpr(func(place *query.Expr) {
+		query.Walk(*place, func(node query.Expr) bool {
+			if difference, ok := query.AsOp(node, query.Subtract); ok && TypeOf(c, difference).Unsigned {
+				columns := query.Columns(difference)
+				found = found || slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
+			}
+			return !found
+		})
+	})
+	return found
 }
 
 func keyExprs(keys []query.Order) []query.Expr {
@@ -108,8 +122,7 @@ func EffectiveOrder(c *query.Context, block *query.Select) []query.Order {
 	if len(block.OrderBy) > 0 {
 		return block.OrderBy
 	}
-	needsSort := func(a *query.Aggregate) bool { return a.Distinct || a.Name == "GROUP_CONCAT" }
-	if !c.Server.Has(engine.SortedGroups) && !block.Rollup && !slices.ContainsFunc(query.Collect[*query.Aggregate](block), needsSort) {
+	if !c.Server.Has(engine.SortedGroups) && !block.Rollup && !slices.ContainsFunc(query.Collect[*query.Aggregate](block), sortsGroups) {
 		return nil
 	}
 	keys := make([]query.Order, len(block.GroupBy))
@@ -118,6 +131,9 @@ func EffectiveOrder(c *query.Context, block *query.Select) []query.Order {
 	}
 	return keys
 }
+
+// sortsGroups is true for the aggregates for which every server makes its groups by sorting.
+func sortsGroups(a *query.Aggregate) bool { return a.Distinct || a.Name == "GROUP_CONCAT" }
 
 // IsPlain reports whether a block only filters, joins and computes: each of
 // its rows comes from one row that it reads. It may have ORDER BY and LIMIT.
