@@ -67,7 +67,7 @@ var (
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
 	AggregatesMergedSubquery      = Fault{inBoth, "an aggregate of a merged table's uncorrelated subquery"}
-	PushesMixedParameters         = Fault{inMySQL, "a list of string and number parameters that filters a derived table, which compares them all as the first"}
+	PushesMixedParameters         = Fault{inMySQL, "string and number parameters in one filter of a derived table, which compares them all as the first"}
 	ConcatenatesMissingRow        = Fault{inMySQL, "GROUP_CONCAT of a null-extended row that constants look up, which gives an empty string for NULL"}
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}

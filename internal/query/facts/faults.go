@@ -85,7 +85,7 @@ var faults = []fault{
 	{Fault: engine.LooksUpRowInDerived, inBlock: looksUpRowInDerived},
 	{Fault: engine.AggregatesMergedSubquery, inNode: aggregatesMergedSubquery},
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
-	{Fault: engine.PushesMixedParameters, inNode: pushesMixedParameters},
+	{Fault: engine.PushesMixedParameters, inBlock: pushesMixedParameters},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},
@@ -125,4 +125,18 @@ func ServerFault(statement *query.Statement) string {
 		}
 	}
 	return ""
+}
+
+// anyExpr reports whether a node of the block's own expressions passes the test.
+func anyExpr(block *query.Select, test func(query.Expr) bool) (found bool) {
+	block.EachExpr(func(place *query.Expr) { found = found || anyNode(*place, test) })
+	return found
+}
+
+func anyNode(e query.Expr, test func(query.Expr) bool) (found bool) {
+	query.Walk(e, func(node query.Expr) bool {
+		found = found || test(node)
+		return !found
+	})
+	return found
 }

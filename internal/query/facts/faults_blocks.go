@@ -189,19 +189,14 @@ func sortsDistinctMergedExpression(c *query.Context, block *query.Select) bool {
 
 // sortsDistinctNegatedColumn finds where MariaDB leaves an item out of the comparison
 // of rows, if ORDER BY spells it out again.
-func sortsDistinctNegatedColumn(_ *query.Context, block *query.Select) (found bool) {
-	if !block.Distinct {
-		return false
-	}
-	for _, key := range block.OrderBy {
-		query.Walk(key.Expr, func(node query.Expr) bool {
+func sortsDistinctNegatedColumn(_ *query.Context, block *query.Select) bool {
+	return block.Distinct && slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
+		return anyNode(key.Expr, func(node query.Expr) bool {
 			negation, ok := query.AsOp(node, query.Not)
 			call, isCall := node.(*query.Call)
-			found = found || ok && query.AsColumn(negation.Args[0]) != nil || isCall && call.Name == "NULLIF"
-			return !found
+			return ok && query.AsColumn(negation.Args[0]) != nil || isCall && call.Name == "NULLIF"
 		})
-	}
-	return found
+	})
 }
 
 // blursRollup finds where a total's NULL is lost, is not sorted, or is given to only one of two items.
@@ -259,7 +254,7 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 		}
 	}
 	constants := Determine(c, block, matched)
-	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) })
+	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) && !IsConstant(afterMerging(c.Server, item.Expr)) })
 }
 
 // sortsDistinctGroupsDown finds groups that MariaDB makes by sorting, where it adds those of NULL to the group before.

@@ -10,33 +10,34 @@ import (
 )
 
 // pushesCastToText finds a filter that MySQL may copy into a derived table. The copy casts to the character set's default collation.
-func pushesCastToText(c *query.Context, block *query.Select) (found bool) {
-	if c.Collation == "utf8mb4_0900_ai_ci" {
-		return false
+func pushesCastToText(c *query.Context, block *query.Select) bool {
+	castsToText := func(e query.Expr) bool {
+		call, ok := e.(*query.Call)
+		return ok && call.Name == "CAST" && strings.HasPrefix(call.Syntax[1], " AS CHAR")
 	}
-	for _, condition := range Conditions(block) {
-		query.Walk(condition, func(node query.Expr) bool {
-			call, ok := node.(*query.Call)
-			found = found || ok && call.Name == "CAST" && strings.HasPrefix(call.Syntax[1], " AS CHAR") && isFilterOfDerived(c, condition)
-			return !found
-		})
-	}
-	return found
+	return c.Collation != "utf8mb4_0900_ai_ci" && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		return anyNode(condition, castsToText) && isFilterOfDerived(c, condition)
+	})
 }
 
-// pushesMixedParameters finds a list that MySQL may copy into a derived table. The copy is typed anew, and by its first value.
-func pushesMixedParameters(c *query.Context, e query.Expr) bool {
-	list, ok := query.AsOp(e, query.In)
-	if !ok || !isFilterOfDerived(c, list) {
-		return false
-	}
-	binds := func(classes ...sqltext.Class) bool {
-		return slices.ContainsFunc(list.Args[1:], func(arg query.Expr) bool {
-			literal, ok := arg.(*query.Literal)
+// pushesMixedParameters finds a filter that MySQL may copy into a derived table. After a string
+// parameter, the copy takes a number for a string too, if that is compared with one.
+func pushesMixedParameters(c *query.Context, block *query.Select) bool {
+	binds := func(classes ...sqltext.Class) func(query.Expr) bool {
+		return func(e query.Expr) bool {
+			literal, ok := e.(*query.Literal)
 			return ok && c.Literals.IsBound(literal.Slot) && slices.Contains(classes, c.Literals.Class(literal.Slot))
-		})
+		}
 	}
-	return binds(sqltext.String) && binds(sqltext.Integer, sqltext.Decimal, sqltext.Float)
+	mixes := func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		return ok && slices.ContainsFunc(op.Args, binds(sqltext.Integer, sqltext.Decimal, sqltext.Float)) &&
+			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind == Text })
+	}
+	hasDerived := slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil && !Merges(c.Server, source) })
+	return hasDerived && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		return (IsConstant(condition) || isFilterOfDerived(c, condition)) && anyNode(condition, mixes) && anyNode(condition, binds(sqltext.String))
+	})
 }
 
 // pushesRowWithConstant finds a row that MariaDB may copy into a derived table. It evaluates the copy before that is ready.
@@ -86,7 +87,7 @@ func sortsByRecursion(statement *query.Statement) (found bool) {
 
 // pushesNumberToEnum finds a union's column, which is a string, beside a number.
 // The servers copy such a filter into the branches, where an ENUM or SET compares by its position.
-func pushesNumberToEnum(c *query.Context, block *query.Select) (found bool) {
+func pushesNumberToEnum(c *query.Context, block *query.Select) bool {
 	isEnum := func(column *query.Column) bool {
 		return column.Def != nil && (column.Def.Type == "enum" || column.Def.Type == "set")
 	}
@@ -95,14 +96,12 @@ func pushesNumberToEnum(c *query.Context, block *query.Select) (found bool) {
 		return column != nil && isUnited(column) && slices.ContainsFunc(origins(column), isEnum)
 	}
 	isNumber := func(e query.Expr) bool { return TypeOf(c, e).IsExact() || TypeOf(c, e).Kind == Float }
-	for _, condition := range Conditions(block) {
-		query.Walk(condition, func(node query.Expr) bool {
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool {
 			op, ok := node.(*query.Op)
-			found = found || ok && slices.ContainsFunc(op.Args, isUnitedEnum) && slices.ContainsFunc(op.Args, isNumber)
-			return !found
+			return ok && slices.ContainsFunc(op.Args, isUnitedEnum) && slices.ContainsFunc(op.Args, isNumber)
 		})
-	}
-	return found
+	})
 }
 
 // isUnited reports whether a column comes out of a set operation, through any derived tables.

@@ -85,17 +85,6 @@ func GatewayFault(statement *query.Statement, plan *vtgate.Operator) (form strin
 	return form
 }
 
-// anyExpr reports whether a node of the block's own expressions passes the test.
-func anyExpr(block *query.Select, test func(query.Expr) bool) (found bool) {
-	block.EachExpr(func(place *query.Expr) {
-		query.Walk(*place, func(node query.Expr) bool {
-			found = found || test(node)
-			return !found
-		})
-	})
-	return found
-}
-
 // origins returns the base columns that a column hands on, through derived tables and unions.
 func origins(column *query.Column) (found []*query.Column) {
 	if column == nil {

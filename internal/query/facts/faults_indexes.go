@@ -110,13 +110,10 @@ func endsPatternEarly(c *query.Context, e query.Expr) bool {
 		column := prefixSearched(c, e)
 		return column != nil && !column.Source.IsBase() && !Merges(c.Server, column.Source)
 	}
-	found := false
-	query.Walk(or, func(node query.Expr) bool {
+	return anyNode(or, func(node query.Expr) bool {
 		column := prefixSearched(c, node)
-		found = found || column != nil && slices.ContainsFunc(or.Args, func(term query.Expr) bool { return !slices.Contains(query.Columns(term), column) })
-		return !found
+		return column != nil && slices.ContainsFunc(or.Args, func(term query.Expr) bool { return !slices.Contains(query.Columns(term), column) })
 	})
-	return found
 }
 
 // prefixSearched returns the column of a LIKE that its index would serve, and get wrong.
@@ -305,15 +302,12 @@ func prunesNestedEqualities(_ *query.Context, block *query.Select) bool {
 		op, ok := query.AsOp(e, query.Eq)
 		return ok && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return len(equalColumns(block, column)) > 1 })
 	}
-	nestsEquality := func(e query.Expr) (found bool) {
-		if or, ok := query.AsOp(e, query.Or); ok {
-			query.Walk(or, func(node query.Expr) bool {
-				_, isEquality := query.AsOp(node, query.Eq)
-				found = found || isEquality
-				return !found
-			})
-		}
-		return found
+	nestsEquality := func(e query.Expr) bool {
+		or, ok := query.AsOp(e, query.Or)
+		return ok && anyNode(or, func(node query.Expr) bool {
+			_, isEquality := query.AsOp(node, query.Eq)
+			return isEquality
+		})
 	}
 	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		or, ok := query.AsOp(condition, query.Or)

@@ -1,12 +1,12 @@
 package facts
 
 import (
-	"math"
 	"slices"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/schema"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // comparedSubquery returns e if it is an IN, ANY or ALL, and else nil.
@@ -116,15 +116,10 @@ func mergedSubquery(server engine.Server, column *query.Column) query.Expr {
 // pushesUnsignedParameter finds a parameter that needs all 64 bits, in a filter that MySQL may copy into a derived table.
 func pushesUnsignedParameter(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	if !ok || !slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
-		return query.AsColumn(arg) != nil && query.AsColumn(arg).Source.Query != nil
-	}) {
-		return false
-	}
-	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+	return ok && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
 		literal, ok := arg.(*query.Literal)
-		return ok && c.Literals.IsBound(literal.Slot) && IsAtMost(c, literal, math.MaxUint64) && !IsAtMost(c, literal, math.MaxInt64)
-	})
+		return ok && c.Literals.IsBound(literal.Slot) && c.Literals.Class(literal.Slot) == sqltext.Unsigned
+	}) && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return column.Source.Query != nil })
 }
 
 func isMergedExpression(server engine.Server, column *query.Column) bool {
@@ -152,33 +147,21 @@ func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
 
 // dropsFilterOfLookup finds an IN that is no semijoin, for which MySQL may look
 // a derived table up, and leave out the subquery's correlated filter.
-func dropsFilterOfLookup(c *query.Context, block *query.Select) (found bool) {
-	block.EachExpr(func(place *query.Expr) {
-		query.Walk(*place, func(node query.Expr) bool {
-			in := comparedSubquery(node)
-			if in == nil || !in.Negated && slices.Contains(Conditions(block), node) {
-				return !found
-			}
-			found = found || slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
-				source, ok := leaf.From.(*query.Source)
-				return ok && source.Query != nil && !Merges(c.Server, source) && len(query.OuterColumns(leaf)) > 0
-			})
-			return !found
+func dropsFilterOfLookup(c *query.Context, block *query.Select) bool {
+	return anyExpr(block, func(node query.Expr) bool {
+		in := comparedSubquery(node)
+		return in != nil && (in.Negated || !slices.Contains(Conditions(block), node)) && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
+			source, ok := leaf.From.(*query.Source)
+			return ok && source.Query != nil && !Merges(c.Server, source) && len(query.OuterColumns(leaf)) > 0
 		})
 	})
-	return found
 }
 
 // sortsByComparedSubquery finds where MariaDB, when a prepared statement runs again, matches
 // a key against the select list through what the first execution has freed, and crashes.
 func sortsByComparedSubquery(_ *query.Context, block *query.Select) bool {
-	compares := func(e query.Expr) (found bool) {
-		query.Walk(e, func(node query.Expr) bool {
-			subquery, ok := node.(*query.Subquery)
-			found = found || ok && subquery.Kind != query.Scalar && node != e
-			return !found
-		})
-		return found
+	compares := func(e query.Expr) bool {
+		return anyNode(e, func(node query.Expr) bool { return isSemijoin(node) && node != e })
 	}
 	return slices.ContainsFunc(slices.Concat(keyExprs(block.OrderBy), block.GroupBy), compares) && slices.ContainsFunc(ItemExprs(block), compares)
 }
@@ -247,15 +230,11 @@ func correlatesWithMaterialised(c *query.Context, block *query.Select) (found bo
 	return found
 }
 
-func isScalar(block *query.Select, child query.Query) (found bool) {
-	block.EachExpr(func(place *query.Expr) {
-		query.Walk(*place, func(node query.Expr) bool {
-			subquery, ok := node.(*query.Subquery)
-			found = found || ok && subquery.Query == child && subquery.Kind == query.Scalar
-			return !found
-		})
+func isScalar(block *query.Select, child query.Query) bool {
+	return anyExpr(block, func(node query.Expr) bool {
+		subquery, ok := node.(*query.Subquery)
+		return ok && subquery.Query == child && subquery.Kind == query.Scalar
 	})
-	return found
 }
 
 // OnlyUnions reports whether a query has no INTERSECT or EXCEPT between its branches.

@@ -66,9 +66,9 @@ func ordersNullExtendedRow(_ *query.Context, block *query.Select) bool {
 	return found
 }
 
-// isNullExtendedConstant reports whether merging puts a constant in the place of a column that an outer join can make NULL.
+// isNullExtendedConstant reports whether merging puts a constant, or a subquery that stands for one, in the place of a column that an outer join can make NULL.
 func isNullExtendedConstant(c *query.Context, block *query.Select, column *query.Column) bool {
-	return column != nil && NullExtended(block.From, column.Source) && IsConstant(afterMerging(c.Server, query.Ref(column)))
+	return column != nil && NullExtended(block.From, column.Source) && len(query.Columns(afterMerging(c.Server, query.Ref(column)))) == 0
 }
 
 // takesExtremeOfConstant finds where MariaDB answers with the constant without asking whether the outer join found a row.
@@ -84,7 +84,7 @@ func looksUpNullExtendedConstant(c *query.Context, block *query.Select) (found b
 		found = found || slices.ContainsFunc(query.OuterColumns(*child), func(column *query.Column) bool { return isNullExtendedConstant(c, block, column) })
 	})
 	return found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
-		return join.Outer && slices.ContainsFunc(join.On, func(condition query.Expr) bool {
+		return slices.ContainsFunc(join.On, func(condition query.Expr) bool {
 			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool {
 				return Contains(join.Left, column.Source) && isNullExtendedConstant(c, block, column)
 			})

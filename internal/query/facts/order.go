@@ -38,12 +38,12 @@ func blockIsOrderSensitive(c *query.Context, block *query.Select) bool {
 // subtractsAcrossTables finds a filter that fails on a negative difference. Another plan tests it on other pairs of rows.
 func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
 	block.EachInputExpr(func(place *query.Expr) {
-		query.Walk(*place, func(node query.Expr) bool {
-			if difference, ok := query.AsOp(node, query.Subtract); ok && TypeOf(c, difference).Unsigned {
-				columns := query.Columns(difference)
-				found = found || slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
+		found = found || anyNode(*place, func(node query.Expr) bool {
+			if _, subtracts := query.AsOp(node, query.Subtract); !subtracts || !TypeOf(c, node).Unsigned {
+				return false
 			}
-			return !found
+			columns := query.Columns(node)
+			return slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
 		})
 	})
 	return found
