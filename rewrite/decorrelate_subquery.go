@@ -78,10 +78,8 @@ func scalarTotals(s *site) (totals []*scalarTotal) {
 		var visit func(place *query.Expr, takesQuotient, isCompared bool)
 		visit = func(place *query.Expr, takesQuotient, isCompared bool) {
 			if subquery, ok := (*place).(*query.Subquery); ok && subquery.Kind == query.Scalar {
-				if c := storableTotal(s, subquery.Query); c != nil && (takesQuotient || survivesStorage(s.Context, subquery)) {
-					totals = append(totals, &scalarTotal{
-						correlation: c, place: place, isItem: isItem && place == root, dropsZeroDate: isCompared && checksDate(s.Context, subquery),
-					})
+				if total := totalAt(s, place, takesQuotient, isCompared); total != nil {
+					total.isItem, totals = isItem && place == root, append(totals, total)
 				}
 				return
 			}
@@ -98,13 +96,25 @@ func scalarTotals(s *site) (totals []*scalarTotal) {
 	return totals
 }
 
+// totalAt returns nil if the subquery's value would not be the same as a derived table's column.
+func totalAt(s *site, place *query.Expr, takesQuotient, isCompared bool) *scalarTotal {
+	subquery, _ := (*place).(*query.Subquery)
+	total := &scalarTotal{correlation: storableTotal(s, subquery.Query), place: place}
+	if total.correlation == nil || !takesQuotient && !survivesStorage(s.Context, subquery) {
+		return nil
+	}
+	if isCompared && s.Server.Has(engine.ChecksDatesOfSubqueries) && facts.TypeOf(s.Context, subquery).IsDated() {
+		// unlessZeroDate does the work of both modes, which are meant to be set together.
+		if total.dropsZeroDate = strings.Contains(s.SQLMode, "NO_ZERO_DATE"); total.dropsZeroDate != strings.Contains(s.SQLMode, "NO_ZERO_IN_DATE") {
+			return nil
+		}
+	}
+	return total
+}
+
 func compares(e query.Expr) bool {
 	op, ok := e.(*query.Op)
 	return ok && (op.Operator.IsComparison() || op.Operator == query.Between)
-}
-
-func checksDate(c *query.Context, subquery *query.Subquery) bool {
-	return c.Server.Has(engine.ChecksDatesOfSubqueries) && strings.Contains(c.SQLMode, "NO_ZERO_DATE") && facts.TypeOf(c, subquery).IsDated()
 }
 
 func comparesExactly(c *query.Context, e query.Expr) bool {

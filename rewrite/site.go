@@ -110,7 +110,8 @@ func (s *site) appendAll(all []*site) []*site {
 		body := s.child(&source.Query)
 		body.source = source
 		body.inView, body.inShared = s.inView || source.IsView(), s.inShared || s.isShared(source)
-		body.orderSeen = handsOrderOn && leads(s.block.From, source) && !s.block.Grouped()
+		lendsOrder := leads(s.block.From, source) || source.IsView() && s.Server.Has(engine.SpellsOutSortedView.Trait)
+		body.orderSeen = handsOrderOn && lendsOrder && !s.block.Grouped()
 		all = body.appendAll(all)
 	}
 	subqueries := 0

@@ -54,7 +54,7 @@ var (
 	MatchesOtherType              = Fault{inBoth, "a subquery that matches unlike types, such as a date or an ENUM with numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
 	ExcludesNullExtended          = Fault{inMariaDB, "NOT IN on a null-extended column, for which a prepared statement keeps an inner join"}
-	SortsDistinctGroupsDown       = Fault{inMariaDBAnd57, "a DISTINCT aggregate or GROUP_CONCAT on groups that descend by an expression"}
+	SortsDistinctGroupsDown       = Fault{inMariaDBAnd57, "a DISTINCT aggregate or GROUP_CONCAT on groups that descend by an expression of decimals"}
 	LimitsExistsToNothing         = Fault{inMariaDB, "EXISTS with a parameter of 0 for its LIMIT"}
 	RangesOverMixedBounds         = Fault{inBoth, "an indexed string between a string and a number"}
 	PushesCastToText              = Fault{inMySQL, "a filter on a derived table with a CAST to CHAR, which loses the connection's collation"}

@@ -257,10 +257,11 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) && !IsConstant(afterMerging(c.Server, item.Expr)) })
 }
 
-// sortsDistinctGroupsDown finds groups that MariaDB makes by sorting, where it adds those of NULL to the group before.
+// sortsDistinctGroupsDown finds groups of a computed decimal that are made by sorting. The rows of NULL are added to the group before.
 func sortsDistinctGroupsDown(c *query.Context, block *query.Select) bool {
+	isDecimal := func(e query.Expr) bool { return isQuotient(e) || TypeOf(c, e).Kind == Decimal }
 	return slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
-		return key.Desc && query.AsColumn(key.Expr) == nil && c.IndexOf(block.GroupBy, key.Expr) >= 0
+		return key.Desc && query.AsColumn(key.Expr) == nil && c.IndexOf(block.GroupBy, key.Expr) >= 0 && anyNode(key.Expr, isDecimal)
 	}) && slices.ContainsFunc(query.Collect[*query.Aggregate](block), sortsGroups)
 }
 

@@ -86,18 +86,28 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 // rounds the value to fit the index that it makes on that, and does not compare again.
 func cutsValueForDerived(c *query.Context, e query.Expr) bool {
 	in := comparedSubquery(e)
-	return in != nil && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
+	looksUp := in != nil && (in.Kind == query.InSubquery || in.Compare == query.Eq || in.Compare == query.Ne)
+	return looksUp && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
 		if len(query.Sources(leaf.From)) != 1 {
 			return false
 		}
 		for i, tested := range query.RowOperands(in.Left) {
 			key := query.AsColumn(afterMerging(c.Server, leaf.Items[i].Expr))
-			if key != nil && key.Source.Query != nil && !holdsAll(unpadded(ColumnType(c, key)), unpadded(TypeOf(c, tested))) {
+			if key != nil && key.Source.Query != nil && !holdsAll(storedType(c, key), unpadded(TypeOf(c, tested))) {
 				return true
 			}
 		}
 		return false
 	})
+}
+
+// storedType also knows a derived column that unites signed and unsigned integers, as the anchor of a recursive CTE often does.
+func storedType(c *query.Context, column *query.Column) Type {
+	isOther := func(leaf *query.Select) bool { return TypeOf(c, leaf.Items[column.Index()].Expr).Kind != Integer }
+	if !slices.ContainsFunc(query.Leaves(column.Source.Query), isOther) {
+		return Type{Kind: Integer}
+	}
+	return unpadded(ColumnType(c, column))
 }
 
 // holdsAll reports whether each value either fits a key's type as it is, or is known to be out of its range.

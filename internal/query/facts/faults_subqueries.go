@@ -117,8 +117,7 @@ func roundsCachedQuotient(c *query.Context, e query.Expr) bool {
 		case *query.Op:
 			return slices.Contains([]query.Operator{query.Add, query.Subtract, query.Negate}, operand.Operator) && slices.ContainsFunc(operand.Args, isCached)
 		case *query.Subquery:
-			return operand.Kind == query.Scalar && anyExpr(&query.Select{Items: query.FirstSelect(operand.Query).Items}, isQuotient) &&
-				TypeOf(c, operand).Kind != Float && len(query.OuterColumns(operand.Query)) > 0
+			return operand.Kind == query.Scalar && hasHiddenDigits(c, query.FirstSelect(operand.Query).Items[0].Expr) && len(query.OuterColumns(operand.Query)) > 0
 		}
 		return slices.ContainsFunc(Choices(operand), isCached)
 	}
@@ -135,4 +134,16 @@ func roundsCachedQuotient(c *query.Context, e query.Expr) bool {
 		}
 	}
 	return slices.ContainsFunc(operands, isCached)
+}
+
+// hasHiddenDigits reports whether a value comes from a quotient of exact numbers, and is not rounded since.
+func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
+	if call, ok := e.(*query.Call); ok && slices.Contains([]string{"ROUND", "TRUNCATE", "FLOOR", "CEIL", "CEILING", "CAST"}, call.Name) {
+		return false
+	}
+	isFloat := false
+	query.EachOperand(e, func(operand *query.Expr) {
+		found, isFloat = found || hasHiddenDigits(c, *operand), isFloat || TypeOf(c, *operand).Kind == Float
+	})
+	return !isFloat && (found || isQuotient(e))
 }

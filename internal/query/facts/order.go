@@ -37,6 +37,9 @@ func blockIsOrderSensitive(c *query.Context, block *query.Select) bool {
 
 // subtractsAcrossTables finds a filter that fails on a negative difference. Another plan tests it on other pairs of rows.
 func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
+	if strings.Contains(c.SQLMode, "NO_UNSIGNED_SUBTRACTION") {
+		return false
+	}
 	block.EachInputExpr(func(place *query.Expr) {
 		found = found || anyNode(*place, func(node query.Expr) bool {
 			if _, subtracts := query.AsOp(node, query.Subtract); !subtracts || !TypeOf(c, node).Unsigned {

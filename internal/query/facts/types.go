@@ -285,6 +285,9 @@ func callType(c *query.Context, call *query.Call) Type {
 		return textFunctionType(c, call.Args)
 	case call.Name == "COALESCE", call.Name == "IFNULL":
 		return choiceType(c, call.Args)
+	case call.Name == "IF" && len(call.Args) == 3 && query.Identical(call.Args[1], null) && TypeOf(c, call.Args[2]).IsDated():
+		date := TypeOf(c, call.Args[2])
+		return Type{Kind: date.Kind, Scale: date.Scale}
 	case call.Name == "IF" && len(call.Args) == 3:
 		return choiceType(c, call.Args[1:])
 	case call.Name == "CASE":
