@@ -254,7 +254,9 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 		}
 	}
 	constants := Determine(c, block, matched)
-	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool { return !constants.Knows(item.Expr) && !IsConstant(afterMerging(c.Server, item.Expr)) })
+	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
+		return !constants.Knows(item.Expr) && !IsConstant(afterMerging(c.Server, item.Expr))
+	})
 }
 
 // sortsDistinctGroupsDown finds groups of a computed decimal that are made by sorting. The rows of NULL are added to the group before.
