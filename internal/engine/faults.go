@@ -90,5 +90,6 @@ var (
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 	ChecksUnusedCTE               = Fault{inMariaDB, "an unused CTE under ONLY_FULL_GROUP_BY, which is checked only when the statement runs"}
 	SpellsOutSortedView           = Fault{inMariaDB, "a sorted view's definition in its place, where its order is dropped"}
+	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

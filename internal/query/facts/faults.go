@@ -57,6 +57,7 @@ var faults = []fault{
 	{Fault: engine.SplitsGroupsForSubquery, inBlock: splitsGroupsForSubquery},
 	{Fault: engine.ExcludesNullExtended, inBlock: excludesNullExtended},
 	{Fault: engine.SortsDistinctGroupsDown, inBlock: sortsDistinctGroupsDown},
+	{Fault: engine.FiltersAfterDistinct, inBlock: filtersAfterDistinct},
 	{Fault: engine.DropsFilterOfLookup, inBlock: dropsFilterOfLookup},
 	{Fault: engine.PushesCastToText, inBlock: pushesCastToText},
 	{Fault: engine.TakesExtremeOfConstant, inBlock: takesExtremeOfConstant},

@@ -261,10 +261,37 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 
 // sortsDistinctGroupsDown finds groups of a computed decimal that are made by sorting. The rows of NULL are added to the group before.
 func sortsDistinctGroupsDown(c *query.Context, block *query.Select) bool {
-	isDecimal := func(e query.Expr) bool { return isQuotient(e) || TypeOf(c, e).Kind == Decimal }
 	return slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
-		return key.Desc && query.AsColumn(key.Expr) == nil && c.IndexOf(block.GroupBy, key.Expr) >= 0 && anyNode(key.Expr, isDecimal)
+		value := afterMerging(c.Server, key.Expr)
+		return key.Desc && query.AsColumn(value) == nil && c.IndexOf(block.GroupBy, key.Expr) >= 0 && mayBeDecimal(c, value)
 	}) && slices.ContainsFunc(query.Collect[*query.Aggregate](block), sortsGroups)
+}
+
+// mayBeDecimal is true for most unknown types: UNIX_TIMESTAMP can give a decimal, and so can a choice between two integers.
+func mayBeDecimal(c *query.Context, e query.Expr) bool {
+	if call, ok := e.(*query.Call); ok {
+		function, _ := query.LookUpFunction(call.Name)
+		isText := func(choice query.Expr) bool { return TypeOf(c, choice).Kind == Text }
+		if function.Result != query.ResultVaries || slices.ContainsFunc(Choices(e), isText) ||
+			slices.Contains([]string{"DATE_FORMAT", "TIME_FORMAT", "DAYNAME", "MONTHNAME", "DATE_ADD", "DATE_SUB", "CONVERT_TZ", "CONCAT_WS", "JSON_UNQUOTE"}, call.Name) {
+			return false
+		}
+	}
+	kind := TypeOf(c, e).Kind
+	return kind == Decimal || kind == Unknown
+}
+
+// filtersAfterDistinct finds groups without aggregates. If each is known to be one row, MySQL
+// does not make them, and tests HAVING only on the rows that DISTINCT has kept.
+func filtersAfterDistinct(c *query.Context, block *query.Select) bool {
+	if !block.Distinct || len(block.GroupBy) == 0 || len(block.Having) == 0 || len(query.Collect[*query.Aggregate](block)) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(block.Having, func(condition query.Expr) bool {
+		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool {
+			return c.IndexOf(ItemExprs(block), query.Ref(column)) < 0
+		})
+	})
 }
 
 func sortsWindowedGroupsByIndex(_ *query.Context, block *query.Select) bool {

@@ -141,9 +141,11 @@ func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
 	if call, ok := e.(*query.Call); ok && slices.Contains([]string{"ROUND", "TRUNCATE", "FLOOR", "CEIL", "CEILING", "CAST"}, call.Name) {
 		return false
 	}
+	// A function's float may only choose the result, as in IF.
+	_, isCall := e.(*query.Call)
 	isFloat := false
 	query.EachOperand(e, func(operand *query.Expr) {
-		found, isFloat = found || hasHiddenDigits(c, *operand), isFloat || TypeOf(c, *operand).Kind == Float
+		found, isFloat = found || hasHiddenDigits(c, *operand), isFloat || !isCall && TypeOf(c, *operand).Kind == Float
 	})
 	return !isFloat && (found || isQuotient(e))
 }
