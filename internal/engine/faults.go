@@ -38,7 +38,7 @@ var (
 	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery or an inequality that tests a merged table beside a window function"}
 	SelectsMergedExpressionTwice  = Fault{inBoth, "a computed column of a merged table that is selected twice, and may lose a name"}
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
-	ComparesBigintAsDouble        = Fault{inMySQL, "BETWEEN or IN that compares a large BIGINT as a double, where an index compares it exactly"}
+	ComparesBigintAsDouble        = Fault{inMySQL, "BETWEEN, IN or a parameter that compares a large BIGINT as a double, where an index compares it exactly"}
 	RoundsRange                   = Fault{inMySQL, "BETWEEN with a parameter, or two equal bounds, with more digits of a second than its column, which an index rounds"}
 	ReversesListedValues          = Fault{inMySQL, "rows of a list of values that are sorted by that column and the primary key descending, which an index gets wrong"}
 	MatchesNullsTwice             = Fault{inBoth, "two columns that are joined by both = and <=>, whose NULLs an index matches"}
@@ -90,6 +90,10 @@ var (
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 	ChecksUnusedCTE               = Fault{inMariaDB, "an unused CTE under ONLY_FULL_GROUP_BY, which is checked only when the statement runs"}
 	SpellsOutSortedView           = Fault{inMariaDB, "a sorted view's definition in its place, where its order is dropped"}
+	PushesUnlikeParameters        = Fault{inMySQL, "parameters of unlike types in one test of a derived table's column, which are rounded or can crash the server"}
+	ChoosesTimeOrString           = Fault{inMySQL, "a choice between a time and a string parameter, whose type depends on the other parameters"}
+	TakesOneFromExists            = Fault{inMySQL, "an uncorrelated EXISTS beside a string that is compared with an integer, which may be tested too late"}
+	SplitsGroupsOfNull            = Fault{inMariaDB, "<=> between a grouped table's indexed key and another type, which loses the group of NULL"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -54,3 +54,49 @@ func TestTheLargestParameterKeepsTheServersAnswer(t *testing.T) {
 		}
 	})
 }
+
+func double(digits string) sqltext.Value {
+	return sqltext.Value{Raw: []byte(digits), Class: sqltext.Float, Bound: true, WireType: uint16(mysql.MYSQL_TYPE_DOUBLE)}
+}
+
+// MySQL rounds the second bound once it has copied the filter into the union.
+func TestAFractionAfterAnIntegerParameterKeepsTheServersAnswer(t *testing.T) {
+	fraction := sqltext.Value{Raw: []byte("1.5"), Class: sqltext.Decimal, Bound: true, WireType: uint16(mysql.MYSQL_TYPE_NEWDECIMAL)}
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE sizes (id INT PRIMARY KEY, n INT)", "INSERT INTO sizes VALUES (1, 1), (2, 2), (3, 3)")
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		const count = "SELECT COUNT(*) FROM (SELECT id, n FROM sizes UNION ALL SELECT id, n FROM sizes) z WHERE n BETWEEN ? AND ?"
+		execute := p.prepare(count)
+		p.untilRewritten(func() { execute(answer.Int(1), answer.Int(2)) })
+		execute = p.prepare(count)
+		for range 3 {
+			execute(answer.Int(1), fraction)
+		}
+	})
+}
+
+// MySQL compares it exactly in WHERE, and as a double in an aggregate.
+func TestALargeDoubleParameterKeepsTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE wide (id INT PRIMARY KEY, k INT, n BIGINT)", "INSERT INTO wide VALUES (1, 1, 9007199254740993), (2, 1, 5)")
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		execute := p.prepare("SELECT (SELECT COUNT(*) FROM wide x WHERE x.k = w.id) a, (SELECT COUNT(*) FROM wide x WHERE x.k = w.id AND x.n > ?) b FROM wide w ORDER BY id")
+		p.untilRewritten(func() { execute(double("7")) })
+		for range 3 {
+			execute(double("9007199254740992"))
+		}
+	})
+}
+
+// The signed parameter beside an unsigned key makes MySQL prepare the statement again, and then it takes the strings otherwise.
+func TestAnEmptyStringForATimeKeepsTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE shifts (id INT UNSIGNED PRIMARY KEY, at TIME(2))", "INSERT INTO shifts VALUES (1, '10:00'), (2, NULL), (3, '11:00')")
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		execute := p.prepare("SELECT a.id FROM shifts a JOIN shifts b ON IFNULL(a.at, ?) = IFNULL(b.at, ?) ORDER BY IFNULL(a.id, ?), b.id")
+		p.rewritten("SELECT id FROM shifts ORDER BY IFNULL(id, 8), at")
+		for range 3 {
+			execute(answer.String(""), answer.String("00:00:00"), answer.Int(8))
+		}
+	})
+}

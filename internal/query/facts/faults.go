@@ -24,6 +24,7 @@ var faults = []fault{
 	{Fault: engine.SortsFilteredRollup, inStatement: sortsFilteredRollup},
 	{Fault: engine.SortsByRecursion, inStatement: sortsByRecursion},
 	{Fault: engine.PushesRowWithConstant, inNode: pushesRowWithConstant},
+	{Fault: engine.PushesUnlikeParameters, inNode: pushesUnlikeParameters},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
@@ -34,6 +35,7 @@ var faults = []fault{
 	{Fault: engine.SearchesCoveredRow, inStatement: searchesCoveredRow},
 	{Fault: engine.AppendsToNestedIntersect, inStatement: appendsToNestedIntersect},
 	{Fault: engine.ChecksUnusedCTE, inStatement: checksUnusedCTE},
+	{Fault: engine.TakesOneFromExists, inStatement: takesOneFromExists},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
@@ -96,6 +98,8 @@ var faults = []fault{
 	{Fault: engine.JoinsOtherType, inNode: joinsOtherType},
 	{Fault: engine.SearchesInIndexCondition, inNode: searchesInIndexCondition},
 	{Fault: engine.RoundsCachedQuotient, inNode: roundsCachedQuotient},
+	{Fault: engine.SplitsGroupsOfNull, inNode: splitsGroupsOfNull},
+	{Fault: engine.ChoosesTimeOrString, inNode: choosesTimeOrString},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -247,15 +247,17 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	if !block.Distinct || block.Offset == nil {
 		return false
 	}
+	isConstant := func(e query.Expr) bool { return IsConstant(afterMerging(c.Server, e)) }
 	var matched []query.Expr
 	for _, condition := range Conditions(block) {
-		if op, ok := query.AsOp(condition, query.NullSafeEq); ok && slices.ContainsFunc(op.Args, IsConstant) {
+		op, ok := condition.(*query.Op)
+		if ok && (op.Operator == query.NullSafeEq || op.Operator == query.Eq) && slices.ContainsFunc(op.Args, isConstant) {
 			matched = append(matched, op.Args...)
 		}
 	}
 	constants := Determine(c, block, matched)
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
-		return !constants.Knows(item.Expr) && !IsConstant(afterMerging(c.Server, item.Expr))
+		return !constants.Knows(item.Expr) && !isConstant(item.Expr)
 	})
 }
 

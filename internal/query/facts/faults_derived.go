@@ -6,7 +6,6 @@ import (
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
-	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // pushesCastToText finds a filter that MySQL may copy into a derived table. The copy casts to the character set's default collation.
@@ -17,26 +16,6 @@ func pushesCastToText(c *query.Context, block *query.Select) bool {
 	}
 	return c.Collation != "utf8mb4_0900_ai_ci" && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		return anyNode(condition, castsToText) && isFilterOfDerived(c, condition)
-	})
-}
-
-// pushesMixedParameters finds a filter that MySQL may copy into a derived table. After a string
-// parameter, the copy takes a number for a string too, if that is compared with one.
-func pushesMixedParameters(c *query.Context, block *query.Select) bool {
-	binds := func(classes ...sqltext.Class) func(query.Expr) bool {
-		return func(e query.Expr) bool {
-			literal, ok := e.(*query.Literal)
-			return ok && c.Literals.IsBound(literal.Slot) && slices.Contains(classes, c.Literals.Class(literal.Slot))
-		}
-	}
-	mixes := func(e query.Expr) bool {
-		op, ok := e.(*query.Op)
-		return ok && slices.ContainsFunc(op.Args, binds(sqltext.Integer, sqltext.Decimal, sqltext.Float)) &&
-			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind == Text })
-	}
-	hasDerived := slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil && !Merges(c.Server, source) })
-	return hasDerived && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		return (IsConstant(condition) || isFilterOfDerived(c, condition)) && anyNode(condition, mixes) && anyNode(condition, binds(sqltext.String))
 	})
 }
 

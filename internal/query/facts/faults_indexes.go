@@ -71,13 +71,16 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 }
 
 // comparesBigintAsDouble finds values that share no exact type, of which one is too large for a double to tell from its neighbours.
-// The index may be that of another column, which this one equals.
+// The index may be that of another column, which this one equals. A single parameter is compared exactly in WHERE, and as a double elsewhere.
 func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	if !ok || op.Operator != query.Between && op.Operator != query.In {
+	if !ok || op.Operator != query.Between && op.Operator != query.In && (len(op.Args) != 2 || !slices.ContainsFunc(op.Args, binds(c, sqltext.Float))) {
 		return false
 	}
 	column, values := query.AsColumn(op.Args[0]), op.Args[1:]
+	if column == nil && len(op.Args) == 2 {
+		column, values = query.AsColumn(op.Args[1]), op.Args[:1]
+	}
 	if column == nil || ColumnType(c, column).Bits < doubleBits {
 		return false
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/schema"
-	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // comparedSubquery returns e if it is an IN, ANY or ALL, and else nil.
@@ -111,15 +110,6 @@ func mergedSubquery(server engine.Server, column *query.Column) query.Expr {
 		return inner
 	}
 	return nil
-}
-
-// pushesUnsignedParameter finds a parameter that needs all 64 bits, in a filter that MySQL may copy into a derived table.
-func pushesUnsignedParameter(c *query.Context, e query.Expr) bool {
-	op, ok := e.(*query.Op)
-	return ok && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
-		literal, ok := arg.(*query.Literal)
-		return ok && c.Literals.IsBound(literal.Slot) && c.Literals.Class(literal.Slot) == sqltext.Unsigned
-	}) && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return column.Source.Query != nil })
 }
 
 func isMergedExpression(server engine.Server, column *query.Column) bool {

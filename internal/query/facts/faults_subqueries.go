@@ -8,23 +8,58 @@ import (
 
 // splitsGroupsForSubquery finds where MariaDB may compute a grouped table anew for each key that a subquery supplies.
 // Its rows then have the same addresses each time, and are weeded out as duplicates.
-func splitsGroupsForSubquery(_ *query.Context, block *query.Select) bool {
+func splitsGroupsForSubquery(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		subquery, ok := condition.(*query.Subquery)
 		if !ok || subquery.Negated || subquery.Kind == query.Scalar {
 			return false
 		}
 		if body, ok := subquery.Query.(*query.Select); ok && IsPlain(body) {
-			return slices.ContainsFunc(query.Columns(subquery), func(column *query.Column) bool { return Contains(block.From, column.Source) && isSplitKey(column) })
+			return slices.ContainsFunc(query.Columns(subquery), func(column *query.Column) bool { return Contains(block.From, column.Source) && isSplitKey(c, column) })
 		}
 		return subquery.Left != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
-			return len(query.OuterColumns(leaf)) > 0 && slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(query.AsColumn(item)) })
+			return len(query.OuterColumns(leaf)) > 0 && slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(item)) })
 		})
 	})
 }
 
+// splitsGroupsOfNull finds where MariaDB may compute a grouped table anew for each key, and finds no rows for a NULL that it has to convert.
+func splitsGroupsOfNull(c *query.Context, e query.Expr) bool {
+	op, ok := query.AsOp(e, query.NullSafeEq)
+	misses := func(key, value query.Expr) bool {
+		a, b := TypeOf(c, key), TypeOf(c, value)
+		return isSplitKey(c, query.AsColumn(afterMerging(c.Server, key))) && len(query.Columns(value)) > 0 && (!sameDeclaration(a.Declared, b.Declared) || !SameValues(a, b))
+	}
+	return ok && (misses(op.Args[0], op.Args[1]) || misses(op.Args[1], op.Args[0]))
+}
+
+// takesOneFromExists finds where MySQL materialises an uncorrelated EXISTS as the constant 1, and reads that table in place of
+// a 1 that a string is compared with. The comparison then waits for that table, and so leaves its own semijoin or outer join.
+func takesOneFromExists(statement *query.Statement) bool {
+	isUncorrelated := func(e query.Expr) bool {
+		exists, ok := e.(*query.Subquery)
+		return ok && exists.Kind == query.Exists && !exists.Negated && len(query.OuterColumns(exists.Query)) == 0
+	}
+	isString := func(e query.Expr) bool {
+		kind := TypeOf(statement.Context, e).Kind
+		return query.AsColumn(e) != nil && (kind == Text || kind == Binary)
+	}
+	isInteger := func(e query.Expr) bool { return IsConstant(e) && TypeOf(statement.Context, e).Kind == Integer }
+	var exists, compares bool
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		exists = exists || slices.ContainsFunc(Conditions(block), isUncorrelated)
+	})
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		compares = compares || exists && anyExpr(block, func(e query.Expr) bool {
+			op, ok := e.(*query.Op)
+			return ok && slices.ContainsFunc(op.Args, isString) && slices.ContainsFunc(op.Args, isInteger)
+		})
+	})
+	return compares
+}
+
 // isSplitKey reports whether a derived table is grouped by a column, and an index could find one group's rows.
-func isSplitKey(column *query.Column) bool {
+func isSplitKey(c *query.Context, column *query.Column) bool {
 	if column == nil {
 		return false
 	}
@@ -32,8 +67,9 @@ func isSplitKey(column *query.Column) bool {
 	if !ok {
 		return false
 	}
-	key := query.AsColumn(body.Items[column.Index()].Expr)
-	return key != nil && key.Source.IsBase() && IsIndexed(key) && slices.ContainsFunc(body.GroupBy, func(e query.Expr) bool { return query.AsColumn(e) == key })
+	key := query.AsColumn(afterMerging(c.Server, body.Items[column.Index()].Expr))
+	isKey := func(e query.Expr) bool { return query.AsColumn(afterMerging(c.Server, e)) == key }
+	return key != nil && key.Source.IsBase() && IsIndexed(key) && slices.ContainsFunc(body.GroupBy, isKey)
 }
 
 // excludesNullExtended finds where MariaDB makes an inner join for a NOT IN whose subquery has rows,

@@ -1,0 +1,66 @@
+package facts
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// MySQL gives a parameter the type of what stands beside it. It does so anew in the copy of a filter that
+// it makes for a derived table, and prepares the whole statement again if any one value does not fit.
+
+// binds returns a test for a parameter of one of the classes.
+func binds(c *query.Context, classes ...sqltext.Class) func(query.Expr) bool {
+	return func(e query.Expr) bool {
+		literal, ok := e.(*query.Literal)
+		return ok && c.Literals.IsBound(literal.Slot) && slices.Contains(classes, c.Literals.Class(literal.Slot))
+	}
+}
+
+// pushesMixedParameters finds a filter that MySQL may copy into a derived table. After a string
+// parameter, the copy takes a number for a string too, if that is compared with one.
+func pushesMixedParameters(c *query.Context, block *query.Select) bool {
+	mixes := func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		return ok && slices.ContainsFunc(op.Args, binds(c, sqltext.Integer, sqltext.Decimal, sqltext.Float)) &&
+			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind == Text })
+	}
+	hasDerived := slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil && !Merges(c.Server, source) })
+	return hasDerived && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		return (IsConstant(condition) || isFilterOfDerived(c, condition)) && anyNode(condition, mixes) && anyNode(condition, binds(c, sqltext.String))
+	})
+}
+
+// pushesUnlikeParameters finds one test in such a filter. Its copy rounds 1.5 after an integer, and crashes on a list of a decimal and a double.
+func pushesUnlikeParameters(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	if !ok || !op.Operator.IsComparison() && !slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator) {
+		return false
+	}
+	classes := slices.DeleteFunc([]sqltext.Class{sqltext.Integer, sqltext.Decimal, sqltext.Float, sqltext.String}, func(class sqltext.Class) bool {
+		return !anyNode(op, binds(c, class))
+	})
+	return len(classes) > 1 && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool {
+		return readsMaterialised(c, column) && (op.Operator == query.In || storedType(c, column).Kind == Integer)
+	})
+}
+
+// readsMaterialised reports whether a column comes from a derived table that is not merged, perhaps through some that are.
+func readsMaterialised(c *query.Context, column *query.Column) bool {
+	return slices.ContainsFunc(query.Columns(afterMerging(c.Server, query.Ref(column))), func(read *query.Column) bool { return read.Source.Query != nil })
+}
+
+// pushesUnsignedParameter finds a parameter that needs all 64 bits, in a filter that MySQL may copy into a derived table.
+func pushesUnsignedParameter(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	return ok && slices.ContainsFunc(op.Args, binds(c, sqltext.Unsigned)) &&
+		slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return column.Source.Query != nil })
+}
+
+// choosesTimeOrString finds a choice between a time and a string parameter. Whether an empty one stays
+// a string depends on earlier executions, and on the other parameters, which a rewrite may drop.
+func choosesTimeOrString(c *query.Context, e query.Expr) bool {
+	choices := Choices(e)
+	return slices.ContainsFunc(choices, binds(c, sqltext.String)) && slices.ContainsFunc(choices, func(choice query.Expr) bool { return TypeOf(c, choice).Kind == Time })
+}
