@@ -27,7 +27,7 @@ var (
 	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join, which can crash the server"}
 	CorrelatesInOuterJoin         = Fault{inMariaDB, "IN or EXISTS that reads an enclosing query from the ON of an outer join"}
 	NullExtendsSemijoin           = Fault{inBoth, "a subquery that filters a merged table on the null-extended side"}
-	OrdersNullExtendedRow         = Fault{inBoth, "a row inequality on a null-extended column, which is taken to reject NULL"}
+	ComparesNullExtendedRow       = Fault{inBoth, "a row inequality or a negated row test on a null-extended column, which is taken to reject NULL"}
 	WindowsDistinctGroups         = Fault{inBoth, "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING"}
 	SortsDistinctMergedExpression = Fault{inBoth, "DISTINCT rows that are sorted by an expression over a merged table, of which some are lost"}
 	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NULLIF, or with NOT of a column, of which some are lost"}
@@ -94,6 +94,10 @@ var (
 	ChoosesTimeOrString           = Fault{inMySQL, "a choice between a time and a string parameter, whose type depends on the other parameters"}
 	TakesOneFromExists            = Fault{inMySQL, "an uncorrelated EXISTS beside a string that is compared with an integer, which may be tested too late"}
 	SplitsGroupsOfNull            = Fault{inMariaDB, "<=> between a grouped table's indexed key and another type, which loses the group of NULL"}
+	SplitsSemijoinInSemijoin      = Fault{inMariaDB, "a semijoin on the indexed key of a grouped table that has a semijoin itself, which can crash the server"}
+	SplitsGroupsForComparison     = Fault{inMariaDB, "a correlated IN that is no semijoin, over the indexed key of a grouped table, which misses groups"}
+	FindsNullInEmptyUnion         = Fault{inMariaDB, "a selected IN over a union, which may give NULL although no branch has a row"}
+	RoundsBoundOfExtreme          = Fault{inBoth, "MIN or MAX up to a bound with more digits than its column holds, which an index rounds"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -25,6 +25,7 @@ var faults = []fault{
 	{Fault: engine.SortsByRecursion, inStatement: sortsByRecursion},
 	{Fault: engine.PushesRowWithConstant, inNode: pushesRowWithConstant},
 	{Fault: engine.PushesUnlikeParameters, inNode: pushesUnlikeParameters},
+	{Fault: engine.SplitsSemijoinInSemijoin, inBlock: splitsSemijoinInSemijoin},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
@@ -40,7 +41,7 @@ var faults = []fault{
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
 	{Fault: engine.NullExtendsSemijoin, inBlock: nullExtendsSemijoin},
-	{Fault: engine.OrdersNullExtendedRow, inBlock: ordersNullExtendedRow},
+	{Fault: engine.ComparesNullExtendedRow, inBlock: comparesNullExtendedRow},
 	{Fault: engine.WindowsDistinctGroups, inBlock: windowsDistinctGroups},
 	{Fault: engine.SortsDistinctMergedExpression, inBlock: sortsDistinctMergedExpression},
 	{Fault: engine.SortsDistinctNegatedColumn, inBlock: sortsDistinctNegatedColumn},
@@ -72,6 +73,9 @@ var faults = []fault{
 	{Fault: engine.ConcatenatesMissingRow, inBlock: concatenatesMissingRow},
 	{Fault: engine.LooksUpNullExtendedConstant, inBlock: looksUpNullExtendedConstant},
 	{Fault: engine.OverlooksNullBeyondRange, inBlock: overlooksNullBeyondRange},
+	{Fault: engine.SplitsGroupsForComparison, inBlock: splitsGroupsForComparison},
+	{Fault: engine.FindsNullInEmptyUnion, inBlock: findsNullInEmptyUnion},
+	{Fault: engine.RoundsBoundOfExtreme, inBlock: roundsBoundOfExtreme},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.RoundsRange, inNode: roundsRange},

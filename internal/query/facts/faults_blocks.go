@@ -247,7 +247,11 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 	if !block.Distinct || block.Offset == nil {
 		return false
 	}
-	isConstant := func(e query.Expr) bool { return IsConstant(afterMerging(c.Server, e)) }
+	// An uncorrelated subquery counts too.
+	isConstant := func(e query.Expr) bool {
+		e = afterMerging(c.Server, e)
+		return len(query.Columns(e)) == 0 && !query.Has[*query.Aggregate](e) && !query.Has[*query.Window](e)
+	}
 	var matched []query.Expr
 	for _, condition := range Conditions(block) {
 		op, ok := condition.(*query.Op)
@@ -255,7 +259,12 @@ func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
 			matched = append(matched, op.Args...)
 		}
 	}
-	constants := Determine(c, block, matched)
+	// A unique index finds one row for any constant but NULL.
+	conditions := slices.Clone(block.Where)
+	for _, e := range matched {
+		conditions = append(conditions, &query.Op{Operator: query.IsNull, Negated: true, Args: []query.Expr{e}})
+	}
+	constants := DetermineIn(c, block.From, conditions, matched)
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
 		return !constants.Knows(item.Expr) && !isConstant(item.Expr)
 	})

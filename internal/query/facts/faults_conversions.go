@@ -175,8 +175,13 @@ func looksUpOddLiteral(c *query.Context, e query.Expr) bool {
 			if !ok {
 				return false
 			}
-			slot, plain := literal.Slot, plainSpelling(key, op.Operator, c.Literals.Class(literal.Slot))
-			return plain != nil && !c.Literals.Test(query.SlotKey(plain.String(), literal), func(values sqltext.Values) bool { return plain.Match(values[slot].Content()) })
+			plain := plainSpelling(key, op.Operator, c.Literals.Class(literal.Slot))
+			return plain != nil && !isSpelled(c, literal, plain)
 		})
 	})
+}
+
+func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp) bool {
+	slot := literal.Slot
+	return c.Literals.Test(query.SlotKey(spelling.String(), literal), func(values sqltext.Values) bool { return spelling.Match(values[slot].Content()) })
 }

@@ -3,26 +3,33 @@ package facts
 import (
 	"slices"
 
-	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 )
 
 func nullExtendsConstantCall(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
-		return source.Query != nil && NullExtended(block.From, source) && mergesConstantCall(c.Server, source)
+		return source.Query != nil && NullExtended(block.From, source) && mergesConstantCall(c, source)
 	})
 }
 
-func mergesConstantCall(server engine.Server, source *query.Source) bool {
-	if !Merges(server, source) {
+func mergesConstantCall(c *query.Context, source *query.Source) bool {
+	if !Merges(c.Server, source) {
 		return false
 	}
 	body := query.FirstSelect(source.Query)
+	// MySQL folds the test of a column that cannot be NULL into a constant.
+	isFolded := func(e query.Expr) bool {
+		if test, ok := query.AsOp(e, query.IsNull); ok {
+			return !test.Negated && NotNull(c, body, test.Args[0])
+		}
+		call, ok := e.(*query.Call)
+		return ok && call.Name == "ISNULL" && len(call.Args) == 1 && NotNull(c, body, call.Args[0])
+	}
 	computes := func(item *query.Item) bool {
-		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr))
+		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr)) || anyNode(item.Expr, isFolded)
 	}
 	return slices.ContainsFunc(body.Items, computes) ||
-		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(server, inner) })
+		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(c, inner) })
 }
 
 func isSemijoin(e query.Expr) bool {
@@ -50,17 +57,19 @@ func nullExtendsSemijoin(c *query.Context, block *query.Select) bool {
 	})
 }
 
-// ordersNullExtendedRow finds (a, b) < (1, 2), which can be true although b is NULL.
-func ordersNullExtendedRow(_ *query.Context, block *query.Select) bool {
-	found := false
+// comparesNullExtendedRow finds (a, b) < (1, 2) and (a, b) NOT IN ((1, 2), (3, 4)), which can be true although b is NULL.
+func comparesNullExtendedRow(_ *query.Context, block *query.Select) (found bool) {
+	isNullExtended := func(column *query.Column) bool {
+		return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
+	}
 	block.EachInputExpr(func(place *query.Expr) {
-		query.Walk(*place, func(node query.Expr) bool {
-			if op, ok := node.(*query.Op); ok && op.Operator.IsComparison() && op.Operator != query.Eq && len(query.RowOperands(op.Args[0])) > 1 {
-				found = found || slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool {
-					return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
-				})
+		found = found || anyNode(*place, func(node query.Expr) bool {
+			op, ok := node.(*query.Op)
+			if !ok || !op.Operator.IsComparison() && op.Operator != query.In || len(query.RowOperands(op.Args[0])) < 2 {
+				return false
 			}
-			return !found
+			mustMatch := !op.Negated && (op.Operator == query.Eq || op.Operator == query.In) && slices.Contains(query.Split(*place, query.Or), node)
+			return !mustMatch && slices.ContainsFunc(query.Columns(op), isNullExtended)
 		})
 	})
 	return found

@@ -23,6 +23,44 @@ func splitsGroupsForSubquery(c *query.Context, block *query.Select) bool {
 	})
 }
 
+// splitsGroupsForComparison finds a correlated IN that is no semijoin, over such a table. MariaDB may test the groups of the row before, or none.
+func splitsGroupsForComparison(c *query.Context, block *query.Select) bool {
+	return anyExpr(block, func(node query.Expr) bool {
+		in := comparedSubquery(node)
+		return in != nil && (in.Negated || !slices.Contains(Conditions(block), node)) && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
+			return len(query.OuterColumns(leaf)) > 0 &&
+				slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, item))) })
+		})
+	})
+}
+
+// splitsSemijoinInSemijoin finds such a table that has a semijoin, and is read by one. MariaDB may crash as it plans the inner one again.
+func splitsSemijoinInSemijoin(c *query.Context, block *query.Select) bool {
+	splitsSemijoin := func(column *query.Column) bool {
+		column = query.AsColumn(afterMerging(c.Server, query.Ref(column)))
+		return isSplitKey(c, column) && slices.ContainsFunc(Conditions(query.FirstSelect(column.Source.Query)), isSemijoin)
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		subquery, ok := condition.(*query.Subquery)
+		return ok && isSemijoin(subquery) && anyExpr(query.FirstSelect(subquery.Query), func(e query.Expr) bool {
+			return query.AsColumn(e) != nil && splitsSemijoin(query.AsColumn(e))
+		})
+	})
+}
+
+// findsNullInEmptyUnion finds where MariaDB gives NULL for NULL IN (...), and not FALSE, if it knows while it plans that no branch has a row.
+func findsNullInEmptyUnion(c *query.Context, block *query.Select) (found bool) {
+	isUnfiltered := func(leaf *query.Select) bool { return len(Conditions(leaf))+len(leaf.Having) == 0 }
+	block.EachOutputExpr(func(place *query.Expr) {
+		found = found || anyNode(*place, func(node query.Expr) bool {
+			in := comparedSubquery(node)
+			return in != nil && len(query.Leaves(in.Query)) > 1 && !slices.ContainsFunc(query.Leaves(in.Query), isUnfiltered) &&
+				slices.ContainsFunc(query.RowOperands(in.Left), func(tested query.Expr) bool { return !NotNull(c, block, tested) })
+		})
+	})
+	return found
+}
+
 // splitsGroupsOfNull finds where MariaDB may compute a grouped table anew for each key, and finds no rows for a NULL that it has to convert.
 func splitsGroupsOfNull(c *query.Context, e query.Expr) bool {
 	op, ok := query.AsOp(e, query.NullSafeEq)
