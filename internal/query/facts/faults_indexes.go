@@ -3,7 +3,6 @@ package facts
 import (
 	"bytes"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -196,38 +195,6 @@ func roundsRange(c *query.Context, e query.Expr) bool {
 	return slices.ContainsFunc(between.Args[1:], func(bound query.Expr) bool {
 		literal, ok := bound.(*query.Literal)
 		return ok && lookupRounds(c, between.Args[0], bound) && (c.Literals.IsBound(literal.Slot) || c.Equal(between.Args[1], between.Args[2]))
-	})
-}
-
-// roundsBoundOfExtreme finds a MIN or MAX that the server may read from an index, at a bound which it rounds to fit the key.
-func roundsBoundOfExtreme(c *query.Context, block *query.Select) bool {
-	bounds := func(column, bound query.Expr) bool {
-		return slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(extreme *query.Aggregate) bool {
-			return (extreme.Name == "MIN" || extreme.Name == "MAX") && c.Equal(extreme.Args[0], column)
-		}) && len(query.Columns(bound)) == 0 && (lookupRounds(c, column, bound) || isFinerTime(c, query.AsColumn(column), bound))
-	}
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		op, ok := condition.(*query.Op)
-		return ok && (op.Operator.IsComparison() || op.Operator == query.Between) &&
-			slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return bounds(op.Args[0], arg) || bounds(arg, op.Args[0]) })
-	})
-}
-
-var wholeDay = regexp.MustCompile(`^.{0,10}([ T][0:.]*)?$`)
-
-// isFinerTime reports whether a constant may have a time of day that an indexed DATE lacks, or the fraction of NOW(6).
-func isFinerTime(c *query.Context, key *query.Column, bound query.Expr) bool {
-	if key == nil || !IsIndexed(key) || !ColumnType(c, key).IsDated() {
-		return false
-	}
-	isDate := ColumnType(c, key).Kind == Date
-	return anyNode(bound, func(node query.Expr) bool {
-		if call, ok := node.(*query.Call); ok {
-			function, _ := query.LookUpFunction(call.Name)
-			return function.Result == query.ResultDateTime && (isDate || len(call.Args) > 0)
-		}
-		literal, ok := node.(*query.Literal)
-		return ok && isDate && !isSpelled(c, literal, wholeDay)
 	})
 }
 

@@ -138,12 +138,18 @@ func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
 // dropsFilterOfLookup finds an IN that is no semijoin, for which MySQL may look
 // a derived table up, and leave out the subquery's correlated filter.
 func dropsFilterOfLookup(c *query.Context, block *query.Select) bool {
+	return anyCorrelatedComparison(block, func(leaf *query.Select) bool {
+		source, ok := leaf.From.(*query.Source)
+		return ok && source.Query != nil && !Merges(c.Server, source)
+	})
+}
+
+// anyCorrelatedComparison tests the correlated branches of each IN, ANY or ALL in a block that cannot become a semijoin.
+func anyCorrelatedComparison(block *query.Select, test func(leaf *query.Select) bool) bool {
 	return anyExpr(block, func(node query.Expr) bool {
 		in := comparedSubquery(node)
-		return in != nil && (in.Negated || !slices.Contains(Conditions(block), node)) && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
-			source, ok := leaf.From.(*query.Source)
-			return ok && source.Query != nil && !Merges(c.Server, source) && len(query.OuterColumns(leaf)) > 0
-		})
+		return in != nil && (in.Negated || !slices.Contains(Conditions(block), node)) &&
+			slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool { return test(leaf) && len(query.OuterColumns(leaf)) > 0 })
 	})
 }
 

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 )
@@ -25,12 +26,8 @@ func splitsGroupsForSubquery(c *query.Context, block *query.Select) bool {
 
 // splitsGroupsForComparison finds a correlated IN that is no semijoin, over such a table. MariaDB may test the groups of the row before, or none.
 func splitsGroupsForComparison(c *query.Context, block *query.Select) bool {
-	return anyExpr(block, func(node query.Expr) bool {
-		in := comparedSubquery(node)
-		return in != nil && (in.Negated || !slices.Contains(Conditions(block), node)) && slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
-			return len(query.OuterColumns(leaf)) > 0 &&
-				slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, item))) })
-		})
+	return anyCorrelatedComparison(block, func(leaf *query.Select) bool {
+		return slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, item))) })
 	})
 }
 
@@ -50,11 +47,17 @@ func splitsSemijoinInSemijoin(c *query.Context, block *query.Select) bool {
 
 // findsNullInEmptyUnion finds where MariaDB gives NULL for NULL IN (...), and not FALSE, if it knows while it plans that no branch has a row.
 func findsNullInEmptyUnion(c *query.Context, block *query.Select) (found bool) {
-	isUnfiltered := func(leaf *query.Select) bool { return len(Conditions(leaf))+len(leaf.Having) == 0 }
+	// Other engines keep a count of their rows, and a derived table may have a filter of its own.
+	mayBeKnownEmpty := func(source *query.Source) bool {
+		return !source.IsBase() || !strings.EqualFold(source.Table.Engine, "InnoDB")
+	}
+	mustBeRead := func(leaf *query.Select) bool {
+		return len(Conditions(leaf))+len(leaf.Having) == 0 && !slices.ContainsFunc(query.Sources(leaf.From), mayBeKnownEmpty)
+	}
 	block.EachOutputExpr(func(place *query.Expr) {
 		found = found || anyNode(*place, func(node query.Expr) bool {
 			in := comparedSubquery(node)
-			return in != nil && len(query.Leaves(in.Query)) > 1 && !slices.ContainsFunc(query.Leaves(in.Query), isUnfiltered) &&
+			return in != nil && len(query.Leaves(in.Query)) > 1 && !slices.ContainsFunc(query.Leaves(in.Query), mustBeRead) &&
 				slices.ContainsFunc(query.RowOperands(in.Left), func(tested query.Expr) bool { return !NotNull(c, block, tested) })
 		})
 	})
