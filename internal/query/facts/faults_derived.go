@@ -37,6 +37,17 @@ func afterMerging(server engine.Server, e query.Expr) query.Expr {
 	return e
 }
 
+// conditionsAfterMerging returns a block's conditions, and those of the tables that the server merges into it.
+func conditionsAfterMerging(server engine.Server, block *query.Select) []query.Expr {
+	conditions := Conditions(block)
+	for _, source := range query.Sources(block.From) {
+		if Merges(server, source) {
+			conditions = append(conditions, conditionsAfterMerging(server, query.FirstSelect(source.Query))...)
+		}
+	}
+	return conditions
+}
+
 func isFilterOfDerived(c *query.Context, condition query.Expr) bool {
 	columns := query.Columns(condition)
 	return len(columns) > 0 && columns[0].Source.Query != nil && !Merges(c.Server, columns[0].Source) && !query.Has[*query.Subquery](condition) &&

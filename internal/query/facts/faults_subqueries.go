@@ -35,7 +35,7 @@ func splitsGroupsForComparison(c *query.Context, block *query.Select) bool {
 func splitsSemijoinInSemijoin(c *query.Context, block *query.Select) bool {
 	splitsSemijoin := func(column *query.Column) bool {
 		column = query.AsColumn(afterMerging(c.Server, query.Ref(column)))
-		return isSplitKey(c, column) && slices.ContainsFunc(Conditions(query.FirstSelect(column.Source.Query)), isSemijoin)
+		return isSplitKey(c, column) && slices.ContainsFunc(conditionsAfterMerging(c.Server, query.FirstSelect(column.Source.Query)), isSemijoin)
 	}
 	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		subquery, ok := condition.(*query.Subquery)
