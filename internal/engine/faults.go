@@ -83,7 +83,7 @@ var (
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
 	JoinsOtherType                = Fault{inBoth, "a join of unlike types, such as a date and a string, which an index matches otherwise than a comparison"}
 	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}
-	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT and UNION ALL within a branch of another set operation, which loses duplicates"}
+	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT or EXCEPT ALL, and UNION ALL, within a branch of another set operation, which loses duplicates"}
 	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX over one of several windows"}
 	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
 	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
@@ -98,6 +98,8 @@ var (
 	SplitsGroupsForComparison     = Fault{inMariaDB, "a correlated IN that is no semijoin, over the indexed key of a grouped table, which misses groups"}
 	FindsNullInEmptyUnion         = Fault{inMariaDB, "a selected IN over a union, which may give NULL although no branch has a row"}
 	RoundsBoundOfExtreme          = Fault{inBoth, "MIN or MAX up to a bound with more digits than its column holds, which an index rounds"}
+	RoundsParameterOfOuterJoin    = Fault{inMySQL, "a parameter with more digits of a second than its indexed column, in an outer join or an antijoin, where it is rounded"}
+	RepeatsDistinctAverage        = Fault{inMariaDB, "DISTINCT over groups' averages or deviations, which may keep equal ones"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

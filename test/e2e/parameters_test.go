@@ -100,3 +100,17 @@ func TestAnEmptyStringForATimeKeepsTheServersAnswer(t *testing.T) {
 		}
 	})
 }
+
+// MySQL rounds the parameter in an antijoin, and not in the plain filter that a rule makes of it.
+func TestAPartOfASecondInAnAntijoinKeepsTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE visits (id INT PRIMARY KEY, seen DATETIME, KEY (seen))",
+			"INSERT INTO visits VALUES (1, NULL), (2, '2023-12-31 23:59:58'), (3, '2023-12-31 23:59:59'), (4, '2024-01-01')")
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		execute := p.prepare("SELECT id FROM visits WHERE id NOT IN (SELECT id FROM visits WHERE seen < ?)")
+		p.untilRewritten(func() { execute(answer.String("2023-12-31 23:59:59")) })
+		for range 3 {
+			execute(answer.String("2023-12-31 23:59:59.4"))
+		}
+	})
+}

@@ -76,6 +76,8 @@ var faults = []fault{
 	{Fault: engine.SplitsGroupsForComparison, inBlock: splitsGroupsForComparison},
 	{Fault: engine.FindsNullInEmptyUnion, inBlock: findsNullInEmptyUnion},
 	{Fault: engine.RoundsBoundOfExtreme, inBlock: roundsBoundOfExtreme},
+	{Fault: engine.RoundsParameterOfOuterJoin, inBlock: roundsParameterOfOuterJoin},
+	{Fault: engine.RepeatsDistinctAverage, inBlock: repeatsDistinctAverage},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.RoundsRange, inNode: roundsRange},

@@ -106,7 +106,7 @@ func isUnited(column *query.Column) bool {
 	return false
 }
 
-// appendsToNestedIntersect finds (a INTERSECT b UNION ALL c) UNION ALL d, of which MariaDB removes the duplicates.
+// appendsToNestedIntersect finds (a INTERSECT b UNION ALL c) UNION ALL d, of which MariaDB removes the duplicates. It does so after EXCEPT ALL too.
 func appendsToNestedIntersect(statement *query.Statement) bool {
 	has := func(q query.Query, test func(*query.SetOp) bool) bool {
 		set, ok := q.(*query.SetOp)
@@ -115,12 +115,12 @@ func appendsToNestedIntersect(statement *query.Statement) bool {
 			return ok && test(inner)
 		})
 	}
-	intersects := func(set *query.SetOp) bool {
-		return set.Operator == query.Intersect || set.Operator == query.IntersectAll
+	countsRows := func(set *query.SetOp) bool {
+		return set.Operator == query.Intersect || set.Operator == query.IntersectAll || set.Operator == query.ExceptAll
 	}
 	var nests func(q query.Query) bool
 	nests = func(q query.Query) bool {
-		found := has(q, func(set *query.SetOp) bool { return set.Operator == query.UnionAll && has(set, intersects) })
+		found := has(q, func(set *query.SetOp) bool { return set.Operator == query.UnionAll && has(set, countsRows) })
 		query.EachChild(q, func(child *query.Query) { found = found || nests(*child) })
 		return found
 	}

@@ -64,3 +64,36 @@ func choosesTimeOrString(c *query.Context, e query.Expr) bool {
 	choices := Choices(e)
 	return slices.ContainsFunc(choices, binds(c, sqltext.String)) && slices.ContainsFunc(choices, func(choice query.Expr) bool { return TypeOf(c, choice).Kind == Time })
 }
+
+// roundsParameterOfOuterJoin finds a time that MySQL rounds in place when it considers an index for it. A filter in WHERE
+// has its own copy by then, and one in the ON of an outer join has not. NOT IN and NOT EXISTS may become such a join.
+func roundsParameterOfOuterJoin(c *query.Context, block *query.Select) bool {
+	roundsFor := func(isJoined func(*query.Source) bool) func(query.Expr) bool {
+		rounds := func(tested, bound query.Expr) bool {
+			literal, ok := bound.(*query.Literal)
+			column := query.AsColumn(tested)
+			return ok && column != nil && c.Literals.IsBound(literal.Slot) && isJoined(column.Source) && hasSeconds(ColumnType(c, column)) && lookupRounds(c, tested, bound)
+		}
+		return func(e query.Expr) bool {
+			op, ok := e.(*query.Op)
+			return ok && len(op.Args) > 1 && slices.ContainsFunc(op.Args[1:], func(arg query.Expr) bool { return rounds(op.Args[0], arg) || rounds(arg, op.Args[0]) })
+		}
+	}
+	roundsWithin := func(q query.Query) (found bool) {
+		query.EachSelect(q, func(inner *query.Select) {
+			found = found || anyExpr(inner, roundsFor(func(*query.Source) bool { return true }))
+		})
+		return found
+	}
+	isNullExtended := func(source *query.Source) bool {
+		return Contains(block.From, source) && NullExtended(block.From, source)
+	}
+	mayBeAntijoin := func(e query.Expr) bool {
+		subquery, ok := e.(*query.Subquery)
+		return ok && subquery.Kind != query.Scalar && (subquery.Negated || subquery.Kind == query.All || !slices.Contains(Conditions(block), e)) && roundsWithin(subquery.Query)
+	}
+	return anyExpr(block, roundsFor(isNullExtended)) || anyExpr(block, mayBeAntijoin) ||
+		slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+			return Merges(c.Server, source) && isNullExtended(source) && roundsWithin(source.Query)
+		})
+}
