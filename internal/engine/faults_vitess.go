@@ -16,6 +16,8 @@ var (
 var (
 	NamesAfterBindVariable = Fault{inVtgate, "a literal in an item without an alias, which is named after a bind variable"}
 	RoutesByOtherType      = Fault{inVtgate, "a sharding key that is compared with another type or under a collation, and may name the wrong shard"}
+	ListsUnlikeValues      = Fault{inVtgate, "an OR that compares one column with values of unlike types, of which vtgate may make an IN"}
+	RoutesByAbsentRow      = Fault{inVtgate, "a NOT EXISTS with its own filter on a sharding key, whose shard vtgate takes for the whole statement's"}
 	SplitsRareConstruct    = Fault{inVtgate, "a window, ROLLUP, a recursive CTE, SQL_CALC_FOUND_ROWS or a rare aggregate across shards"}
 	DropsUnionOrder        = Fault{inVtgate, "a union that is sorted by a position, or inside another query, whose ORDER BY is dropped"}
 	SortsByLiteral         = Fault{inVtgate, "a sort or group key that stands for a literal, which the shards take for a position"}

@@ -126,6 +126,8 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 	const limitUnderHashJoin = "SELECT c.name, o.n FROM shop.customer c STRAIGHT_JOIN " +
 		"(SELECT clerk_id, SUM(id) AS n FROM shop.orders GROUP BY clerk_id) o ON o.clerk_id = c.nation_id ORDER BY c.name LIMIT 5"
 	const subqueryInDerived = "SELECT d.id FROM (SELECT id FROM shop.orders WHERE clerk_id IN (SELECT nation_id FROM shop.customer)) d"
+	const absentRow = "SELECT o.id FROM shop.orders o WHERE NOT EXISTS (SELECT 1 FROM shop.orders p WHERE p.id = o.id AND p.id = 1)"
+	const unlikeValues = "SELECT id FROM shop.orders WHERE IFNULL(id, 1) = 1 OR (clerk_id = 2 OR clerk_id = '3')"
 	r := recorded(t)
 	for sql, want := range map[string]engine.Fault{
 		"SELECT o.id, c.name FROM shop.orders o JOIN shop.customer c ON c.id = o.customer_id":                         {},
@@ -140,6 +142,8 @@ func TestTheFormsThatVtgateGetsWrongAreFound(t *testing.T) {
 		limitUnderHashJoin:                                                                                            engine.LimitsEarly,
 		"SELECT id FROM (SELECT id FROM shop.nation WHERE id IN (SELECT id FROM shop.nation) LIMIT 3) t":              engine.DropsDerivedLimit,
 		"SELECT status FROM (SELECT DISTINCT status FROM shop.orders) t":                                              engine.KeepsDuplicates,
+		absentRow:         engine.RoutesByAbsentRow,
+		unlikeValues:      engine.ListsUnlikeValues,
 		subqueryInDerived: engine.SplitsSubquery,
 		filterInBranch:    engine.FiltersInBranch,
 		derivedInNest:     engine.LosesKeptRows,

@@ -24,6 +24,8 @@ var gatewayFaults = []struct {
 	inGateway bool
 }{
 	{engine.RoutesByOtherType, routed.routesByOtherType, false},
+	{engine.ListsUnlikeValues, routed.listsUnlikeValues, false},
+	{engine.RoutesByAbsentRow, routed.routesByAbsentRow, false},
 	{engine.SplitsRareConstruct, routed.splitsRareConstruct, false},
 	{engine.DropsUnionOrder, routed.dropsUnionOrder, false},
 	{engine.SortsByLiteral, routed.sortsByLiteral, false},
@@ -130,6 +132,22 @@ func (r routed) routesByOtherType(block *query.Select) bool {
 			}
 		}
 		return len(compared) > 1 && slices.ContainsFunc(compared[1:], func(e query.Expr) bool { return misroutes(compared[0], e) || misroutes(e, compared[0]) })
+	})
+}
+
+func (routed) routesByAbsentRow(block *query.Select) bool {
+	return slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
+		absent, ok := condition.(*query.Subquery)
+		if !ok || !absent.Negated {
+			return false
+		}
+		body := query.FirstSelect(absent.Query)
+		return slices.ContainsFunc(Conditions(body), func(filter query.Expr) bool {
+			return anyNode(filter, func(node query.Expr) bool {
+				op, ok := node.(*query.Op)
+				return ok && slices.ContainsFunc(op.Args, IsConstant) && slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return shardedBy(arg) != nil })
+			})
+		})
 	})
 }
 

@@ -39,6 +39,33 @@ func scoresSearchAnew(statement *query.Statement) (found bool) {
 	return found
 }
 
+// listsUnlikeValues finds day = 20240229 OR day = '1000-01-01'. MySQL compares the members of an IN by other rules than each alone.
+func (r routed) listsUnlikeValues(block *query.Select) bool {
+	return anyExpr(block, func(node query.Expr) bool {
+		or, ok := query.AsOp(node, query.Or)
+		if !ok {
+			return false
+		}
+		kinds := map[*query.Column]Kind{}
+		return anyNode(or, func(term query.Expr) bool {
+			test, ok := term.(*query.Op)
+			if !ok || test.Operator != query.Eq && test.Operator != query.In || query.AsColumn(test.Args[0]) == nil {
+				return false
+			}
+			column := query.AsColumn(test.Args[0])
+			return slices.ContainsFunc(test.Args[1:], func(value query.Expr) bool {
+				kind := TypeOf(r.Context, value).Kind
+				if kind == Integer {
+					kind = Decimal
+				}
+				first, seen := kinds[column]
+				kinds[column] = kind
+				return seen && kind != first
+			})
+		})
+	})
+}
+
 // comparesInGateway reports whether vtgate orders a type's values as MySQL does.
 func comparesInGateway(t Type) bool {
 	return t.IsExact() || t.Kind == Date || t.Kind == DateTime || t.Kind == Text && strings.HasPrefix(t.Collation, "utf8mb4_")
