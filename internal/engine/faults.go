@@ -35,7 +35,7 @@ var (
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
 	OffsetsDistinctConstants      = Fault{inBoth, "an OFFSET after a DISTINCT of constants, which is not skipped"}
 	SortsWindowedGroupsByIndex    = Fault{inMariaDB, "groups that are sorted by an indexed column beside a window function, which loses the order"}
-	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery or an inequality that tests a merged table beside a window function"}
+	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery, an inequality or a HAVING that tests a merged table beside a window function"}
 	SelectsMergedExpressionTwice  = Fault{inBoth, "a computed column of a merged table that is selected twice, and may lose a name"}
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
 	ComparesBigintAsDouble        = Fault{inMySQL, "BETWEEN, IN or a parameter that compares a large BIGINT as a double, where an index compares it exactly"}
@@ -88,7 +88,7 @@ var (
 	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
 	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
-	ChecksUnusedCTE               = Fault{inMariaDB, "an unused CTE under ONLY_FULL_GROUP_BY, which is checked only when the statement runs"}
+	ChecksUnusedCTE               = Fault{inMariaDB, "an unused CTE, whose errors are raised only when the statement runs"}
 	SpellsOutSortedView           = Fault{inMariaDB, "a sorted view's definition in its place, where its order is dropped"}
 	PushesUnlikeParameters        = Fault{inMySQL, "parameters of unlike types in one test of a derived table's column, which are rounded or can crash the server"}
 	ChoosesTimeOrString           = Fault{inMySQL, "a choice between a time and a string parameter, whose type depends on the other parameters"}
@@ -100,6 +100,12 @@ var (
 	RoundsBoundOfExtreme          = Fault{inBoth, "MIN or MAX up to a bound with more digits than its column holds, which an index rounds"}
 	RoundsParameterOfOuterJoin    = Fault{inMySQL, "a parameter with more digits of a second than its indexed column, in an outer join or an antijoin, where it is rounded"}
 	RepeatsDistinctAverage        = Fault{inMariaDB, "DISTINCT over groups' averages or deviations, which may keep equal ones"}
+	RepeatsRowsOfSemijoin         = Fault{inMariaDB, "IN or EXISTS with an outer join to a row that constants look up, which repeats rows"}
+	RegroupsLateralExpression     = Fault{inMySQL, "a correlated derived table that is grouped by an expression, whose groups run together after the first row"}
+	ListsYearTwice                = Fault{inMySQL, "a list with a YEAR of two digits, which can crash the server"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )
+
+// RemembersEmptySubquery is a fault of prepared statements alone. Package facts finds it with PreparedFault.
+var RemembersEmptySubquery = inMariaDB

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/planwright/planwright/cost"
+	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/sqltext"
 )
@@ -15,7 +16,8 @@ func (p *planning) describe(c *candidate) *Plan {
 	made := c.recipe()
 	plan := &Plan{
 		Candidate: recipe.Candidate{ID: made.ID(), Recipe: made, Chosen: c.chosen, Doubtful: c.doubtful, Description: shown},
-		Costs:     c.costs, decision: p.decision, template: c.template, check: p.newCheck(c.statement), textOnly: p.garbles(c.gatewayPlan),
+		Costs:     c.costs, decision: p.decision, template: c.template, check: p.newCheck(c.statement),
+		textOnly: p.garbles(c.gatewayPlan) || facts.PreparedFault(p.original) || facts.PreparedFault(c.statement),
 	}
 	plan.columns.Store(c.columns)
 	kept := references(c.statement)

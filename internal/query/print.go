@@ -164,8 +164,8 @@ func (p *printer) setOrderBy(keys []Order, names []string) {
 	}
 }
 
-// needsParentheses spares them where it can, as MySQL before 8.0.31 refuses
-// most nested set operations.
+// needsParentheses spares them where it can. MySQL before 8.0.31 refuses most
+// nested set operations, and MariaDB settles the types of an enclosed one early.
 func needsParentheses(set *SetOp, i int) bool {
 	branch := set.Branches[i]
 	if tail := branch.Ending(); len(tail.OrderBy) > 0 || tail.Limit != nil {
@@ -175,8 +175,8 @@ func needsParentheses(set *SetOp, i int) bool {
 	if !ok {
 		return false
 	}
-	isUnion := func(o SetOperator) bool { return o == Union || o == UnionAll }
-	return i > 0 || nested.Enclosed || !isUnion(set.Operator) || !isUnion(nested.Operator)
+	bindsTightly := func(o SetOperator) bool { return o == Intersect || o == IntersectAll }
+	return i > 0 || nested.Enclosed || bindsTightly(set.Operator) && !bindsTightly(nested.Operator)
 }
 
 func (p *printer) parenthesised(q Query, names []string) {

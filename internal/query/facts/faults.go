@@ -26,6 +26,7 @@ var faults = []fault{
 	{Fault: engine.PushesRowWithConstant, inNode: pushesRowWithConstant},
 	{Fault: engine.PushesUnlikeParameters, inNode: pushesUnlikeParameters},
 	{Fault: engine.SplitsSemijoinInSemijoin, inBlock: splitsSemijoinInSemijoin},
+	{Fault: engine.ListsYearTwice, inNode: listsYearTwice},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
@@ -78,6 +79,7 @@ var faults = []fault{
 	{Fault: engine.RoundsBoundOfExtreme, inBlock: roundsBoundOfExtreme},
 	{Fault: engine.RoundsParameterOfOuterJoin, inBlock: roundsParameterOfOuterJoin},
 	{Fault: engine.RepeatsDistinctAverage, inBlock: repeatsDistinctAverage},
+	{Fault: engine.RegroupsLateralExpression, inBlock: regroupsLateralExpression},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.RoundsRange, inNode: roundsRange},
@@ -106,6 +108,7 @@ var faults = []fault{
 	{Fault: engine.RoundsCachedQuotient, inNode: roundsCachedQuotient},
 	{Fault: engine.SplitsGroupsOfNull, inNode: splitsGroupsOfNull},
 	{Fault: engine.ChoosesTimeOrString, inNode: choosesTimeOrString},
+	{Fault: engine.RepeatsRowsOfSemijoin, inNode: repeatsRowsOfSemijoin},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -213,9 +213,8 @@ func spellsOutSortedView(_ *query.Context, block *query.Select) bool {
 	return len(block.OrderBy) == 0 && slices.ContainsFunc(query.Sources(block.From), func(view *query.Source) bool { return lendsOrder(view) && view.Inlined() })
 }
 
-func checksUnusedCTE(statement *query.Statement) bool {
-	return statement.UnusedCTE && strings.Contains(statement.SQLMode, "ONLY_FULL_GROUP_BY")
-}
+// checksUnusedCTE finds a CTE that any rewrite drops, and with it an error that a prepare does not show.
+func checksUnusedCTE(statement *query.Statement) bool { return statement.UnusedCTE }
 
 func sortsWindowedGroupsByIndex(_ *query.Context, block *query.Select) bool {
 	if len(block.GroupBy) == 0 || len(block.OrderBy) == 0 || !block.Windowed() {
@@ -265,18 +264,19 @@ func renamesMergedSubquery(c *query.Context, block *query.Select) bool {
 }
 
 // windowsMergedTestedColumn finds where MariaDB reads a merged table's column
-// from the window's temporary table, even to test a row in WHERE or ON.
+// from the window's temporary table, even to test a row in WHERE or ON, or a group in HAVING.
 func windowsMergedTestedColumn(c *query.Context, block *query.Select) bool {
-	found := false
-	if block.Windowed() {
-		block.EachInputExpr(func(place *query.Expr) {
-			columns := query.Columns(*place)
-			_, isEquality := query.AsOp(*place, query.Eq)
-			joins := slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
-			found = found || (query.Has[*query.Subquery](*place) || joins && !isEquality) &&
-				slices.ContainsFunc(columns, func(column *query.Column) bool { return Merges(c.Server, column.Source) })
-		})
+	if !block.Windowed() {
+		return false
 	}
+	isMerged := func(column *query.Column) bool { return Merges(c.Server, column.Source) }
+	found := slices.ContainsFunc(block.Having, func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), isMerged) })
+	block.EachInputExpr(func(place *query.Expr) {
+		columns := query.Columns(*place)
+		_, isEquality := query.AsOp(*place, query.Eq)
+		joins := slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
+		found = found || (query.Has[*query.Subquery](*place) || joins && !isEquality) && slices.ContainsFunc(columns, isMerged)
+	})
 	return found
 }
 

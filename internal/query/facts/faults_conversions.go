@@ -181,6 +181,16 @@ func looksUpOddLiteral(c *query.Context, e query.Expr) bool {
 	})
 }
 
+// listsYearTwice finds a list that may hold both 24 and 2024. MySQL makes ranges of its negation until it has no memory left.
+func listsYearTwice(c *query.Context, e query.Expr) bool {
+	list, ok := query.AsOp(e, query.In)
+	if !ok || query.AsColumn(list.Args[0]) == nil {
+		return false
+	}
+	isYear := func(column *query.Column) bool { return isDeclaredAs(ColumnType(c, column), "year") }
+	return slices.ContainsFunc(origins(query.AsColumn(list.Args[0])), isYear) && looksUpOddLiteral(c, e)
+}
+
 func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp) bool {
 	slot := literal.Slot
 	return c.Literals.Test(query.SlotKey(spelling.String(), literal), func(values sqltext.Values) bool { return spelling.Match(values[slot].Content()) })

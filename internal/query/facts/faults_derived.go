@@ -132,3 +132,15 @@ func keepsExtremeOfWindow(_ *query.Context, block *query.Select) bool {
 	windows := query.Collect[*query.Window](block)
 	return len(windows) > 1 && slices.ContainsFunc(windows, func(window *query.Window) bool { return window.Name == "MIN" || window.Name == "MAX" })
 }
+
+// regroupsLateralExpression finds a table that MySQL fills anew for each row. From the second
+// time on, it computes a key from its temporary table, and so puts all rows into one group.
+func regroupsLateralExpression(c *query.Context, block *query.Select) bool {
+	isComputed := func(key query.Expr) bool { return query.AsColumn(afterMerging(c.Server, key)) == nil }
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) (found bool) {
+		if source.Query != nil {
+			query.EachSelect(source.Query, func(inner *query.Select) { found = found || slices.ContainsFunc(inner.GroupBy, isComputed) })
+		}
+		return found && len(query.OuterColumns(source.Query)) > 0
+	})
+}

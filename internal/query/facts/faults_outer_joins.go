@@ -112,12 +112,24 @@ func concatenatesMissingRow(c *query.Context, block *query.Select) bool {
 	}
 	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
 		isJoined := func(column *query.Column) bool { return Contains(join.Right, column.Source) }
-		if !join.Outer || !slices.ContainsFunc(concatenated, isJoined) {
-			return false
-		}
-		own := slices.DeleteFunc(slices.Clone(join.On), func(condition query.Expr) bool {
-			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return Contains(join.Left, column.Source) })
-		})
-		return MatchesAtMostOne(c, join.Right, own)
+		return slices.ContainsFunc(concatenated, isJoined) && nullExtendsOneRow(c, join)
 	})
+}
+
+// repeatsRowsOfSemijoin finds where MariaDB weeds out duplicates by that row too, and so keeps one with it and one without.
+func repeatsRowsOfSemijoin(c *query.Context, e query.Expr) (found bool) {
+	if subquery, block := asSemijoin(e); block != nil && !subquery.Negated {
+		query.EachSelect(block, func(inner *query.Select) {
+			found = found || slices.ContainsFunc(query.Joins(inner.From), func(join *query.Join) bool { return nullExtendsOneRow(c, join) })
+		})
+	}
+	return found
+}
+
+// nullExtendsOneRow reports whether an outer join adds the same row to every row that it matches.
+func nullExtendsOneRow(c *query.Context, join *query.Join) bool {
+	own := slices.DeleteFunc(slices.Clone(join.On), func(condition query.Expr) bool {
+		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return Contains(join.Left, column.Source) })
+	})
+	return join.Outer && MatchesAtMostOne(c, join.Right, own)
 }
