@@ -21,9 +21,6 @@ import (
 // servers read the whole table for a function of a column.
 func addIndexRange(s *site) []change {
 	return addImplied(s, "added ranges that an index can serve", func(c comparison) []query.Expr {
-		if c.Operator == query.Like {
-			return nil
-		}
 		return slices.Concat(dateRange(c.Context, c.Op, c.beside), prefixRange(c.Context, c.Op), sameBytes(c.Context, c.Op), rowRange(c.Context, c.Op))
 	})
 }
@@ -40,7 +37,7 @@ func prefixRange(c *query.Context, op *query.Op) []query.Expr {
 	if column == nil || op.Operator != query.Eq || plainString(c, op.Args[1]) == nil {
 		return nil
 	}
-	if t := facts.ColumnType(c, column); t.Coercible || !t.IsCharacterwise() && t.Collation != "utf8mb4_0900_ai_ci" {
+	if t := facts.ColumnType(c, column); !t.IsCharacterwise() && t.Collation != "utf8mb4_0900_ai_ci" {
 		return nil
 	}
 	return startsWith(c, query.Ref(column), plainString(c, op.Args[1]), "")

@@ -125,10 +125,7 @@ func isStepWithin(c *query.Context, call *query.Call, mostOf func(unit string) i
 	if asCall(call, 2, "DATE_ADD", "DATE_SUB", "ADDDATE", "SUBDATE") == nil {
 		return false
 	}
-	unit := "DAY"
-	if call.Syntax != nil {
-		unit = strings.Trim(call.Syntax[2], " )")
-	}
+	unit := strings.Trim(call.Syntax[2], " )") // The parser reads ADDDATE(d, 1) as INTERVAL 1 DAY.
 	distance, most := signedLiteral(call.Args[1]), mostOf(unit)
 	// This goes back to the start of the week.
 	if weekday := asCall(call.Args[1], 1, "WEEKDAY"); weekday != nil && unit == "DAY" && most > 7 {

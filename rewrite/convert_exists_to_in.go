@@ -17,7 +17,7 @@ import (
 // NOT IN is never true once the subquery has a NULL. Under OR there is no
 // semijoin, and MySQL runs an EXISTS again for every row. Across shards, vtgate does so with any EXISTS.
 func convertExistsToIn(s *site) []change {
-	if s.block == nil || s.block.From == nil {
+	if s.block == nil {
 		return nil
 	}
 	var edits []func()
@@ -44,7 +44,7 @@ func convertExistsToIn(s *site) []change {
 // soleCorrelation returns a plain subquery's correlation, if that is a single equality.
 func soleCorrelation(s *site, q query.Query) *correlation {
 	body, ok := q.(*query.Select)
-	if !ok || body.From == nil || !facts.IsPlain(body) || body.Limit != nil || len(body.OrderBy) > 0 {
+	if !ok || !facts.IsPlain(body) || body.Limit != nil || len(body.OrderBy) > 0 {
 		return nil
 	}
 	c := correlationOf(s, body)

@@ -57,6 +57,6 @@ func (c *correlation) readsOutsideElsewhere() bool {
 		outside = outside || !slices.Contains(c.links, *place) && len(query.Columns(*place)) > 0 && !readsOnly(*place, c.body.From)
 	})
 	return outside || slices.ContainsFunc(query.Sources(c.body.From), func(source *query.Source) bool {
-		return source.Query != nil && len(query.OuterColumns(source.Query)) > 0
+		return len(query.OuterColumns(source.Query)) > 0
 	})
 }

@@ -95,8 +95,7 @@ func exactText(c *query.Context, e query.Expr) string {
 
 // partOf returns the x of NAME(x) or EXTRACT(NAME FROM x), or nil.
 func partOf(e query.Expr, name string) query.Expr {
-	call, ok := e.(*query.Call)
-	if ok && len(call.Args) == 1 && (call.Name == name || call.Name == "EXTRACT" && call.Syntax[0] == "EXTRACT("+name+" FROM ") {
+	if call := asCall(e, 1, name, "EXTRACT"); call != nil && (call.Name == name || call.Syntax[0] == "EXTRACT("+name+" FROM ") {
 		return call.Args[0]
 	}
 	return nil

@@ -52,7 +52,7 @@ func shiftOf(op *query.Op) shift {
 	if call := asCall(op.Args[0], 2, "DATEDIFF"); call != nil {
 		return distanceOf(call.Args[1], call.Args[0], " DAY)", dayOf)
 	}
-	if call := asCall(op.Args[0], 2, "TIMESTAMPDIFF"); call != nil && call.Syntax != nil {
+	if call := asCall(op.Args[0], 2, "TIMESTAMPDIFF"); call != nil {
 		// It drops a part of its unit, which for a week is more than the bounds allow for.
 		unit := " " + strings.TrimSuffix(strings.TrimPrefix(call.Syntax[0], "TIMESTAMPDIFF("), ", ") + ")"
 		if unit == " WEEK)" || !slices.Contains(fixedUnits, unit) {

@@ -19,7 +19,7 @@ import (
 // a count becomes 0 afterwards. An average is divided after the join, as
 // storing it would round it. Subqueries over the same rows share one table.
 func decorrelateSubquery(s *site) []change {
-	if s.block == nil || s.block.From == nil || s.block.Rollup {
+	if s.block == nil || s.block.Rollup {
 		return nil
 	}
 	totals := slices.DeleteFunc(scalarTotals(s), func(total *scalarTotal) bool { return len(total.links) == 0 })

@@ -84,7 +84,7 @@ func matchSelf(s *site, subquery *query.Subquery) *selfMatch {
 		return nil
 	}
 	// Each row of the subquery must come from one row of its tables.
-	if body.From == nil || !facts.IsPlain(body) || body.Limit != nil || len(body.OrderBy) > 0 {
+	if !facts.IsPlain(body) || body.Limit != nil || len(body.OrderBy) > 0 {
 		return nil
 	}
 	for _, outer := range query.Sources(s.block.From) {

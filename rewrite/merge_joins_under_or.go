@@ -18,7 +18,7 @@ import (
 func mergeJoinsUnderOr(s *site) []change {
 	block := s.block
 	// A hint could name one of the copies.
-	if block == nil || len(query.Joins(block.From)) == 0 || s.UserHinted {
+	if block == nil || s.UserHinted {
 		return nil
 	}
 	var changes []change

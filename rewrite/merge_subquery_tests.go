@@ -106,7 +106,7 @@ func onTablesOf(c *query.Context, to, from *query.Select, e query.Expr) query.Ex
 func conjunctsNotIn(c *query.Context, block *query.Select, others ...*query.Select) []query.Expr {
 	return slices.DeleteFunc(slices.Clone(block.Where), func(e query.Expr) bool {
 		return !slices.ContainsFunc(others, func(other *query.Select) bool {
-			return other != block && indexOfCondition(c, other.Where, onTablesOf(c, other, block, e)) < 0
+			return indexOfCondition(c, other.Where, onTablesOf(c, other, block, e)) < 0
 		})
 	})
 }

@@ -103,7 +103,7 @@ func havingNeeds(block *query.Select, item *query.Item) bool {
 // ordersGroups reports whether the item makes MySQL sort the groups, in an order that can be seen.
 func ordersGroups(s *site, block *query.Select, item *query.Item) bool {
 	// The order does not depend on this item.
-	if s.Server.Has(engine.SortedGroups) || len(block.OrderBy) > 0 || !query.Has[*query.Aggregate](item.Expr) {
+	if s.Server.Has(engine.SortedGroups) || len(block.OrderBy) > 0 {
 		return false
 	}
 	showsThrough := s.orderSeen && len(s.block.OrderBy) == 0 && !s.block.Grouped()

@@ -17,7 +17,7 @@ import (
 // key that the operator trusts. The servers join and group everything first.
 func pushLimitBelowJoin(s *site) []change {
 	block := s.block
-	if block == nil || !s.stopsAtLimit() || len(query.Joins(block.From)) == 0 {
+	if block == nil || !s.stopsAtLimit() {
 		return nil
 	}
 	// Each of these drops, adds or reads rows after the join.

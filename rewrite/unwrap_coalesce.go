@@ -25,7 +25,7 @@ func unwrapCoalesce(s *site) []change {
 // unwrapCoalescedSortKeys sorts by the column itself where it cannot be NULL.
 func unwrapCoalescedSortKeys(s *site) []change {
 	// Under DISTINCT or GROUP BY, the server may take only the key as it is written.
-	if s.block == nil || len(s.block.OrderBy) == 0 || !facts.IsPlain(s.block) {
+	if s.block == nil || !facts.IsPlain(s.block) {
 		return nil
 	}
 	keys := slices.Clone(s.block.OrderBy)

@@ -54,3 +54,5 @@ CREATE TABLE visits (id INT PRIMARY KEY, a INT, at DATETIME NOT NULL);
 INSERT IGNORE INTO visits VALUES (1, 1, '0000-00-00'), (2, 1, '2024-01-01'), (3, 2, '2024-01-01'), (4, 2, '2024-02-01');
 CREATE TABLE hours (id INT PRIMARY KEY, opens TIME NOT NULL, KEY (opens));
 INSERT INTO hours VALUES (1, '09:00'), (2, '10:00'), (3, '11:00');
+CREATE TABLE loose (n INT, a INT, b INT, note VARCHAR(10), UNIQUE KEY (n), KEY (a, b));
+INSERT INTO loose VALUES (NULL, 1, 1, 'x'), (NULL, 2, 2, 'y'), (3, 1, 3, 'z'), (4, 2, 4, NULL);
