@@ -101,7 +101,9 @@ func (c *connection) findTwin(p *prepared, rewrite *Rewrite) (*twin, error) {
 	sql := rewrite.SQL
 	if i := slices.IndexFunc(p.twins, func(t *twin) bool { return t.sql == string(sql) }); i >= 0 {
 		t := p.twins[i]
-		if t.followTypes(p, rewrite) {
+		// MariaDB keeps some of what an execution has worked out, such as that a subquery is empty,
+		// and may then get the next one wrong. No comparison would show it, so its twins run only once.
+		if !c.session.mariaDB && t.followTypes(p, rewrite) {
 			return t, nil
 		}
 		if err := c.closeTwin(p, t); err != nil {

@@ -21,6 +21,8 @@ type Statement struct {
 	SQL      []byte
 	Params   sqltext.Values
 	Prepared bool
+	// TimesPreparing counts the preparing as part of the statement's time.
+	TimesPreparing bool
 }
 
 // Receiver is given a result as it arrives.
@@ -47,8 +49,7 @@ func (c *Conn) Stream(statement Statement, limit time.Duration, receiver Receive
 	sql := string(statement.SQL)
 	c.note(sql)
 	var elapsed time.Duration
-	timed := func(command byte, argument string) error {
-		start := time.Now()
+	timed := func(start time.Time, command byte, argument string) error {
 		err := c.command(command, argument)
 		if err == nil && c.packet[0] != mysql.OK_HEADER {
 			err = c.receiveResult(receiver, statement.Prepared)
@@ -57,13 +58,17 @@ func (c *Conn) Stream(statement Statement, limit time.Duration, receiver Receive
 		return err
 	}
 	command := func() (err error) {
+		start := time.Now()
 		if !statement.Prepared {
-			return timed(mysql.COM_QUERY, sql)
+			return timed(start, mysql.COM_QUERY, sql)
 		}
 		if execution.ID, err = c.prepare(sql); err != nil {
 			return err
 		}
-		err = timed(mysql.COM_STMT_EXECUTE, string(execution.Append(nil, len(execution.Params), 0)[1:]))
+		if !statement.TimesPreparing {
+			start = time.Now()
+		}
+		err = timed(start, mysql.COM_STMT_EXECUTE, string(execution.Append(nil, len(execution.Params), 0)[1:]))
 		return errors.Join(err, c.send(mysql.COM_STMT_CLOSE, string(wire.AppendStatementCommand(nil, 0, execution.ID)[1:])))
 	}
 	var err error

@@ -53,16 +53,12 @@ var (
 	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
 	MatchesOtherType              = Fault{inBoth, "a subquery that matches unlike types, such as a date or an ENUM with numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
-	ExcludesNullExtended          = Fault{inMariaDB, "NOT IN on a null-extended column, for which a prepared statement keeps an inner join"}
 	SortsDistinctGroupsDown       = Fault{inMariaDBAnd57, "a DISTINCT aggregate or GROUP_CONCAT on groups that descend by an expression of decimals"}
 	LimitsExistsToNothing         = Fault{inMariaDB, "EXISTS with a parameter of 0 for its LIMIT"}
 	RangesOverMixedBounds         = Fault{inBoth, "an indexed string between a string and a number"}
 	PushesCastToText              = Fault{inMySQL, "a filter on a derived table with a CAST to CHAR, which loses the connection's collation"}
 	TakesExtremeOfConstant        = Fault{inMariaDB, "MIN or MAX of a constant on the null-extended side"}
 	PrunesNestedEqualities        = Fault{inMariaDB, "a side of an OR that sets a joined column beside an OR of equalities, which can crash the server"}
-	ForgetsDerivedTable           = Fault{inMariaDB, "a subquery that reads a materialised table of a merged block, which a prepared statement finds only once"}
-	SemijoinForgetsDerivedTable   = Fault{inMariaDB, "a semijoin that reads a materialised table from within, which a prepared statement finds only once"}
-	TotalsMergedColumn            = Fault{inMariaDB, "a total of a merged table's column under ONLY_FULL_GROUP_BY, which a prepared statement accepts only once"}
 	SearchesApartFromRow          = Fault{inBoth, "a full-text search of a derived, enclosing or null-extended table, or after grouping"}
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
@@ -106,6 +102,3 @@ var (
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )
-
-// RemembersEmptySubquery is a fault of prepared statements alone. Package facts finds it with PreparedFault.
-var RemembersEmptySubquery = inMariaDB

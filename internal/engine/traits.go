@@ -62,6 +62,8 @@ var (
 	// SortsQuotedKeys says that c = '1' on an integer column does not make c a constant
 	// for ORDER BY, so that an index on (c, d) cannot give ORDER BY c, d DESC.
 	SortsQuotedKeys = Trait{mariaDB: allVersions}
+	// SpoilsPreparedStatements says that an execution can leave a prepared statement wrong for the next one.
+	SpoilsPreparedStatements = Trait{mariaDB: allVersions}
 	// DeprecatedOperators raises a warning for each !, && and || in a text.
 	DeprecatedOperators = Trait{mysql: since(80017)}
 	// UnsignedRanks is the type of ROW_NUMBER(), RANK() and DENSE_RANK().

@@ -136,7 +136,7 @@ type Plan struct {
 	// dropsReference says that the plan needs fewer grants than the original,
 	// or lacks something else that the server could refuse.
 	dropsReference bool
-	// textOnly says that a gateway or the server gets this text or the original wrong as a prepared statement.
+	// textOnly says that a gateway garbles this text's rows or the original's for a prepared statement.
 	textOnly bool
 	columns  atomic.Pointer[vetted]
 	setAside atomic.Bool

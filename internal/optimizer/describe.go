@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/planwright/planwright/cost"
-	"github.com/planwright/planwright/internal/query/facts"
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/sqltext"
 )
@@ -16,8 +15,7 @@ func (p *planning) describe(c *candidate) *Plan {
 	made := c.recipe()
 	plan := &Plan{
 		Candidate: recipe.Candidate{ID: made.ID(), Recipe: made, Chosen: c.chosen, Doubtful: c.doubtful, Description: shown},
-		Costs:     c.costs, decision: p.decision, template: c.template, check: p.newCheck(c.statement),
-		textOnly: p.garbles(c.gatewayPlan) || facts.PreparedFault(p.original) || facts.PreparedFault(c.statement),
+		Costs:     c.costs, decision: p.decision, template: c.template, check: p.newCheck(c.statement), textOnly: p.garbles(c.gatewayPlan),
 	}
 	plan.columns.Store(c.columns)
 	kept := references(c.statement)

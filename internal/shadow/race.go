@@ -138,7 +138,10 @@ func (r *race) runCandidate(i int) error {
 	result := &r.report.Results[i]
 	isFirst := len(result.Rewritten) == 0
 	limit, cause := r.allowance(i)
-	a, err := r.snapshot.measure(r.trial.Candidates[i], limit)
+	candidate := r.trial.Candidates[i]
+	// The relay then prepares a twin for each execution, which the original is spared.
+	candidate.TimesPreparing = r.trial.Server.Has(engine.SpoilsPreparedStatements)
+	a, err := r.snapshot.measure(candidate, limit)
 	refusal, refused := errors.AsType[*session.ServerError](err)
 	switch r.out[i] = err != nil; {
 	case errors.Is(err, account.ErrTimeLimit):

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -116,17 +115,16 @@ func TestAPartOfASecondInAnAntijoinKeepsTheServersAnswer(t *testing.T) {
 	})
 }
 
-// MariaDB keeps what NULL NOT IN gave at the first execution, if the subquery is materialised.
-func TestASubqueryThatGainsRowsKeepsTheServersAnswer(t *testing.T) {
+// In the rewritten text, MariaDB would keep what NULL NOT IN gave at the first execution.
+func TestALaterExecutionKeepsTheServersAnswer(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE marks (id INT PRIMARY KEY, a INT, b INT NOT NULL)",
 			"INSERT INTO marks VALUES (1, NULL, 1), (2, 2, 2), (3, 3, 3), (4, 4, 4), (5, NULL, 5), (6, 6, 6), (7, 7, 7), (8, 8, 8)")
 		db.Analyze(t)
 		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
-		const unlisted = "SELECT id FROM marks WHERE a NOT IN (SELECT id FROM marks WHERE b > %[1]s UNION ALL SELECT b FROM marks WHERE b > %[1]s)"
-		p.rewritten(fmt.Sprintf(unlisted, "6"))
-		execute := p.prepare(fmt.Sprintf(unlisted, "?"))
-		for _, bound := range []int64{100, 100, 6, 6, 100} {
+		execute := p.prepare("SELECT id FROM marks WHERE a NOT IN (SELECT a FROM marks WHERE b > ? UNION ALL SELECT a FROM marks WHERE b > ?)")
+		p.untilRewritten(func() { execute(answer.Int(100), answer.Int(100)) })
+		for _, bound := range []int64{100, 6, 6, 100} {
 			execute(answer.Int(bound), answer.Int(bound))
 		}
 	})

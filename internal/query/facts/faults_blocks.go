@@ -279,16 +279,3 @@ func windowsMergedTestedColumn(c *query.Context, block *query.Select) bool {
 	})
 	return found
 }
-
-// totalsMergedColumn finds where MariaDB, from a prepared statement's second
-// execution on, takes an aggregate's argument for a column outside any aggregate.
-func totalsMergedColumn(c *query.Context, block *query.Select) bool {
-	if len(block.GroupBy) > 0 || !strings.Contains(c.SQLMode, "ONLY_FULL_GROUP_BY") {
-		return false
-	}
-	return slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
-		return slices.ContainsFunc(query.Columns(aggregate), func(column *query.Column) bool {
-			return Merges(c.Server, column.Source) && column.Source.Inlined()
-		})
-	})
-}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 )
 
@@ -112,37 +111,6 @@ func isSplitKey(c *query.Context, column *query.Column) bool {
 	key := query.AsColumn(afterMerging(c.Server, body.Items[column.Index()].Expr))
 	isKey := func(e query.Expr) bool { return query.AsColumn(afterMerging(c.Server, e)) == key }
 	return key != nil && key.Source.IsBase() && IsIndexed(key) && slices.ContainsFunc(body.GroupBy, isKey)
-}
-
-// excludesNullExtended finds where MariaDB makes an inner join for a NOT IN whose subquery has rows,
-// and keeps that when a prepared statement runs again and it has none.
-func excludesNullExtended(_ *query.Context, block *query.Select) bool {
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		in := comparedSubquery(condition)
-		return in != nil && (in.Negated || in.Kind == query.All) &&
-			slices.ContainsFunc(query.Columns(in.Left), func(column *query.Column) bool { return NullExtended(block.From, column.Source) })
-	})
-}
-
-// PreparedFault reports whether a statement's answer depends on its earlier executions, if it is prepared. MariaDB
-// asks once whether NULL IN (...) is NULL or FALSE, and keeps that although an uncorrelated subquery has gained or lost its rows.
-func PreparedFault(statement *query.Statement) (found bool) {
-	if !statement.Server.Has(engine.RemembersEmptySubquery) {
-		return false
-	}
-	query.EachSelect(statement.Root, func(block *query.Select) {
-		found = found || anyExpr(block, func(node query.Expr) bool {
-			in := comparedSubquery(node)
-			return in != nil && (in.Negated || in.Kind == query.All || !isFilter(block, in)) && len(query.OuterColumns(in.Query)) == 0 &&
-				slices.ContainsFunc(query.RowOperands(in.Left), func(tested query.Expr) bool { return !NotNull(statement.Context, block, tested) })
-		})
-	})
-	return found
-}
-
-// isFilter reports whether a test is a condition of the block, or a side of one that is an OR. NULL and FALSE are the same there.
-func isFilter(block *query.Select, test query.Expr) bool {
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool { return slices.Contains(query.Split(condition, query.Or), test) })
 }
 
 // limitsExistsToNothing finds a LIMIT 0 that MariaDB overlooks when it is a parameter.
