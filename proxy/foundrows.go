@@ -38,18 +38,21 @@ func (c *connection) restoreFoundRows(t *text) {
 }
 
 // followFoundRows notes which statement the count now comes from.
-func (c *connection) followFoundRows(t *text) {
+func (c *connection) followFoundRows(t *text, rewrite *Rewrite) {
 	s, last := &c.session, &c.session.uncounted
 	switch {
 	case c.outcome.ErrorCode != 0:
-	case c.outcome.Rewritten && s.mayLimit(t):
+	case c.outcome.Rewritten && c.mayCountOtherwise(t, rewrite):
 		*last = uncounted{sql: append(reusable(last.sql), t.sql...), dialect: s.dialect(), params: c.statement.Params.Clone()}
 	case len(last.sql) > 0 && (t.Query || sqltext.SetsFoundRows(t.sql, s.dialect(), s.mariaDB, s.version)):
 		*last = uncounted{sql: reusable(last.sql)}
 	}
 }
 
-func (s *clientSession) mayLimit(t *text) bool {
+func (c *connection) mayCountOtherwise(t *text, rewrite *Rewrite) bool {
+	s := &c.session
 	limited := s.state != nil && s.state.SelectLimit != math.MaxUint64 || sqltext.HasWord(t.sql, s.dialect(), "LIMIT")
-	return limited && !sqltext.HasWord(t.sql, s.dialect(), "SQL_CALC_FOUND_ROWS")
+	// MariaDB counts a total that HAVING has dropped, if it saw while planning that there are no rows.
+	dropsTotal := s.mariaDB && c.outcome.Rows == 0 && sqltext.HasWord(rewrite.SQL, s.dialect(), "HAVING")
+	return (limited || dropsTotal) && !sqltext.HasWord(t.sql, s.dialect(), "SQL_CALC_FOUND_ROWS")
 }

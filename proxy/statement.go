@@ -118,7 +118,7 @@ func (c *connection) runStatement(t *text, r *request) error {
 	if err == nil {
 		err = c.session.releaseLocks()
 	}
-	c.followFoundRows(t)
+	c.followFoundRows(t, rewrite)
 	c.settle(t)
 	if err == nil {
 		err = c.backend.Flush()

@@ -99,6 +99,9 @@ var (
 	RepeatsRowsOfSemijoin         = Fault{inMariaDB, "IN or EXISTS with an outer join to a row that constants look up, which repeats rows"}
 	RegroupsLateralExpression     = Fault{inMySQL, "a correlated derived table that is grouped by an expression, whose groups run together after the first row"}
 	ListsYearTwice                = Fault{inMySQL, "a list with a YEAR of two digits, which can crash the server"}
+	CountsDroppedTotal            = Fault{inMariaDB, "SQL_CALC_FOUND_ROWS of a total with HAVING, which may be counted although it is dropped"}
+	SortsRollupByName             = Fault{inMySQL, "a sorted ROLLUP with two keys of one name, which is sorted by the wrong one"}
+	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND, whose NULL is taken for FALSE"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

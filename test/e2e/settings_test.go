@@ -137,3 +137,15 @@ func TestFoundRowsFollowsASortedUnion(t *testing.T) {
 		})
 	})
 }
+
+// MariaDB counts the total that the rewritten text's HAVING drops.
+func TestFoundRowsFollowsGroupsOfAConstant(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, schema...)
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		const sql = "SELECT k, COUNT(*) FROM (SELECT DISTINCT 1.5 k, a FROM t) x WHERE 1 = 0 GROUP BY k"
+		p.rewritten(sql)
+		p.same(sql)
+		p.same("SELECT FOUND_ROWS()")
+	})
+}

@@ -38,6 +38,7 @@ var faults = []fault{
 	{Fault: engine.AppendsToNestedIntersect, inStatement: appendsToNestedIntersect},
 	{Fault: engine.ChecksUnusedCTE, inStatement: checksUnusedCTE},
 	{Fault: engine.TakesOneFromExists, inStatement: takesOneFromExists},
+	{Fault: engine.CountsDroppedTotal, inStatement: countsDroppedTotal},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
@@ -76,6 +77,8 @@ var faults = []fault{
 	{Fault: engine.RoundsParameterOfOuterJoin, inBlock: roundsParameterOfOuterJoin},
 	{Fault: engine.RepeatsDistinctAverage, inBlock: repeatsDistinctAverage},
 	{Fault: engine.RegroupsLateralExpression, inBlock: regroupsLateralExpression},
+	{Fault: engine.SortsRollupByName, inBlock: sortsRollupByName},
+	{Fault: engine.PushesSelectedConjunction, inBlock: pushesSelectedConjunction},
 
 	{Fault: engine.RoundsInLookup, inNode: roundsInLookup},
 	{Fault: engine.RoundsRange, inNode: roundsRange},

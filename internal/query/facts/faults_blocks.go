@@ -181,6 +181,30 @@ func blursRollup(c *query.Context, block *query.Select) bool {
 	}))
 }
 
+// sortsRollupByName finds ORDER BY b.x beside a.x, which MySQL matches with the keys by the column's name alone.
+func sortsRollupByName(c *query.Context, block *query.Select) bool {
+	if !block.Rollup || len(block.OrderBy) == 0 {
+		return false
+	}
+	named := map[string]query.Expr{}
+	for _, key := range block.GroupBy {
+		for _, column := range slices.Concat(query.Columns(key), query.Columns(afterMerging(c.Server, key))) {
+			name := strings.ToLower(column.Name)
+			if earlier, ok := named[name]; ok && earlier != key && query.AsColumn(key) != nil {
+				return true
+			}
+			named[name] = key
+		}
+	}
+	return false
+}
+
+// countsDroppedTotal finds where MariaDB counts one row if it sees while planning that there are none to add up.
+func countsDroppedTotal(statement *query.Statement) bool {
+	block, ok := statement.Root.(*query.Select)
+	return ok && statement.CountsFoundRows() && len(block.GroupBy) == 0 && block.Grouped() && len(block.Having) > 0
+}
+
 func sortsFilteredRollup(statement *query.Statement) (found bool) {
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		found = found || query.Query(block) != statement.Root && block.Rollup && len(block.Having) > 0 && len(block.OrderBy) > 0

@@ -144,3 +144,21 @@ func regroupsLateralExpression(c *query.Context, block *query.Select) bool {
 		return found && len(query.OuterColumns(source.Query)) > 0
 	})
 }
+
+// pushesSelectedConjunction finds a filter that MySQL may copy into a derived table. It copies the column's expression as if that were a whole condition.
+func pushesSelectedConjunction(c *query.Context, block *query.Select) bool {
+	var isConjunction func(e query.Expr) bool
+	isConjunction = func(e query.Expr) bool {
+		if column := query.AsColumn(e); column != nil && column.Source.Query != nil {
+			return slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool { return isConjunction(leaf.Items[column.Index()].Expr) })
+		}
+		op, ok := e.(*query.Op)
+		return ok && (op.Operator == query.And || op.Operator == query.Or && slices.ContainsFunc(op.Args, isConjunction))
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		// Where the column is the whole filter, NULL and FALSE are the same.
+		return query.AsColumn(condition) == nil && slices.ContainsFunc(query.Columns(condition), func(filtered *query.Column) bool {
+			return slices.ContainsFunc(query.Columns(afterMerging(c.Server, query.Ref(filtered))), func(read *query.Column) bool { return isConjunction(query.Ref(read)) })
+		})
+	})
+}
