@@ -102,6 +102,7 @@ var (
 	CountsDroppedTotal            = Fault{inMariaDB, "SQL_CALC_FOUND_ROWS of a total with HAVING, which may be counted although it is dropped"}
 	SortsRollupByName             = Fault{inMySQL, "a sorted ROLLUP with two keys of one name, which is sorted by the wrong one"}
 	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND, whose NULL is taken for FALSE"}
+	ListsRowsWithoutSign          = Fault{inMySQL, "a list of rows with a negative number for an unsigned BIGINT, or one above 2^63 for a signed integer, which are compared bit by bit"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

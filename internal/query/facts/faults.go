@@ -108,6 +108,7 @@ var faults = []fault{
 	{Fault: engine.SplitsGroupsOfNull, inNode: splitsGroupsOfNull},
 	{Fault: engine.ChoosesTimeOrString, inNode: choosesTimeOrString},
 	{Fault: engine.RepeatsRowsOfSemijoin, inNode: repeatsRowsOfSemijoin},
+	{Fault: engine.ListsRowsWithoutSign, inNode: listsRowsWithoutSign},
 }
 
 // ServerFault names a construct of the statement that the servers answer

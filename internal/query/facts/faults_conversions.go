@@ -191,6 +191,37 @@ func listsYearTwice(c *query.Context, e query.Expr) bool {
 	return slices.ContainsFunc(origins(query.AsColumn(list.Args[0])), isYear) && looksUpOddLiteral(c, e)
 }
 
+var negative = regexp.MustCompile(`^-`)
+
+// listsRowsWithoutSign finds where MySQL takes -1 and 2^64 - 1 for equal, unless it searches an index.
+func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
+	list, ok := query.AsOp(e, query.In)
+	if !ok || len(query.RowOperands(list.Args[0])) < 2 {
+		return false
+	}
+	mayBeHuge := func(e query.Expr) bool {
+		literal, isLiteral := e.(*query.Literal)
+		t := unpadded(TypeOf(c, e))
+		return t.Kind == Integer && t.Unsigned && t.Bits >= 64 || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
+	}
+	mayBeNegative := func(e query.Expr) bool {
+		if literal, ok := e.(*query.Literal); ok {
+			return c.Literals.IsBound(literal.Slot) && isSpelled(c, literal, negative)
+		}
+		t := TypeOf(c, e)
+		return t.Kind == Integer && !t.Unsigned
+	}
+	return slices.ContainsFunc(list.Args[1:], func(row query.Expr) bool {
+		tested, values := query.RowOperands(list.Args[0]), query.RowOperands(row)
+		for i := range min(len(tested), len(values)) {
+			if mayBeHuge(tested[i]) && mayBeNegative(values[i]) || mayBeHuge(values[i]) && mayBeNegative(tested[i]) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp) bool {
 	slot := literal.Slot
 	return c.Literals.Test(query.SlotKey(spelling.String(), literal), func(values sqltext.Values) bool { return spelling.Match(values[slot].Content()) })
