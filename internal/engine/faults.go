@@ -103,6 +103,7 @@ var (
 	SortsRollupByName             = Fault{inMySQL, "a sorted ROLLUP with two keys of one name, which is sorted by the wrong one"}
 	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND, whose NULL is taken for FALSE"}
 	ListsRowsWithoutSign          = Fault{inMySQL, "a list of rows with a negative number for an unsigned BIGINT, or one above 2^63 for a signed integer, which are compared bit by bit"}
+	PushesIdleNullTest            = Fault{inMariaDB, "a comparison with IS NULL of a column that cannot be NULL, beside a derived table, which can crash the server"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

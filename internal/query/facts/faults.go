@@ -27,6 +27,7 @@ var faults = []fault{
 	{Fault: engine.PushesUnlikeParameters, inNode: pushesUnlikeParameters},
 	{Fault: engine.SplitsSemijoinInSemijoin, inBlock: splitsSemijoinInSemijoin},
 	{Fault: engine.ListsYearTwice, inNode: listsYearTwice},
+	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},

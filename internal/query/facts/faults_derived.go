@@ -29,6 +29,33 @@ func pushesRowWithConstant(c *query.Context, e query.Expr) bool {
 	})
 }
 
+// pushesIdleNullTest finds a value that MariaDB takes for a constant, and may copy into a derived table.
+// The copy still names its own table, which is not among those there.
+func pushesIdleNullTest(c *query.Context, block *query.Select) bool {
+	var isIdle func(within *query.Select, e query.Expr) bool
+	isIdle = func(within *query.Select, e query.Expr) bool {
+		return anyNode(e, func(node query.Expr) bool {
+			if column := query.AsColumn(node); column != nil && Merges(c.Server, column.Source) {
+				body := query.FirstSelect(column.Source.Query)
+				return isIdle(body, body.Items[column.Index()].Expr)
+			}
+			return isIdleNullTest(c, within, node)
+		})
+	}
+	comparesIdle := func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		return ok && (op.Operator.IsComparison() || op.Operator == query.NullSafeEq || op.Operator == query.In || op.Operator == query.Between) && isIdle(block, op)
+	}
+	conditions := slices.Concat(block.Where, block.Having)
+	for _, join := range query.Joins(block.From) {
+		conditions = append(conditions, join.On...)
+	}
+	readsDerived := func(condition query.Expr) bool {
+		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return readsMaterialised(c, column) })
+	}
+	return slices.ContainsFunc(conditions, readsDerived) && slices.ContainsFunc(conditions, func(condition query.Expr) bool { return anyNode(condition, comparesIdle) })
+}
+
 // afterMerging returns what the server puts in the place of a merged table's column, through any number of such tables.
 func afterMerging(server engine.Server, e query.Expr) query.Expr {
 	if column := query.AsColumn(e); column != nil && Merges(server, column.Source) {

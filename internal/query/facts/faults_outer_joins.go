@@ -18,18 +18,21 @@ func mergesConstantCall(c *query.Context, source *query.Source) bool {
 	}
 	body := query.FirstSelect(source.Query)
 	// MySQL folds the test of a column that cannot be NULL into a constant.
-	isFolded := func(e query.Expr) bool {
-		if test, ok := query.AsOp(e, query.IsNull); ok {
-			return !test.Negated && NotNull(c, body, test.Args[0])
-		}
-		call, ok := e.(*query.Call)
-		return ok && call.Name == "ISNULL" && len(call.Args) == 1 && NotNull(c, body, call.Args[0])
-	}
+	isFolded := func(e query.Expr) bool { return isIdleNullTest(c, body, e) }
 	computes := func(item *query.Item) bool {
 		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr)) || anyNode(item.Expr, isFolded)
 	}
 	return slices.ContainsFunc(body.Items, computes) ||
 		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(c, inner) })
+}
+
+// isIdleNullTest reports whether e asks for the NULL of what has none.
+func isIdleNullTest(c *query.Context, block *query.Select, e query.Expr) bool {
+	if test, ok := query.AsOp(e, query.IsNull); ok {
+		return !test.Negated && NotNull(c, block, test.Args[0])
+	}
+	call, ok := e.(*query.Call)
+	return ok && call.Name == "ISNULL" && len(call.Args) == 1 && NotNull(c, block, call.Args[0])
 }
 
 func isSemijoin(e query.Expr) bool {
