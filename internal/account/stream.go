@@ -35,7 +35,7 @@ type Receiver interface {
 }
 
 // Stream runs a statement as a client would, within Guard's work. It returns the
-// time taken without that of preparing, which a client pays only once.
+// time taken, by default without that of preparing, which a client pays only once.
 func (c *Conn) Stream(statement Statement, limit time.Duration, receiver Receiver) (time.Duration, error) {
 	execution := wire.Execute{Params: make([]wire.Param, len(statement.Params))}
 	for i, value := range statement.Params {

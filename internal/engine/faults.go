@@ -62,7 +62,7 @@ var (
 	SearchesApartFromRow          = Fault{inBoth, "a full-text search of a derived, enclosing or null-extended table, or after grouping"}
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
-	AggregatesMergedSubquery      = Fault{inBoth, "an aggregate of a merged table's uncorrelated subquery"}
+	AggregatesMergedSubquery      = Fault{inMySQL, "an aggregate of a merged table's uncorrelated subquery"}
 	PushesMixedParameters         = Fault{inMySQL, "string and number parameters in one filter of a derived table, which compares them all as the first"}
 	ConcatenatesMissingRow        = Fault{inMySQL, "GROUP_CONCAT of a null-extended row that constants look up, which gives an empty string for NULL"}
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
@@ -101,7 +101,7 @@ var (
 	ListsYearTwice                = Fault{inMySQL, "a list with a YEAR of two digits, which can crash the server"}
 	CountsDroppedTotal            = Fault{inMariaDB, "SQL_CALC_FOUND_ROWS of a total with HAVING, which may be counted although it is dropped"}
 	SortsRollupByName             = Fault{inMySQL, "a sorted ROLLUP with two keys of one name, which is sorted by the wrong one"}
-	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND, whose NULL is taken for FALSE"}
+	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND or a comparison of rows, whose NULL is taken for FALSE"}
 	ListsRowsWithoutSign          = Fault{inMySQL, "a list of rows with a negative number for an unsigned BIGINT, or one above 2^63 for a signed integer, which are compared bit by bit"}
 	PushesIdleNullTest            = Fault{inMariaDB, "a comparison with IS NULL of a column that cannot be NULL, beside a derived table, which can crash the server"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}

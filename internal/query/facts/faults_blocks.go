@@ -181,22 +181,29 @@ func blursRollup(c *query.Context, block *query.Select) bool {
 	}))
 }
 
-// sortsRollupByName finds ORDER BY b.x beside a.x, which MySQL matches with the keys by the column's name alone.
+// sortsRollupByName finds ORDER BY b.x beside a.x, which MySQL matches with the keys by a name or an alias alone.
 func sortsRollupByName(c *query.Context, block *query.Select) bool {
 	if !block.Rollup || len(block.OrderBy) == 0 {
 		return false
 	}
-	named := map[string]query.Expr{}
-	for _, key := range block.GroupBy {
-		for _, column := range slices.Concat(query.Columns(key), query.Columns(afterMerging(c.Server, key))) {
-			name := strings.ToLower(column.Name)
-			if earlier, ok := named[name]; ok && earlier != key && query.AsColumn(key) != nil {
-				return true
+	keyNamed, found := map[string]int{}, false
+	note := func(name string, key int) {
+		earlier, taken := keyNamed[strings.ToLower(name)]
+		keyNamed[strings.ToLower(name)], found = key, found || taken && earlier != key
+	}
+	for i, key := range block.GroupBy {
+		for _, column := range []*query.Column{query.AsColumn(key), query.AsColumn(afterMerging(c.Server, key))} {
+			if column != nil {
+				note(column.Name, i)
 			}
-			named[name] = key
 		}
 	}
-	return false
+	for _, item := range block.Items {
+		if key := c.IndexOf(block.GroupBy, item.Expr); key >= 0 {
+			note(item.Name, key)
+		}
+	}
+	return found
 }
 
 // countsDroppedTotal finds where MariaDB counts one row if it sees while planning that there are none to add up.

@@ -191,7 +191,7 @@ func listsYearTwice(c *query.Context, e query.Expr) bool {
 	return slices.ContainsFunc(origins(query.AsColumn(list.Args[0])), isYear) && looksUpOddLiteral(c, e)
 }
 
-var negative = regexp.MustCompile(`^-`)
+var negative, huge = regexp.MustCompile(`^\s*-`), regexp.MustCompile(`^\s*\+?\d{19}`)
 
 // listsRowsWithoutSign finds where MySQL takes -1 and 2^64 - 1 for equal, unless it searches an index.
 func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
@@ -200,21 +200,24 @@ func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
 		return false
 	}
 	mayBeHuge := func(e query.Expr) bool {
-		literal, isLiteral := e.(*query.Literal)
+		if literal, ok := e.(*query.Literal); ok {
+			class := c.Literals.Class(literal.Slot)
+			return class != sqltext.Integer && (class == sqltext.Bits || isSpelled(c, literal, huge))
+		}
 		t := unpadded(TypeOf(c, e))
-		return t.Kind == Integer && t.Unsigned && t.Bits >= 64 || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
+		return t.Kind == Integer && t.Unsigned && t.Bits >= 64 || isDeclaredAs(t, "bit")
 	}
 	mayBeNegative := func(e query.Expr) bool {
 		if literal, ok := e.(*query.Literal); ok {
-			return c.Literals.IsBound(literal.Slot) && isSpelled(c, literal, negative)
+			return isSpelled(c, literal, negative)
 		}
 		t := TypeOf(c, e)
-		return t.Kind == Integer && !t.Unsigned
+		return t.IsExact() && !t.Unsigned
 	}
 	return slices.ContainsFunc(list.Args[1:], func(row query.Expr) bool {
 		tested, values := query.RowOperands(list.Args[0]), query.RowOperands(row)
 		for i := range min(len(tested), len(values)) {
-			if mayBeHuge(tested[i]) && mayBeNegative(values[i]) || mayBeHuge(values[i]) && mayBeNegative(tested[i]) {
+			if mayBeHuge(tested[i]) && mayBeNegative(values[i]) || mayBeNegative(tested[i]) && mayBeHuge(values[i]) {
 				return true
 			}
 		}

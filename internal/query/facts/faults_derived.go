@@ -46,14 +46,20 @@ func pushesIdleNullTest(c *query.Context, block *query.Select) bool {
 		op, ok := e.(*query.Op)
 		return ok && (op.Operator.IsComparison() || op.Operator == query.NullSafeEq || op.Operator == query.In || op.Operator == query.Between) && isIdle(block, op)
 	}
-	conditions := slices.Concat(block.Where, block.Having)
-	for _, join := range query.Joins(block.From) {
-		conditions = append(conditions, join.On...)
-	}
+	conditions := append(everyCondition(block), block.Having...)
 	readsDerived := func(condition query.Expr) bool {
 		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return readsMaterialised(c, column) })
 	}
 	return slices.ContainsFunc(conditions, readsDerived) && slices.ContainsFunc(conditions, func(condition query.Expr) bool { return anyNode(condition, comparesIdle) })
+}
+
+// everyCondition returns the conjuncts of WHERE and of each ON, since the server may make an inner join of an outer one.
+func everyCondition(block *query.Select) []query.Expr {
+	conditions := slices.Clone(block.Where)
+	for _, join := range query.Joins(block.From) {
+		conditions = append(conditions, join.On...)
+	}
+	return conditions
 }
 
 // afterMerging returns what the server puts in the place of a merged table's column, through any number of such tables.
@@ -180,11 +186,15 @@ func pushesSelectedConjunction(c *query.Context, block *query.Select) bool {
 			return slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool { return isConjunction(leaf.Items[column.Index()].Expr) })
 		}
 		op, ok := e.(*query.Op)
-		return ok && (op.Operator == query.And || op.Operator == query.Or && slices.ContainsFunc(op.Args, isConjunction))
+		if ok && op.Operator == query.Not { // The server makes an AND of a negated OR.
+			_, negatesOr := query.AsOp(op.Args[0], query.Or)
+			return negatesOr || isConjunction(op.Args[0])
+		}
+		return ok && (op.Operator == query.And || op.Operator == query.Or && slices.ContainsFunc(op.Args, isConjunction) || len(query.RowOperands(op.Args[0])) > 1)
 	}
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
 		// Where the column is the whole filter, NULL and FALSE are the same.
-		return query.AsColumn(condition) == nil && slices.ContainsFunc(query.Columns(condition), func(filtered *query.Column) bool {
+		return query.AsColumn(afterMerging(c.Server, condition)) == nil && slices.ContainsFunc(query.Columns(condition), func(filtered *query.Column) bool {
 			return slices.ContainsFunc(query.Columns(afterMerging(c.Server, query.Ref(filtered))), func(read *query.Column) bool { return isConjunction(query.Ref(read)) })
 		})
 	})

@@ -92,7 +92,7 @@ func storesMatchedTime(c *query.Context, e query.Expr) bool {
 }
 
 // aggregatesMergedSubquery finds an aggregate whose argument turns into a constant once its table is merged.
-// MySQL then counts its NULL as a distinct value, and MariaDB refuses a prepared statement's second execution.
+// MySQL then counts its NULL as a distinct value.
 func aggregatesMergedSubquery(c *query.Context, e query.Expr) bool {
 	aggregate, ok := e.(*query.Aggregate)
 	return ok && slices.ContainsFunc(query.Columns(aggregate), func(column *query.Column) bool {

@@ -121,7 +121,7 @@ func concatenatesMissingRow(c *query.Context, block *query.Select) bool {
 
 // repeatsRowsOfSemijoin finds where MariaDB weeds out duplicates by that row too, and so keeps one with it and one without.
 func repeatsRowsOfSemijoin(c *query.Context, e query.Expr) (found bool) {
-	if subquery, block := asSemijoin(e); block != nil && !subquery.Negated {
+	if _, block := asSemijoin(e); block != nil {
 		query.EachSelect(block, func(inner *query.Select) {
 			found = found || slices.ContainsFunc(query.Joins(inner.From), func(join *query.Join) bool { return nullExtendsOneRow(c, join) })
 		})
@@ -129,10 +129,16 @@ func repeatsRowsOfSemijoin(c *query.Context, e query.Expr) (found bool) {
 	return found
 }
 
-// nullExtendsOneRow reports whether an outer join adds the same row to every row that it matches.
+// nullExtendsOneRow reports whether an outer join may add the same row to every row that it matches.
 func nullExtendsOneRow(c *query.Context, join *query.Join) bool {
 	own := slices.DeleteFunc(slices.Clone(join.On), func(condition query.Expr) bool {
 		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return Contains(join.Left, column.Source) })
 	})
+	// The servers look these up as they do an equality.
+	for i, condition := range own {
+		if op, ok := condition.(*query.Op); ok && (op.Operator == query.NullSafeEq || op.Operator == query.Between && c.Equal(op.Args[1], op.Args[2])) {
+			own[i] = query.NewOp(query.Eq, op.Args[0], op.Args[1])
+		}
+	}
 	return join.Outer && MatchesAtMostOne(c, join.Right, own)
 }
