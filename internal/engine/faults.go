@@ -104,6 +104,7 @@ var (
 	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND or a comparison of rows, whose NULL is taken for FALSE"}
 	ListsRowsWithoutSign          = Fault{inMySQL, "a list of rows with a negative number for an unsigned BIGINT, or one above 2^63 for a signed integer, which are compared bit by bit"}
 	PushesIdleNullTest            = Fault{inMariaDB, "a comparison with IS NULL of a column that cannot be NULL, beside a derived table, which can crash the server"}
+	PushesToUnlikeBranch          = Fault{inMariaDB, "a filter on a union's column that has strings in one branch, and numbers or dates in another"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

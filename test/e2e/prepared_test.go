@@ -47,6 +47,14 @@ func parametersThatTheServerGetsWrong(p *pair) {
 			testdb.MySQL, "SELECT DISTINCT id FROM moments WHERE at BETWEEN ? AND ?",
 			values{s("2024-02-29"), s("2024-02-29 23:59:59")}, values{s("2024-02-29"), s("2024-02-29 23:59:59.999999")},
 		},
+		{
+			testdb.MySQL, "SELECT DISTINCT id FROM moments WHERE at NOT BETWEEN ? AND ?",
+			values{s("2024-02-29"), s("2024-02-29 23:59:59")}, values{s("2024-02-29 00:00:00.4"), s("2024-02-29 23:59:59")},
+		},
+		{
+			testdb.MySQL, "SELECT DISTINCT t.id FROM t LEFT JOIN moments m ON m.id = t.id AND m.at < ? WHERE m.id IS NULL",
+			values{s("2024-02-29")}, values{s("2024-02-29 00:00:00.4")},
+		},
 		{testdb.MySQL, "SELECT * FROM (SELECT id FROM t UNION ALL SELECT 5 FROM u) x WHERE id = ? AND id < ?", values{n(5), n(9)}, values{n(5), largest}},
 		{testdb.MariaDB, "SELECT DISTINCT id FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.a = t.a LIMIT ?)", values{n(1)}, values{n(0)}},
 	} {

@@ -97,6 +97,7 @@ var faults = []fault{
 	{Fault: engine.AggregatesMergedSubquery, inNode: aggregatesMergedSubquery},
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
 	{Fault: engine.PushesMixedParameters, inBlock: pushesMixedParameters},
+	{Fault: engine.PushesToUnlikeBranch, inBlock: pushesToUnlikeBranch},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},
@@ -140,6 +141,12 @@ func ServerFault(statement *query.Statement) string {
 		}
 	}
 	return ""
+}
+
+// asTest returns e if it applies the operator, with or without NOT. An index serves both.
+func asTest(e query.Expr, operator query.Operator) (*query.Op, bool) {
+	op, ok := e.(*query.Op)
+	return op, ok && op.Operator == operator
 }
 
 // anyExpr reports whether a node of the block's own expressions passes the test.

@@ -183,7 +183,7 @@ func looksUpOddLiteral(c *query.Context, e query.Expr) bool {
 
 // listsYearTwice finds a list that may hold both 24 and 2024. MySQL makes ranges of its negation until it has no memory left.
 func listsYearTwice(c *query.Context, e query.Expr) bool {
-	list, ok := query.AsOp(e, query.In)
+	list, ok := asTest(e, query.In)
 	if !ok || query.AsColumn(list.Args[0]) == nil {
 		return false
 	}
@@ -195,7 +195,7 @@ var negative, huge = regexp.MustCompile(`^\s*-`), regexp.MustCompile(`^\s*\+?\d{
 
 // listsRowsWithoutSign finds where MySQL takes -1 and 2^64 - 1 for equal, unless it searches an index.
 func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
-	list, ok := query.AsOp(e, query.In)
+	list, ok := asTest(e, query.In)
 	if !ok || len(query.RowOperands(list.Args[0])) < 2 {
 		return false
 	}

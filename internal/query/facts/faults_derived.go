@@ -127,6 +127,28 @@ func pushesNumberToEnum(c *query.Context, block *query.Select) bool {
 	})
 }
 
+// pushesToUnlikeBranch finds a filter that MariaDB copies into the branches, where it compares as each one's own type and not as a string.
+func pushesToUnlikeBranch(c *query.Context, block *query.Select) bool {
+	var kindsOf func(e query.Expr) []Kind
+	kindsOf = func(e query.Expr) (kinds []Kind) {
+		column := query.AsColumn(e)
+		if column == nil || column.Source.Query == nil {
+			return []Kind{unpadded(TypeOf(c, e)).Kind}
+		}
+		for _, leaf := range query.Leaves(column.Source.Query) {
+			kinds = append(kinds, kindsOf(leaf.Items[column.Index()].Expr)...)
+		}
+		return kinds
+	}
+	isNumber := func(kind Kind) bool { return kind == Integer || kind == Decimal || kind == Float }
+	isString := func(kind Kind) bool { return kind == Text || kind == Binary }
+	mixes := func(column *query.Column) bool {
+		kinds := slices.DeleteFunc(kindsOf(query.Ref(column)), func(kind Kind) bool { return kind == Unknown })
+		return slices.ContainsFunc(kinds, func(kind Kind) bool { return isNumber(kind) != isNumber(kinds[0]) || isString(kind) != isString(kinds[0]) })
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), mixes) })
+}
+
 // isUnited reports whether a column comes out of a set operation, through any derived tables.
 func isUnited(column *query.Column) bool {
 	for column != nil && column.Source.Query != nil {

@@ -188,7 +188,7 @@ func mayBeFiner(c *query.Context, e query.Expr, scale int) (finer bool) {
 // roundsRange finds a BETWEEN that MySQL rounds for an index, and then does not test again.
 // It does so for a parameter, and for two equal bounds, which it takes for an equality.
 func roundsRange(c *query.Context, e query.Expr) bool {
-	between, ok := query.AsOp(e, query.Between)
+	between, ok := asTest(e, query.Between)
 	if !ok || !TypeOf(c, between.Args[0]).IsDated() {
 		return false
 	}
@@ -200,7 +200,7 @@ func roundsRange(c *query.Context, e query.Expr) bool {
 
 // rangesOverMixedBounds finds a string between a string and a number. That is compared as a number, and by an index as a string.
 func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
-	between, ok := query.AsOp(e, query.Between)
+	between, ok := asTest(e, query.Between)
 	if !ok || query.AsColumn(between.Args[0]) == nil || !IsIndexed(query.AsColumn(between.Args[0])) {
 		return false
 	}
