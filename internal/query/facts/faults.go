@@ -111,6 +111,7 @@ var faults = []fault{
 	{Fault: engine.ChoosesTimeOrString, inNode: choosesTimeOrString},
 	{Fault: engine.RepeatsRowsOfSemijoin, inNode: repeatsRowsOfSemijoin},
 	{Fault: engine.ListsRowsWithoutSign, inNode: listsRowsWithoutSign},
+	{Fault: engine.ComparesComputedTime, inNode: comparesComputedTime},
 }
 
 // ServerFault names a construct of the statement that the servers answer
@@ -147,6 +148,23 @@ func ServerFault(statement *query.Statement) string {
 func asTest(e query.Expr, operator query.Operator) (*query.Op, bool) {
 	op, ok := e.(*query.Op)
 	return op, ok && op.Operator == operator
+}
+
+// isComparison is true for <=>, IN and BETWEEN too.
+func isComparison(op *query.Op) bool {
+	return op.Operator.IsComparison() || slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator)
+}
+
+// definitionsOf returns what the derived tables and unions under a column select for it, or else e itself.
+func definitionsOf(e query.Expr) (found []query.Expr) {
+	column := query.AsColumn(e)
+	if column == nil || column.Source.Query == nil {
+		return []query.Expr{e}
+	}
+	for _, leaf := range query.Leaves(column.Source.Query) {
+		found = append(found, definitionsOf(leaf.Items[column.Index()].Expr)...)
+	}
+	return found
 }
 
 // anyExpr reports whether a node of the block's own expressions passes the test.

@@ -160,7 +160,7 @@ func plainSpelling(key Type, operator query.Operator, class sqltext.Class) *rege
 // looksUpOddLiteral finds such literals as '1' beside a BIT, which an index takes for a byte, and 24 beside a YEAR, which it takes for 2024.
 func looksUpOddLiteral(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	if !ok || !op.Operator.IsComparison() && !slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator) {
+	if !ok || !isComparison(op) {
 		return false
 	}
 	at := slices.IndexFunc(op.Args, func(arg query.Expr) bool { return query.AsColumn(arg) != nil })
@@ -223,6 +223,22 @@ func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
 		}
 		return false
 	})
+}
+
+// comparesComputedTime finds a time that a rule could store or cease to store. MySQL compares a column with a string as times, and anything else as strings.
+func comparesComputedTime(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	if !ok || !isComparison(op) {
+		return false
+	}
+	mayMove := func(arg query.Expr) bool {
+		if query.AsColumn(arg) != nil {
+			return slices.ContainsFunc(definitionsOf(arg), func(made query.Expr) bool { return query.AsColumn(made) == nil })
+		}
+		return query.Has[*query.Aggregate](arg) || query.Has[*query.Subquery](arg) || query.Has[*query.ItemRef](arg)
+	}
+	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind == Time && mayMove(arg) }) &&
+		slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind != Time })
 }
 
 func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp) bool {

@@ -44,7 +44,7 @@ func pushesIdleNullTest(c *query.Context, block *query.Select) bool {
 	}
 	comparesIdle := func(e query.Expr) bool {
 		op, ok := e.(*query.Op)
-		return ok && (op.Operator.IsComparison() || op.Operator == query.NullSafeEq || op.Operator == query.In || op.Operator == query.Between) && isIdle(block, op)
+		return ok && isComparison(op) && isIdle(block, op)
 	}
 	conditions := append(everyCondition(block), block.Having...)
 	readsDerived := func(condition query.Expr) bool {
@@ -129,22 +129,18 @@ func pushesNumberToEnum(c *query.Context, block *query.Select) bool {
 
 // pushesToUnlikeBranch finds a filter that MariaDB copies into the branches, where it compares as each one's own type and not as a string.
 func pushesToUnlikeBranch(c *query.Context, block *query.Select) bool {
-	var kindsOf func(e query.Expr) []Kind
-	kindsOf = func(e query.Expr) (kinds []Kind) {
-		column := query.AsColumn(e)
-		if column == nil || column.Source.Query == nil {
-			return []Kind{unpadded(TypeOf(c, e)).Kind}
-		}
-		for _, leaf := range query.Leaves(column.Source.Query) {
-			kinds = append(kinds, kindsOf(leaf.Items[column.Index()].Expr)...)
-		}
-		return kinds
-	}
 	isNumber := func(kind Kind) bool { return kind == Integer || kind == Decimal || kind == Float }
 	isString := func(kind Kind) bool { return kind == Text || kind == Binary }
 	mixes := func(column *query.Column) bool {
-		kinds := slices.DeleteFunc(kindsOf(query.Ref(column)), func(kind Kind) bool { return kind == Unknown })
-		return slices.ContainsFunc(kinds, func(kind Kind) bool { return isNumber(kind) != isNumber(kinds[0]) || isString(kind) != isString(kinds[0]) })
+		var kinds []Kind
+		for _, made := range definitionsOf(query.Ref(column)) {
+			if kind := unpadded(TypeOf(c, made)).Kind; kind != Unknown {
+				kinds = append(kinds, kind)
+			}
+		}
+		return slices.ContainsFunc(kinds, func(kind Kind) bool {
+			return isNumber(kind) != isNumber(kinds[0]) || isString(kind) != isString(kinds[0])
+		})
 	}
 	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), mixes) })
 }
@@ -204,9 +200,6 @@ func regroupsLateralExpression(c *query.Context, block *query.Select) bool {
 func pushesSelectedConjunction(c *query.Context, block *query.Select) bool {
 	var isConjunction func(e query.Expr) bool
 	isConjunction = func(e query.Expr) bool {
-		if column := query.AsColumn(e); column != nil && column.Source.Query != nil {
-			return slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool { return isConjunction(leaf.Items[column.Index()].Expr) })
-		}
 		op, ok := e.(*query.Op)
 		if ok && op.Operator == query.Not { // The server makes an AND of a negated OR.
 			_, negatesOr := query.AsOp(op.Args[0], query.Or)
@@ -217,7 +210,9 @@ func pushesSelectedConjunction(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
 		// Where the column is the whole filter, NULL and FALSE are the same.
 		return query.AsColumn(afterMerging(c.Server, condition)) == nil && slices.ContainsFunc(query.Columns(condition), func(filtered *query.Column) bool {
-			return slices.ContainsFunc(query.Columns(afterMerging(c.Server, query.Ref(filtered))), func(read *query.Column) bool { return isConjunction(query.Ref(read)) })
+			return slices.ContainsFunc(query.Columns(afterMerging(c.Server, query.Ref(filtered))), func(read *query.Column) bool {
+				return slices.ContainsFunc(definitionsOf(query.Ref(read)), isConjunction)
+			})
 		})
 	})
 }

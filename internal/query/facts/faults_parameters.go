@@ -35,7 +35,7 @@ func pushesMixedParameters(c *query.Context, block *query.Select) bool {
 // pushesUnlikeParameters finds one test in such a filter. Its copy rounds 1.5 after an integer, and crashes on a list of a decimal and a double.
 func pushesUnlikeParameters(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	if !ok || !op.Operator.IsComparison() && !slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator) {
+	if !ok || !isComparison(op) {
 		return false
 	}
 	classes := slices.DeleteFunc([]sqltext.Class{sqltext.Integer, sqltext.Decimal, sqltext.Float, sqltext.String}, func(class sqltext.Class) bool {
