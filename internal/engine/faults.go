@@ -106,6 +106,7 @@ var (
 	PushesIdleNullTest            = Fault{inMariaDB, "a comparison with IS NULL of a column that cannot be NULL, beside a derived table, which can crash the server"}
 	PushesToUnlikeBranch          = Fault{inMariaDB, "a filter on a union's column that has strings in one branch, and numbers or dates in another"}
 	ComparesComputedTime          = Fault{inMySQL, "a string or a number beside the TIME of an aggregate, a subquery or a derived table, which compares as a time only once it is stored"}
+	RollsUpOneRow                 = Fault{inMySQL, "a derived table with ROLLUP over a row that constants look up, of which only one row is read"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -98,6 +98,7 @@ var faults = []fault{
 	{Fault: engine.PushesUnsignedParameter, inNode: pushesUnsignedParameter},
 	{Fault: engine.PushesMixedParameters, inBlock: pushesMixedParameters},
 	{Fault: engine.PushesToUnlikeBranch, inBlock: pushesToUnlikeBranch},
+	{Fault: engine.RollsUpOneRow, inBlock: rollsUpOneRow},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},

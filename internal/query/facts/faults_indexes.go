@@ -321,3 +321,14 @@ func prunesNestedEqualities(_ *query.Context, block *query.Select) bool {
 		})
 	})
 }
+
+// asLookups returns the conditions with an equality in place of each that the servers look up as one.
+func asLookups(c *query.Context, conditions []query.Expr) []query.Expr {
+	conditions = slices.Clone(conditions)
+	for i, condition := range conditions {
+		if op, ok := condition.(*query.Op); ok && (op.Operator == query.NullSafeEq || op.Operator == query.Between && c.Equal(op.Args[1], op.Args[2])) {
+			conditions[i] = query.NewOp(query.Eq, op.Args[0], op.Args[1])
+		}
+	}
+	return conditions
+}

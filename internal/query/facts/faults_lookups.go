@@ -49,8 +49,7 @@ func asSemijoin(e query.Expr) (*query.Subquery, *query.Select) {
 	return subquery, block
 }
 
-// matchesMergedExpression finds where a materialised semijoin loses its
-// equality: on MySQL at once, and on MariaDB when a prepared statement runs again.
+// matchesMergedExpression finds where a materialised semijoin loses its equality.
 func matchesMergedExpression(c *query.Context, e query.Expr) bool {
 	subquery, block := asSemijoin(e)
 	if block == nil {

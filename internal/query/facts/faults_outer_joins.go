@@ -134,11 +134,5 @@ func nullExtendsOneRow(c *query.Context, join *query.Join) bool {
 	own := slices.DeleteFunc(slices.Clone(join.On), func(condition query.Expr) bool {
 		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return Contains(join.Left, column.Source) })
 	})
-	// The servers look these up as they do an equality.
-	for i, condition := range own {
-		if op, ok := condition.(*query.Op); ok && (op.Operator == query.NullSafeEq || op.Operator == query.Between && c.Equal(op.Args[1], op.Args[2])) {
-			own[i] = query.NewOp(query.Eq, op.Args[0], op.Args[1])
-		}
-	}
-	return join.Outer && MatchesAtMostOne(c, join.Right, own)
+	return join.Outer && MatchesAtMostOne(c, join.Right, asLookups(c, own))
 }
