@@ -231,7 +231,7 @@ func proposalsFollowGrantsAndDefinitions(t *testing.T, db *testdb.DB) {
 }
 
 func proposalsKeepOutOfDoubtfulSnapshots(t *testing.T, db *testdb.DB) {
-	db.Exec(t, "CREATE TABLE named LIKE files", "ALTER TABLE named ADD UNIQUE (path)", "INSERT INTO named SELECT * FROM files WHERE id < 9000")
+	db.Exec(t, "CREATE TABLE named LIKE files", "ALTER TABLE named ADD UNIQUE (path)", "INSERT INTO named SELECT * FROM files")
 	r := newRig(t, db, unbudgeted("auto"), unforced)
 	call := func(n int) string { return "SELECT id, size FROM named WHERE CONCAT(path) = " + path(n) }
 	r.settle(r.propose(call(0), "SELECT id, size FROM named WHERE hash = MD5(:1)"), registry.Promoted, call)

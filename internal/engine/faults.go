@@ -107,6 +107,8 @@ var (
 	PushesToUnlikeBranch          = Fault{inMariaDB, "a filter on a union's column that has strings in one branch, and numbers or dates in another"}
 	ComparesComputedTime          = Fault{inMySQL, "a string or a number beside the TIME of an aggregate, a subquery or a derived table, which compares as a time only once it is stored"}
 	RollsUpOneRow                 = Fault{inMySQL, "a derived table with ROLLUP over a row that constants look up, of which only one row is read"}
+	RangesOverUnlikeRow           = Fault{inMariaDB, "a list of rows with a value of another kind for an indexed string or date, which can crash the server"}
+	PushesSecondsOfGroup          = Fault{inMariaDB, "a filter on UNIX_TIMESTAMP of a derived table's TIMESTAMP, which may read another row's"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

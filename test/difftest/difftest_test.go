@@ -61,6 +61,6 @@ func runRound(t *testing.T, db *testdb.DB, seed uint64, tally *difftest.Tally) {
 		t.Errorf("\n%s", failure)
 	}
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("\n%s\n%v", round.Script(), err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planwright/planwright/internal/account"
@@ -69,6 +70,18 @@ func (r *Round) connect(ctx context.Context, login dbserver.Login) error {
 	}
 	r.proxied, err = r.dial(ctx, login.Via(relay))
 	return err
+}
+
+// Script returns the statements that make the round's world. After a crash there is no server to shrink them on.
+func (r *Round) Script() string {
+	var statements []string
+	for _, table := range r.world.Tables {
+		statements = append(statements, table.Load()...)
+	}
+	for _, view := range r.world.Views {
+		statements = append(statements, view.Create)
+	}
+	return strings.Join(append(statements, r.world.Session...), ";\n") + ";"
 }
 
 // Close ends the round's connections.

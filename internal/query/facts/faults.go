@@ -27,6 +27,7 @@ var faults = []fault{
 	{Fault: engine.PushesUnlikeParameters, inNode: pushesUnlikeParameters},
 	{Fault: engine.SplitsSemijoinInSemijoin, inBlock: splitsSemijoinInSemijoin},
 	{Fault: engine.ListsYearTwice, inNode: listsYearTwice},
+	{Fault: engine.RangesOverUnlikeRow, inNode: rangesOverUnlikeRow},
 	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
@@ -99,6 +100,7 @@ var faults = []fault{
 	{Fault: engine.PushesMixedParameters, inBlock: pushesMixedParameters},
 	{Fault: engine.PushesToUnlikeBranch, inBlock: pushesToUnlikeBranch},
 	{Fault: engine.RollsUpOneRow, inBlock: rollsUpOneRow},
+	{Fault: engine.PushesSecondsOfGroup, inBlock: pushesSecondsOfGroup},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},

@@ -41,7 +41,7 @@ func misconverts(server engine.Server, key, value Type) bool {
 	return value.Kind == Binary && (key.Kind == Text || isDeclaredAs(key, "enum", "set"))
 }
 
-// joinsOtherType finds an equality of two tables' columns, either of which a plan may look up.
+// joinsOtherType finds an equality of two tables' columns, either of which a plan may look up, or of a date and a computed number.
 func joinsOtherType(c *query.Context, e query.Expr) bool {
 	equality, ok := e.(*query.Op)
 	if !ok || equality.Operator != query.Eq && equality.Operator != query.NullSafeEq {
@@ -51,7 +51,12 @@ func joinsOtherType(c *query.Context, e query.Expr) bool {
 	misses := func(key, value *query.Column) bool {
 		return (!key.Source.IsBase() || IsIndexed(key)) && misconverts(c.Server, ColumnType(c, key), ColumnType(c, value))
 	}
-	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a))
+	missesNumber := func(key *query.Column, value query.Expr) bool {
+		return key != nil && (!key.Source.IsBase() || IsIndexed(key)) && (ColumnType(c, key).IsDated() || ColumnType(c, key).Kind == Time) &&
+			(TypeOf(c, value).IsExact() || TypeOf(c, value).Kind == Float) &&
+			slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source })
+	}
+	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesNumber(a, equality.Args[1]) || missesNumber(b, equality.Args[0])
 }
 
 // matchesOtherType is joinsOtherType for a subquery, for which the server may make an index of any
@@ -189,40 +194,6 @@ func listsYearTwice(c *query.Context, e query.Expr) bool {
 	}
 	isYear := func(column *query.Column) bool { return isDeclaredAs(ColumnType(c, column), "year") }
 	return slices.ContainsFunc(origins(query.AsColumn(list.Args[0])), isYear) && looksUpOddLiteral(c, e)
-}
-
-var negative, huge = regexp.MustCompile(`^\s*-`), regexp.MustCompile(`^\s*\+?\d{19}`)
-
-// listsRowsWithoutSign finds where MySQL takes -1 and 2^64 - 1 for equal, unless it searches an index.
-func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
-	list, ok := asTest(e, query.In)
-	if !ok || len(query.RowOperands(list.Args[0])) < 2 {
-		return false
-	}
-	mayBeHuge := func(e query.Expr) bool {
-		if literal, ok := e.(*query.Literal); ok {
-			class := c.Literals.Class(literal.Slot)
-			return class != sqltext.Integer && (class == sqltext.Bits || isSpelled(c, literal, huge))
-		}
-		t := unpadded(TypeOf(c, e))
-		return t.Kind == Integer && t.Unsigned && t.Bits >= 64 || isDeclaredAs(t, "bit")
-	}
-	mayBeNegative := func(e query.Expr) bool {
-		if literal, ok := e.(*query.Literal); ok {
-			return isSpelled(c, literal, negative)
-		}
-		t := TypeOf(c, e)
-		return t.IsExact() && !t.Unsigned
-	}
-	return slices.ContainsFunc(list.Args[1:], func(row query.Expr) bool {
-		tested, values := query.RowOperands(list.Args[0]), query.RowOperands(row)
-		for i := range min(len(tested), len(values)) {
-			if mayBeHuge(tested[i]) && mayBeNegative(values[i]) || mayBeNegative(tested[i]) && mayBeHuge(values[i]) {
-				return true
-			}
-		}
-		return false
-	})
 }
 
 // comparesComputedTime finds a time that a rule could store or cease to store. MySQL compares a column with a string as times, and anything else as strings.

@@ -145,6 +145,19 @@ func pushesToUnlikeBranch(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), mixes) })
 }
 
+// pushesSecondsOfGroup finds a filter that MariaDB may copy into a derived table's HAVING. UNIX_TIMESTAMP there reads the last row of the table, and not the group's.
+func pushesSecondsOfGroup(c *query.Context, block *query.Select) bool {
+	isGroupKey := func(column *query.Column) bool {
+		return readsMaterialised(c, column) && slices.ContainsFunc(origins(column), func(base *query.Column) bool { return ColumnType(c, base).Kind == Timestamp })
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool {
+			call, ok := afterMerging(c.Server, node).(*query.Call)
+			return ok && call.Name == "UNIX_TIMESTAMP" && slices.ContainsFunc(query.Columns(call), isGroupKey)
+		})
+	})
+}
+
 // isUnited reports whether a column comes out of a set operation, through any derived tables.
 func isUnited(column *query.Column) bool {
 	for column != nil && column.Source.Query != nil {

@@ -1,0 +1,65 @@
+package facts
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// anyListedValue tests each value in a list of rows, beside the operand that it is compared with.
+func anyListedValue(e query.Expr, test func(tested, value query.Expr) bool) bool {
+	list, ok := asTest(e, query.In)
+	if !ok || len(query.RowOperands(list.Args[0])) < 2 {
+		return false
+	}
+	return slices.ContainsFunc(list.Args[1:], func(row query.Expr) bool {
+		tested, values := query.RowOperands(list.Args[0]), query.RowOperands(row)
+		for i := range min(len(tested), len(values)) {
+			if test(tested[i], values[i]) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// rangesOverUnlikeRow finds a value that an index cannot look up. MariaDB crashes if another value of that row can match nothing.
+func rangesOverUnlikeRow(c *query.Context, e query.Expr) bool {
+	return anyListedValue(e, func(tested, value query.Expr) bool {
+		column := query.AsColumn(tested)
+		if column == nil || !IsIndexed(column) {
+			return false
+		}
+		key, t := TypeOf(c, tested), TypeOf(c, value)
+		literal, isLiteral := value.(*query.Literal)
+		isNumber := t.IsExact() || t.Kind == Float || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
+		isTemporal := func(t Type) bool { return t.IsDated() || t.Kind == Time }
+		return isTemporal(key) && isNumber || (key.Kind == Text || key.Kind == Binary) && (isNumber || isTemporal(t))
+	})
+}
+
+var negative, huge = regexp.MustCompile(`^\s*-`), regexp.MustCompile(`^\s*\+?\d{19}`)
+
+// listsRowsWithoutSign finds where MySQL takes -1 and 2^64 - 1 for equal, unless it searches an index.
+func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
+	mayBeHuge := func(e query.Expr) bool {
+		if literal, ok := e.(*query.Literal); ok {
+			class := c.Literals.Class(literal.Slot)
+			return class != sqltext.Integer && (class == sqltext.Bits || isSpelled(c, literal, huge))
+		}
+		t := unpadded(TypeOf(c, e))
+		return t.Kind == Integer && t.Unsigned && t.Bits >= 64 || isDeclaredAs(t, "bit")
+	}
+	mayBeNegative := func(e query.Expr) bool {
+		if literal, ok := e.(*query.Literal); ok {
+			return isSpelled(c, literal, negative)
+		}
+		t := TypeOf(c, e)
+		return t.IsExact() && !t.Unsigned
+	}
+	return anyListedValue(e, func(tested, value query.Expr) bool {
+		return mayBeHuge(tested) && mayBeNegative(value) || mayBeNegative(tested) && mayBeHuge(value)
+	})
+}
