@@ -8,7 +8,6 @@ import (
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
-	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // perYear is how many of each INTERVAL unit make a year, rounded up.
@@ -132,9 +131,6 @@ func isStepWithin(c *query.Context, call *query.Call, mostOf func(unit string) i
 		return asCall(weekday.Args[0], 0, "NOW", "CURDATE", "CURRENT_DATE") != nil
 	}
 	if distance == nil || most == 0 || distance.Prefix != "" {
-		return false
-	}
-	if class := c.Literals.Class(distance.Slot); class != sqltext.Integer && class != sqltext.String {
 		return false
 	}
 	return everyValue(c, "within "+strconv.FormatInt(most, 10), call.Args[1:], func(text []byte) bool {

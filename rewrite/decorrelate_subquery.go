@@ -151,7 +151,7 @@ func choosesAmongAverages(c *query.Context, e query.Expr) bool {
 // storableTotal returns a subquery's correlation if its aggregates can be read from a derived table.
 func storableTotal(s *site, q query.Query) *correlation {
 	body := asTotal(q)
-	if body == nil || query.Has[*query.Subquery](body.Items[0].Expr) || len(facts.UngroupedColumns(s.Context, body)) > 0 {
+	if body == nil || query.Has[*query.Subquery](body.Items[0].Expr) {
 		return nil
 	}
 	if slices.ContainsFunc(query.Collect[*query.Aggregate](body), func(a *query.Aggregate) bool { return !storesExactly(s.Context, a) }) {
