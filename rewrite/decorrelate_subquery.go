@@ -182,7 +182,8 @@ func joinTotals(s *site, group []*scalarTotal) {
 			return storedTotal(s.Context, table, node)
 		})
 		// MySQL describes a computed date or integer otherwise than a column.
-		if total.isItem && query.AsColumn(value) != nil && facts.TypeOf(s.Context, value).Kind != facts.Decimal {
+		if t := facts.TypeOf(s.Context, value); total.isItem && query.AsColumn(value) != nil && t.Kind != facts.Decimal &&
+			(!t.IsDated() || !s.Server.Has(engine.CoalescesZeroDateToNull)) {
 			value = &query.Call{Name: "COALESCE", Args: []query.Expr{value}}
 		}
 		*total.place = value

@@ -74,7 +74,7 @@ var (
 	CutsValueForDerived           = Fault{inMySQL, "IN over a derived table's column of a narrower type, to which the value is cut or rounded"}
 	LooksUpOddLiteral             = Fault{inBoth, "a literal that is no plain value of its column's type, such as a YEAR of two digits, which an index reads otherwise"}
 	RenamesMergedSubquery         = Fault{inMariaDB, "groups that select a merged table's subquery under another name, which may be lost"}
-	WindowsGroupsOfNullTest       = Fault{inMariaDB, "groups by IS NULL beside a window function, which may see no aggregates"}
+	WindowsGroupsOfNullTest       = Fault{inMariaDB, "groups by IS NULL beside a window function, which may see no aggregates and can crash the server"}
 	RefusesMatchedSubquery        = Fault{inMariaDB, "EXISTS that equates a column with a subquery on the enclosing row, which may fail as an IN"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
 	JoinsOtherType                = Fault{inBoth, "a join of unlike types, such as a date and a string, which an index matches otherwise than a comparison"}
@@ -109,6 +109,9 @@ var (
 	RollsUpOneRow                 = Fault{inMySQL, "a derived table with ROLLUP over a row that constants look up, of which only one row is read"}
 	RangesOverUnlikeRow           = Fault{inMariaDB, "a list of rows with a value of another kind for an indexed string or date, which can crash the server"}
 	PushesSecondsOfGroup          = Fault{inMariaDB, "a filter on UNIX_TIMESTAMP of a derived table's TIMESTAMP, which may read another row's"}
+	SkipsGroupsUnderOr            = Fault{inMariaDB, "groups of indexed columns that an OR tests together, beside another test of one, of which an index skips some"}
+	SplitsGroupsAfterOffset       = Fault{inMariaDB, "a grouped or windowed table with an OFFSET and the largest LIMIT, whose OFFSET is applied for each key"}
+	SortsByExtremeOfEnum          = Fault{inBoth, "a sort by MIN or MAX of an ENUM or SET, which goes by its text or by its position"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -104,3 +104,33 @@ func repeatsDistinctAverage(c *query.Context, block *query.Select) bool {
 	return block.Distinct && slices.ContainsFunc(ItemExprs(block), keepsParts) &&
 		slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return c.IndexOf(ItemExprs(block), key) < 0 })
 }
+
+// skipsGroupsUnderOr finds where MariaDB, as it jumps from group to group in an index, misses some ranges of the later column.
+func skipsGroupsUnderOr(c *query.Context, block *query.Select) bool {
+	keys := block.GroupBy
+	if len(keys) == 0 && block.Distinct {
+		keys = ItemExprs(block)
+	}
+	if len(keys) < 2 || len(query.Joins(block.From)) > 0 {
+		return false
+	}
+	keysIn := func(e query.Expr) (read []*query.Column) {
+		query.Walk(e, func(node query.Expr) bool {
+			if ref, ok := node.(*query.ItemRef); ok {
+				node = ref.Item.Expr
+			}
+			column := query.AsColumn(afterMerging(c.Server, node))
+			isIt := func(key query.Expr) bool { return query.AsColumn(afterMerging(c.Server, key)) == column }
+			if column != nil && column.Source.IsBase() && IsIndexed(column) && slices.ContainsFunc(keys, isIt) && !slices.Contains(read, column) {
+				read = append(read, column)
+			}
+			return true
+		})
+		return read
+	}
+	conditions := slices.DeleteFunc(slices.Concat(conditionsAfterMerging(c.Server, block), block.Having), func(e query.Expr) bool { return len(keysIn(e)) == 0 })
+	return len(conditions) > 1 && slices.ContainsFunc(conditions, func(condition query.Expr) bool {
+		_, isOr := query.AsOp(condition, query.Or)
+		return isOr && len(keysIn(condition)) > 1
+	})
+}

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -72,6 +73,14 @@ func splitsGroupsOfNull(c *query.Context, e query.Expr) bool {
 		return isSplitKey(c, query.AsColumn(afterMerging(c.Server, key))) && len(query.Columns(value)) > 0 && (!sameDeclaration(a.Declared, b.Declared) || !SameValues(a, b))
 	}
 	return ok && (misses(op.Args[0], op.Args[1]) || misses(op.Args[1], op.Args[0]))
+}
+
+// splitsGroupsAfterOffset finds a table that MariaDB takes to have no LIMIT, since the sum with its OFFSET overflows, and so may compute for each key.
+func splitsGroupsAfterOffset(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		body, ok := source.Query.(*query.Select)
+		return ok && body.Offset != nil && (len(body.GroupBy) > 0 || body.Windowed()) && !IsAtMost(c, body.Limit, math.MaxInt64)
+	})
 }
 
 // takesOneFromExists finds where MySQL materialises an uncorrelated EXISTS as the constant 1, and reads that table in place of
