@@ -183,7 +183,7 @@ func joinTotals(s *site, group []*scalarTotal) {
 		})
 		// MySQL describes a computed date or integer otherwise than a column.
 		if t := facts.TypeOf(s.Context, value); total.isItem && query.AsColumn(value) != nil && t.Kind != facts.Decimal &&
-			(!t.IsDated() || !s.Server.Has(engine.CoalescesZeroDateToNull)) {
+			(!t.IsDated() || !s.Server.Has(engine.ChoosesNullForZeroDate)) {
 			value = &query.Call{Name: "COALESCE", Args: []query.Expr{value}}
 		}
 		*total.place = value

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 )
@@ -62,11 +63,15 @@ func filtersWithin(c *query.Context, body *query.Select, conjuncts []query.Expr)
 	if slices.ContainsFunc(conjuncts, func(e query.Expr) bool { return query.Has[*query.Subquery](e) || facts.DependsOnPlace(c, e) }) {
 		return false
 	}
+	mayTurnNull := func(e query.Expr) bool {
+		t := facts.TypeOf(c, e)
+		return c.Server.Has(engine.ChoosesNullForZeroDate) && (t.IsDated() || t.Kind == facts.Unknown)
+	}
 	// IF keeps the value of an exact number. It widens an integer, which MIN and MAX would show.
 	return !slices.ContainsFunc(query.Collect[*query.Aggregate](body), func(a *query.Aggregate) bool {
 		switch a.Name {
 		case "COUNT":
-			return a.Distinct && (len(a.Args) > 1 || !facts.TypeOf(c, a.Args[0]).IsExact())
+			return a.Distinct && (len(a.Args) > 1 || !facts.TypeOf(c, a.Args[0]).IsExact()) || slices.ContainsFunc(a.Args, mayTurnNull)
 		case "SUM", "AVG":
 			return !facts.TypeOf(c, a.Args[0]).IsExact()
 		case "MIN", "MAX":

@@ -30,7 +30,7 @@ var (
 	ComparesNullExtendedRow       = Fault{inBoth, "a row inequality or a negated row test on a null-extended column, which is taken to reject NULL"}
 	WindowsDistinctGroups         = Fault{inBoth, "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING"}
 	SortsDistinctMergedExpression = Fault{inBoth, "DISTINCT rows that are sorted by an expression over a merged table, of which some are lost"}
-	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NULLIF, or with NOT of a column, of which some are lost"}
+	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NULLIF, NOT of a column or a second character set, of which some are lost"}
 	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT, or with a key that is selected twice or is a merged table's constant"}
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
 	OffsetsDistinctConstants      = Fault{inBoth, "an OFFSET after a DISTINCT of constants, which is not skipped"}
@@ -112,6 +112,9 @@ var (
 	SkipsGroupsUnderOr            = Fault{inMariaDB, "groups of indexed columns that an OR tests together, beside another test of one, of which an index skips some"}
 	SplitsGroupsAfterOffset       = Fault{inMariaDB, "a grouped or windowed table with an OFFSET and the largest LIMIT, whose OFFSET is applied for each key"}
 	SortsByExtremeOfEnum          = Fault{inBoth, "a sort by MIN or MAX of an ENUM or SET, which goes by its text or by its position"}
+	PushesFractionAfterParameter  = Fault{inMySQL, "a parameter with a fraction for a derived table's integer, beside another parameter, which may be rounded"}
+	FiltersStoredQuotient         = Fault{inMySQL, "HAVING on a quotient of rows that are not grouped, which is rounded only if a sort stores it"}
+	PushesAccentToBytes           = Fault{inMySQL, "a filter on a derived table's binary string with a literal that is not ASCII, which may match nothing"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -59,8 +59,8 @@ var (
 	SignsLookedUpStrings = Trait{mariaDB: allVersions}
 	// ChecksDatesOfSubqueries says that a comparison takes a subquery's date for NULL if sql_mode forbids it, and not a column's.
 	ChecksDatesOfSubqueries = Trait{mysql: allVersions}
-	// CoalescesZeroDateToNull says that COALESCE gives NULL for a date that sql_mode forbids.
-	CoalescesZeroDateToNull = Trait{mariaDB: allVersions}
+	// ChoosesNullForZeroDate says that COALESCE and IF give NULL for a date that sql_mode forbids.
+	ChoosesNullForZeroDate = Trait{mariaDB: allVersions}
 	// SortsQuotedKeys says that c = '1' on an integer column does not make c a constant
 	// for ORDER BY, so that an index on (c, d) cannot give ORDER BY c, d DESC.
 	SortsQuotedKeys = Trait{mariaDB: allVersions}

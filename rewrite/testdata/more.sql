@@ -56,3 +56,5 @@ CREATE TABLE hours (id INT PRIMARY KEY, opens TIME NOT NULL, KEY (opens));
 INSERT INTO hours VALUES (1, '09:00'), (2, '10:00'), (3, '11:00');
 CREATE TABLE loose (n INT, a INT, b INT, note VARCHAR(10), UNIQUE KEY (n), KEY (a, b));
 INSERT INTO loose VALUES (NULL, 1, 1, 'x'), (NULL, 2, 2, 'y'), (3, 1, 3, 'z'), (4, 2, 4, NULL);
+CREATE TABLE bytes (id INT PRIMARY KEY, v VARBINARY(10));
+INSERT INTO bytes VALUES (1, 'é'), (2, 'a');

@@ -55,6 +55,10 @@ func parametersThatTheServerGetsWrong(p *pair) {
 			testdb.MySQL, "SELECT DISTINCT t.id FROM t LEFT JOIN moments m ON m.id = t.id AND m.at < ? WHERE m.id IS NULL",
 			values{s("2024-02-29")}, values{s("2024-02-29 00:00:00.4")},
 		},
+		{
+			testdb.MySQL, "SELECT n FROM (SELECT a, COUNT(*) n FROM t GROUP BY a UNION ALL SELECT a, COUNT(*) FROM u GROUP BY a) x WHERE a > ? AND n > ?",
+			values{n(0), n(1)}, values{n(0), double("1.5")},
+		},
 		{testdb.MySQL, "SELECT * FROM (SELECT id FROM t UNION ALL SELECT 5 FROM u) x WHERE id = ? AND id < ?", values{n(5), n(9)}, values{n(5), largest}},
 		{testdb.MariaDB, "SELECT DISTINCT id FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.a = t.a LIMIT ?)", values{n(1)}, values{n(0)}},
 	} {

@@ -141,6 +141,16 @@ func isQuotient(e query.Expr) bool {
 	return divides
 }
 
+// filtersStoredQuotient finds a HAVING that sees a quotient's further digits, unless a temporary table has held it.
+func filtersStoredQuotient(c *query.Context, block *query.Select) bool {
+	return !block.Grouped() && slices.ContainsFunc(block.Having, func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool {
+			ref, ok := node.(*query.ItemRef)
+			return ok && hasHiddenDigits(c, ref.Item.Expr)
+		})
+	})
+}
+
 // subtractsNullable finds where MySQL stores a NULL in a column that takes none, and compares what was there before.
 func subtractsNullable(statement *query.Statement) bool {
 	var mixes func(q query.Query) bool

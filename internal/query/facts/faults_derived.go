@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // pushesCastToText finds a filter that MySQL may copy into a derived table. The copy casts to the character set's default collation.
@@ -16,6 +17,20 @@ func pushesCastToText(c *query.Context, block *query.Select) bool {
 	}
 	return c.Collation != "utf8mb4_0900_ai_ci" && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		return anyNode(condition, castsToText) && isFilterOfDerived(c, condition)
+	})
+}
+
+// pushesAccentToBytes finds a literal that MySQL may spell otherwise in its copy of a filter.
+func pushesAccentToBytes(c *query.Context, block *query.Select) bool {
+	isAccented := func(e query.Expr) bool {
+		literal, ok := e.(*query.Literal)
+		return ok && c.Literals.Class(literal.Slot) == sqltext.String && !c.Literals.IsBound(literal.Slot) && !c.Literals.IsASCII(literal.Slot)
+	}
+	isBytes := func(column *query.Column) bool {
+		return readsMaterialised(c, column) && ColumnType(c, column).Kind == Binary
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		return anyNode(condition, isAccented) && slices.ContainsFunc(query.Columns(condition), isBytes)
 	})
 }
 

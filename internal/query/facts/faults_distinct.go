@@ -23,12 +23,17 @@ func sortsDistinctMergedExpression(c *query.Context, block *query.Select) bool {
 
 // sortsDistinctNegatedColumn finds where MariaDB leaves an item out of the comparison
 // of rows, if ORDER BY spells it out again.
-func sortsDistinctNegatedColumn(_ *query.Context, block *query.Select) bool {
+func sortsDistinctNegatedColumn(c *query.Context, block *query.Select) bool {
+	charset, _, _ := strings.Cut(c.Collation, "_")
+	isConverted := func(arg query.Expr) bool {
+		t := TypeOf(c, arg)
+		return t.Kind == Text && !strings.HasPrefix(t.Collation, charset+"_")
+	}
 	return block.Distinct && slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
 		return anyNode(key.Expr, func(node query.Expr) bool {
 			negation, ok := query.AsOp(node, query.Not)
 			call, isCall := node.(*query.Call)
-			return ok && query.AsColumn(negation.Args[0]) != nil || isCall && call.Name == "NULLIF"
+			return ok && query.AsColumn(negation.Args[0]) != nil || isCall && (call.Name == "NULLIF" || len(call.Args) > 1 && slices.ContainsFunc(call.Args, isConverted))
 		})
 	})
 }

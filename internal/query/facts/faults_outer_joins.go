@@ -56,7 +56,8 @@ func correlatesInOuterJoin(_ *query.Context, block *query.Select) bool {
 
 func nullExtendsSemijoin(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
-		return Merges(c.Server, source) && NullExtended(block.From, source) && slices.ContainsFunc(query.FirstSelect(source.Query).Where, isSemijoin)
+		return Merges(c.Server, source) && NullExtended(block.From, source) &&
+			slices.ContainsFunc(conditionsAfterMerging(c.Server, query.FirstSelect(source.Query)), isSemijoin)
 	})
 }
 

@@ -97,3 +97,18 @@ func roundsParameterOfOuterJoin(c *query.Context, block *query.Select) bool {
 			return Merges(c.Server, source) && isNullExtended(source) && roundsWithin(source.Query)
 		})
 }
+
+// pushesFractionAfterParameter finds the rounding of pushesUnlikeParameters where the parameters stand in two tests.
+func pushesFractionAfterParameter(c *query.Context, block *query.Select) bool {
+	isFraction := binds(c, sqltext.Decimal, sqltext.Float)
+	isInteger := func(column *query.Column) bool {
+		return readsMaterialised(c, column) && storedType(c, column).Kind == Integer
+	}
+	has := func(test func(query.Expr) bool) bool {
+		return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return anyNode(condition, test) })
+	}
+	return has(binds(c, sqltext.Integer, sqltext.Unsigned, sqltext.String, sqltext.Null, sqltext.Date, sqltext.DateTime)) && has(func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		return ok && isComparison(op) && anyNode(op, isFraction) && slices.ContainsFunc(query.Columns(op), isInteger)
+	})
+}
