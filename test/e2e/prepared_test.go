@@ -59,6 +59,10 @@ func parametersThatTheServerGetsWrong(p *pair) {
 			testdb.MySQL, "SELECT n FROM (SELECT a, COUNT(*) n FROM t GROUP BY a UNION ALL SELECT a, COUNT(*) FROM u GROUP BY a) x WHERE a > ? AND n > ?",
 			values{n(0), n(1)}, values{n(0), double("1.5")},
 		},
+		{
+			testdb.MySQL, "SELECT a FROM (SELECT a, s FROM t UNION ALL SELECT a, s FROM t) x WHERE a > ? AND CHAR_LENGTH(s) = ?",
+			values{n(0), n(1)}, values{n(0), double("1.5")},
+		},
 		{testdb.MySQL, "SELECT * FROM (SELECT id FROM t UNION ALL SELECT 5 FROM u) x WHERE id = ? AND id < ?", values{n(5), n(9)}, values{n(5), largest}},
 		{testdb.MariaDB, "SELECT DISTINCT id FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.a = t.a LIMIT ?)", values{n(1)}, values{n(0)}},
 	} {

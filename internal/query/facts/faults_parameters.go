@@ -101,14 +101,15 @@ func roundsParameterOfOuterJoin(c *query.Context, block *query.Select) bool {
 // pushesFractionAfterParameter finds the rounding of pushesUnlikeParameters where the parameters stand in two tests.
 func pushesFractionAfterParameter(c *query.Context, block *query.Select) bool {
 	isFraction := binds(c, sqltext.Decimal, sqltext.Float)
-	isInteger := func(column *query.Column) bool {
-		return readsMaterialised(c, column) && storedType(c, column).Kind == Integer
+	mayBeInteger := func(e query.Expr) bool {
+		kind := TypeOf(c, e).Kind
+		return (kind == Integer || kind == Unknown) && slices.ContainsFunc(query.Columns(e), func(column *query.Column) bool { return readsMaterialised(c, column) })
 	}
 	has := func(test func(query.Expr) bool) bool {
 		return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return anyNode(condition, test) })
 	}
 	return has(binds(c, sqltext.Integer, sqltext.Unsigned, sqltext.String, sqltext.Null, sqltext.Date, sqltext.DateTime)) && has(func(e query.Expr) bool {
 		op, ok := e.(*query.Op)
-		return ok && isComparison(op) && anyNode(op, isFraction) && slices.ContainsFunc(query.Columns(op), isInteger)
+		return ok && isComparison(op) && anyNode(op, isFraction) && slices.ContainsFunc(op.Args, mayBeInteger)
 	})
 }
