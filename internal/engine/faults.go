@@ -115,6 +115,7 @@ var (
 	PushesFractionAfterParameter  = Fault{inMySQL, "a parameter with a fraction for a derived table's integer, beside another parameter, which may be rounded"}
 	FiltersStoredQuotient         = Fault{inMySQL, "HAVING on a quotient of rows that are not grouped, which is rounded only if a sort stores it"}
 	PushesAccentToBytes           = Fault{inMySQL, "a filter on a derived table's binary string with a literal that is not ASCII, which may match nothing"}
+	PushesTextToZerofill          = Fault{inMySQL, "a filter on a union's ZEROFILL column, which is padded only within the branches"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -107,6 +107,7 @@ var faults = []fault{
 	{Fault: engine.PushesFractionAfterParameter, inBlock: pushesFractionAfterParameter},
 	{Fault: engine.FiltersStoredQuotient, inBlock: filtersStoredQuotient},
 	{Fault: engine.PushesAccentToBytes, inBlock: pushesAccentToBytes},
+	{Fault: engine.PushesTextToZerofill, inBlock: pushesTextToZerofill},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},

@@ -15,8 +15,12 @@ func pushesCastToText(c *query.Context, block *query.Select) bool {
 		call, ok := e.(*query.Call)
 		return ok && call.Name == "CAST" && strings.HasPrefix(call.Syntax[1], " AS CHAR")
 	}
-	return c.Collation != "utf8mb4_0900_ai_ci" && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		return anyNode(condition, castsToText) && isFilterOfDerived(c, condition)
+	return c.Collation != "utf8mb4_0900_ai_ci" && slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		columns := query.Columns(condition)
+		isCopied := func(column *query.Column) bool {
+			return column.Source == columns[0].Source && readsMaterialised(c, column)
+		}
+		return anyNode(condition, castsToText) && len(columns) > 0 && !slices.ContainsFunc(columns, func(column *query.Column) bool { return !isCopied(column) })
 	})
 }
 
@@ -170,6 +174,17 @@ func pushesSecondsOfGroup(c *query.Context, block *query.Select) bool {
 			call, ok := afterMerging(c.Server, node).(*query.Call)
 			return ok && call.Name == "UNIX_TIMESTAMP" && slices.ContainsFunc(query.Columns(call), isGroupKey)
 		})
+	})
+}
+
+// pushesTextToZerofill finds a filter that MySQL may copy into the branches, where it sees 0002 in place of 2.
+func pushesTextToZerofill(_ *query.Context, block *query.Select) bool {
+	isPadded := func(column *query.Column) bool { return column.Def != nil && column.Def.Zerofill }
+	isUnitedAndPadded := func(column *query.Column) bool {
+		return isUnited(column) && slices.ContainsFunc(origins(column), isPadded)
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		return slices.ContainsFunc(query.Columns(condition), isUnitedAndPadded)
 	})
 }
 

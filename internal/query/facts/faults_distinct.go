@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 )
 
@@ -16,8 +17,13 @@ func windowsDistinctGroups(_ *query.Context, block *query.Select) bool {
 // sortsDistinctMergedExpression finds where the servers leave a sort key out of the comparison of rows.
 func sortsDistinctMergedExpression(c *query.Context, block *query.Select) bool {
 	return block.Distinct && slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
-		return query.AsColumn(key.Expr) == nil &&
-			slices.ContainsFunc(query.Columns(key.Expr), func(column *query.Column) bool { return Merges(c.Server, column.Source) })
+		// MySQL does so too with a computed column that is selected under another name.
+		if column := query.AsColumn(key.Expr); column != nil {
+			return c.Server.Flavor == engine.MySQL && isMergedExpression(c.Server, column) && slices.ContainsFunc(block.Items, func(item *query.Item) bool {
+				return query.AsColumn(item.Expr) == column && !strings.EqualFold(item.Name, column.Name)
+			})
+		}
+		return slices.ContainsFunc(query.Columns(key.Expr), func(column *query.Column) bool { return Merges(c.Server, column.Source) })
 	})
 }
 
