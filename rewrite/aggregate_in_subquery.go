@@ -75,6 +75,7 @@ func isOnlyAggregated(s *site, join *query.Join) bool {
 		query.Walk(*place, func(node query.Expr) bool {
 			if aggregatesColumnsOf(s.Context, node, join.Right) {
 				aggregated = true
+				bare = bare || readsOtherwiseFromSubquery(s.Context, node) && !isOnlyShown(s, node)
 				return false
 			}
 			_, isSubquery := node.(*query.Subquery)

@@ -88,21 +88,25 @@ func (p period) understandsLiteral(c *query.Context, literal *query.Literal) boo
 		first, last = 1971, 2036
 	}
 	return everyValue(c, fmt.Sprint(layout, first), []query.Expr{literal}, func(text []byte) bool {
-		start, ok := startOf(layout, text)
-		return ok && start.Year() >= first && start.Year() <= last
+		year := startOf(layout, text).Year()
+		return year >= first && year <= last
 	})
 }
 
-// startOf reads the period that a literal names. A day may have a time, unless its fraction could round up to the next day.
-func startOf(layout string, text []byte) (start time.Time, ok bool) {
+// startOf reads the period that a literal names, and returns the zero time if it names none.
+// A day may have a time, unless its fraction could round up to the next day.
+func startOf(layout string, text []byte) time.Time {
 	const withMicroseconds = len("2006-01-02 15:04:05.000000")
 	if layout == time.DateOnly && len(text) >= len(time.DateTime) && len(text) <= withMicroseconds {
-		moment, err := time.Parse(time.DateTime, string(text))
+		moment, _ := time.Parse(time.DateTime, string(text))
 		day := moment.Truncate(24 * time.Hour)
-		return day, err == nil && !strings.Contains(string(text), ",") && moment.Add(time.Second-1).Truncate(24*time.Hour).Equal(day)
+		if strings.Contains(string(text), ",") || !moment.Add(time.Second-1).Truncate(24*time.Hour).Equal(day) {
+			return time.Time{}
+		}
+		return day
 	}
-	start, err := time.Parse(layout, string(text))
-	return start, err == nil
+	start, _ := time.Parse(layout, string(text))
+	return start
 }
 
 // bound returns a value of the column at or before the start of e's period, or at or after its end.
@@ -120,7 +124,7 @@ func (p period) bound(c *query.Context, e query.Expr, end bool) query.Expr {
 		inputs, monthSlot = append(inputs, month), month.Slot
 	}
 	return c.Literals.Compute(query.SlotKey(fmt.Sprint(layout, end, slack, isEpoch), inputs...), inputs, func(values sqltext.Values) sqltext.Value {
-		start, _ := startOf(layout, values[slot].Content())
+		start := startOf(layout, values[slot].Content())
 		unit := layout
 		if monthSlot >= 0 {
 			month, _ := values[monthSlot].Uint()

@@ -103,7 +103,16 @@ func totalAt(s *site, place *query.Expr, takesQuotient, isCompared bool) *scalar
 	if total.correlation == nil || !takesQuotient && !survivesStorage(s.Context, subquery) {
 		return nil
 	}
-	if isCompared && s.Server.Has(engine.ChecksDatesOfSubqueries) && facts.TypeOf(s.Context, subquery).IsDated() {
+	shows := func(e query.Expr) bool { return readsOtherwiseFromSubquery(s.Context, e) }
+	_, isBare := total.body.Items[0].Expr.(*query.Aggregate)
+	if !isBare && (shows(subquery) || slices.ContainsFunc(query.Collect[*query.Aggregate](total.body), func(a *query.Aggregate) bool { return shows(a) })) {
+		return nil
+	}
+	isComparedDate := isCompared && facts.TypeOf(s.Context, subquery).IsDated()
+	if shows(subquery) && !isComparedDate && !isOnlyShown(s, subquery) {
+		return nil
+	}
+	if isComparedDate && s.Server.Has(engine.ChecksDatesOfSubqueries) {
 		// unlessZeroDate does the work of both modes, which are meant to be set together.
 		if total.dropsZeroDate = strings.Contains(s.SQLMode, "NO_ZERO_DATE"); total.dropsZeroDate != strings.Contains(s.SQLMode, "NO_ZERO_IN_DATE") {
 			return nil
@@ -114,7 +123,7 @@ func totalAt(s *site, place *query.Expr, takesQuotient, isCompared bool) *scalar
 
 func compares(e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	return ok && (op.Operator.IsComparison() || op.Operator == query.Between)
+	return ok && (op.Operator.IsComparison() && op.Operator != query.NullSafeEq || op.Operator == query.Between)
 }
 
 func comparesExactly(c *query.Context, e query.Expr) bool {
@@ -176,7 +185,7 @@ func joinTotals(s *site, group []*scalarTotal) {
 	for _, total := range group {
 		value := translate(s.Context, total.body.Items[0].Expr, query.Sources(total.body.From), sources)
 		replaceInBlock(&value, func(node query.Expr) query.Expr {
-			if _, isAggregate := node.(*query.Aggregate); isAggregate && total.dropsZeroDate && facts.TypeOf(s.Context, node).IsDated() {
+			if total.dropsZeroDate {
 				return selectInto(table, unlessZeroDate(s.Context, node))
 			}
 			return storedTotal(s.Context, table, node)

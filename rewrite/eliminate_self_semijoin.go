@@ -119,7 +119,7 @@ func (m *selfMatch) linksKey(c *query.Context, subquery *query.Subquery) bool {
 	if subquery.Left != nil {
 		tested := query.RowOperands(subquery.Left)
 		for i, item := range m.body.Items {
-			if len(tested) != len(m.body.Items) || m.twin(c, tested[i], item.Expr) == nil {
+			if m.twin(c, tested[i], item.Expr) == nil {
 				return false
 			}
 			linked = append(linked, query.AsColumn(tested[i]))

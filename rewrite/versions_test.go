@@ -31,6 +31,7 @@ func TestRulesHeedTheRelease(t *testing.T) {
 	}{
 		{"decorrelate_subquery", "SELECT id FROM t WHERE b > (SELECT AVG(c) FROM u WHERE u.a = t.a)", 90600},
 		{"decorrelate_subquery", "SELECT id FROM t WHERE b > 1.2 * (SELECT SUM(c) / COUNT(*) FROM u WHERE u.a = t.a)", 90600},
+		{"push_aggregate_into_union", "SELECT AVG(a) FROM (SELECT a FROM t UNION ALL SELECT a FROM u) x", 90600},
 		{"push_limit", "(SELECT a FROM t UNION SELECT a FROM u) UNION ALL (SELECT a FROM w ORDER BY a LIMIT 1) ORDER BY 1 LIMIT 2", 80030},
 	} {
 		options := rewrite.Options{Config: rewrite.DefaultConfig(), Force: true}

@@ -78,7 +78,7 @@ var (
 	RefusesMatchedSubquery        = Fault{inMariaDB, "EXISTS that equates a column with a subquery on the enclosing row, which may fail as an IN"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
 	JoinsOtherType                = Fault{inBoth, "a join of unlike types, such as a date and a string, which an index matches otherwise than a comparison"}
-	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number, by its text or by its position"}
+	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number or read as one, by its text or by its position"}
 	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT or EXCEPT ALL, and UNION ALL, within a branch of another set operation, which loses duplicates"}
 	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX over one of several windows"}
 	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
@@ -108,14 +108,20 @@ var (
 	ComparesComputedTime          = Fault{inMySQL, "a string or a number beside the TIME of an aggregate, a subquery or a derived table, which compares as a time only once it is stored"}
 	RollsUpOneRow                 = Fault{inMySQL, "a derived table with ROLLUP over a row that constants look up, of which only one row is read"}
 	RangesOverUnlikeRow           = Fault{inMariaDB, "a list of rows with a value of another kind for an indexed string or date, which can crash the server"}
-	PushesSecondsOfGroup          = Fault{inMariaDB, "a filter on UNIX_TIMESTAMP of a derived table's TIMESTAMP, which may read another row's"}
+	ReadsSecondsOfDerived         = Fault{inMariaDB, "UNIX_TIMESTAMP of a derived table's TIMESTAMP, which may read another row's, or take a zero date for NULL"}
 	SkipsGroupsUnderOr            = Fault{inMariaDB, "groups of indexed columns that an OR tests together, beside another test of one, of which an index skips some"}
 	SplitsGroupsAfterOffset       = Fault{inMariaDB, "a grouped or windowed table with an OFFSET and the largest LIMIT, whose OFFSET is applied for each key"}
 	SortsByExtremeOfEnum          = Fault{inBoth, "a sort by MIN or MAX of an ENUM or SET, which goes by its text or by its position"}
 	PushesFractionAfterParameter  = Fault{inMySQL, "a parameter with a fraction for a derived table's integer, beside another parameter, which may be rounded"}
 	FiltersStoredQuotient         = Fault{inMySQL, "HAVING on a quotient of rows that are not grouped, which is rounded only if a sort stores it"}
 	PushesAccentToBytes           = Fault{inMySQL, "a filter on a derived table's binary string with a literal that is not ASCII, which may match nothing"}
-	PushesTextToZerofill          = Fault{inMySQL, "a filter on a union's ZEROFILL column, which is padded only within the branches"}
+	PushesTextToZerofill          = Fault{inBoth, "a filter on the text of a union's ZEROFILL column, which is padded only within the branches"}
+	ComparesComputedWithNumber    = Fault{inBoth, "a date beside a number, where one is an aggregate, a subquery or a derived table's, and is converted otherwise once it is stored"}
+	ReadsExtremeAsDate            = Fault{inBoth, "MIN or MAX of a string or a number that is read as a date, and gives NULL or zero if it spells none"}
+	ChecksOnlyStoredDate          = Fault{inMariaDB, "a function that refuses a zero date, such as DATEDIFF, over MIN, MAX or a derived table's subquery, whose date is checked only once it is stored"}
+	ChoosesDateOrNumber           = Fault{inMySQL, "a choice between a date and a column of numbers, which is a string only outside a union's branches"}
+	LimitsSearchEarly             = Fault{inMySQL, "a full-text search as the only filter under EXISTS or an unsorted LIMIT, which deleted rows use up"}
+	CastsOnlyStoredDate           = Fault{inMySQL, "DATE() or CAST of a date's MIN or MAX, which is checked and rounded otherwise once it is stored"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

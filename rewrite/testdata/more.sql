@@ -58,3 +58,5 @@ CREATE TABLE loose (n INT, a INT, b INT, note VARCHAR(10), UNIQUE KEY (n), KEY (
 INSERT INTO loose VALUES (NULL, 1, 1, 'x'), (NULL, 2, 2, 'y'), (3, 1, 3, 'z'), (4, 2, 4, NULL);
 CREATE TABLE bytes (id INT PRIMARY KEY, v VARBINARY(10));
 INSERT INTO bytes VALUES (1, 'é'), (2, 'a');
+CREATE TABLE lone (id INT PRIMARY KEY, a INT) ENGINE = MyISAM;
+INSERT INTO lone VALUES (1, 1);

@@ -183,9 +183,13 @@ func (b *binder) in(node *ast.PatternInExpr, s *scope) query.Expr {
 	return b.op(query.In, node.Not, s, append([]ast.ExprNode{node.Expr}, node.List...)...)
 }
 
-// ofEqualWidth declines a row that has other than its subquery's number of columns, as the server does.
+// ofEqualWidth declines a value or a row that has other than its subquery's number of columns, as the server does.
 func ofEqualWidth(compared *query.Subquery) *query.Subquery {
-	if row, ok := query.AsOp(compared.Left, query.Row); ok && len(row.Args) != compared.Query.Width() {
+	width := len(query.RowOperands(compared.Left))
+	if left, ok := compared.Left.(*query.Subquery); ok && left.Kind == query.Scalar {
+		width = left.Query.Width()
+	}
+	if width != compared.Query.Width() {
 		decline(Syntax, "a row and a subquery of different widths")
 	}
 	return compared

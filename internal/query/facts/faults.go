@@ -100,7 +100,7 @@ var faults = []fault{
 	{Fault: engine.PushesMixedParameters, inBlock: pushesMixedParameters},
 	{Fault: engine.PushesToUnlikeBranch, inBlock: pushesToUnlikeBranch},
 	{Fault: engine.RollsUpOneRow, inBlock: rollsUpOneRow},
-	{Fault: engine.PushesSecondsOfGroup, inBlock: pushesSecondsOfGroup},
+	{Fault: engine.ReadsSecondsOfDerived, inBlock: readsSecondsOfDerived},
 	{Fault: engine.SkipsGroupsUnderOr, inBlock: skipsGroupsUnderOr},
 	{Fault: engine.SplitsGroupsAfterOffset, inBlock: splitsGroupsAfterOffset},
 	{Fault: engine.SortsByExtremeOfEnum, inBlock: sortsByExtremeOfEnum},
@@ -108,6 +108,7 @@ var faults = []fault{
 	{Fault: engine.FiltersStoredQuotient, inBlock: filtersStoredQuotient},
 	{Fault: engine.PushesAccentToBytes, inBlock: pushesAccentToBytes},
 	{Fault: engine.PushesTextToZerofill, inBlock: pushesTextToZerofill},
+	{Fault: engine.LimitsSearchEarly, inBlock: limitsSearchEarly},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},
@@ -122,6 +123,11 @@ var faults = []fault{
 	{Fault: engine.RepeatsRowsOfSemijoin, inNode: repeatsRowsOfSemijoin},
 	{Fault: engine.ListsRowsWithoutSign, inNode: listsRowsWithoutSign},
 	{Fault: engine.ComparesComputedTime, inNode: comparesComputedTime},
+	{Fault: engine.ComparesComputedWithNumber, inNode: comparesComputedWithNumber},
+	{Fault: engine.ReadsExtremeAsDate, inNode: readsExtremeAsDate},
+	{Fault: engine.ChecksOnlyStoredDate, inNode: checksOnlyStoredDate},
+	{Fault: engine.ChoosesDateOrNumber, inNode: choosesDateOrNumber},
+	{Fault: engine.CastsOnlyStoredDate, inNode: castsOnlyStoredDate},
 }
 
 // ServerFault names a construct of the statement that the servers answer

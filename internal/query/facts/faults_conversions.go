@@ -51,12 +51,17 @@ func joinsOtherType(c *query.Context, e query.Expr) bool {
 	misses := func(key, value *query.Column) bool {
 		return (!key.Source.IsBase() || IsIndexed(key)) && misconverts(c.Server, ColumnType(c, key), ColumnType(c, value))
 	}
-	missesNumber := func(key *query.Column, value query.Expr) bool {
-		return key != nil && (!key.Source.IsBase() || IsIndexed(key)) && (ColumnType(c, key).IsDated() || ColumnType(c, key).Kind == Time) &&
-			(TypeOf(c, value).IsExact() || TypeOf(c, value).Kind == Float) &&
-			slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source })
+	missesComputed := func(key *query.Column, value query.Expr) bool {
+		if key == nil || key.Source.IsBase() && !IsIndexed(key) || !ColumnType(c, key).IsTemporal() ||
+			!slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source }) {
+			return false
+		}
+		// A choice between a time and a string is a string, which the index cuts to fit.
+		t := TypeOf(c, value)
+		isString := query.AsColumn(value) == nil && t.isString() || slices.ContainsFunc(Choices(value), func(choice query.Expr) bool { return TypeOf(c, choice).isString() })
+		return t.isNumber() || isString && mayBeFinerTime(c, key, value)
 	}
-	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesNumber(a, equality.Args[1]) || missesNumber(b, equality.Args[0])
+	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesComputed(a, equality.Args[1]) || missesComputed(b, equality.Args[0])
 }
 
 // matchesOtherType is joinsOtherType for a subquery, for which the server may make an index of any
@@ -68,7 +73,7 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 	}
 	converts := func(a, b query.Expr) bool {
 		key, value := TypeOf(c, a), TypeOf(c, b)
-		return misconverts(c.Server, key, value) || isDeclaredAs(key, "enum", "set") && (value.IsExact() || value.Kind == Float || isDeclaredAs(value, "year", "bit"))
+		return misconverts(c.Server, key, value) || isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
 	}
 	mixes := func(a, b query.Expr) bool {
 		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (converts(a, b) || converts(b, a))
@@ -175,7 +180,7 @@ func looksUpOddLiteral(c *query.Context, e query.Expr) bool {
 	return slices.ContainsFunc(origins(query.AsColumn(op.Args[at])), func(column *query.Column) bool {
 		key := ColumnType(c, column)
 		// The servers make an index of a derived table's column by themselves.
-		return (IsIndexed(column) || column != query.AsColumn(op.Args[at]) || isDeclaredAs(key, "year")) && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+		return (IsIndexed(column) || column != query.AsColumn(op.Args[at]) || isDeclaredAs(key, "year") || key.Kind == Time) && slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
 			literal, ok := arg.(*query.Literal)
 			if !ok {
 				return false
@@ -194,22 +199,6 @@ func listsYearTwice(c *query.Context, e query.Expr) bool {
 	}
 	isYear := func(column *query.Column) bool { return isDeclaredAs(ColumnType(c, column), "year") }
 	return slices.ContainsFunc(origins(query.AsColumn(list.Args[0])), isYear) && looksUpOddLiteral(c, e)
-}
-
-// comparesComputedTime finds a time that a rule could store or cease to store. MySQL compares a column with a string as times, and anything else as strings.
-func comparesComputedTime(c *query.Context, e query.Expr) bool {
-	op, ok := e.(*query.Op)
-	if !ok || !isComparison(op) {
-		return false
-	}
-	mayMove := func(arg query.Expr) bool {
-		if query.AsColumn(arg) != nil {
-			return slices.ContainsFunc(definitionsOf(arg), func(made query.Expr) bool { return query.AsColumn(made) == nil })
-		}
-		return query.Has[*query.Aggregate](arg) || query.Has[*query.Subquery](arg) || query.Has[*query.ItemRef](arg)
-	}
-	return slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind == Time && mayMove(arg) }) &&
-		slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind != Time })
 }
 
 func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp) bool {

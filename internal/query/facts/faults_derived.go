@@ -127,64 +127,69 @@ func sortsByRecursion(statement *query.Statement) (found bool) {
 	return found
 }
 
-// pushesNumberToEnum finds a union's column, which is a string, beside a number.
-// The servers copy such a filter into the branches, where an ENUM or SET compares by its position.
+// pushesNumberToEnum finds a union's column, which is a string, where a number is wanted.
+// The servers copy such a filter into the branches, where an ENUM or SET counts by its position.
 func pushesNumberToEnum(c *query.Context, block *query.Select) bool {
-	isEnum := func(column *query.Column) bool {
-		return column.Def != nil && (column.Def.Type == "enum" || column.Def.Type == "set")
-	}
-	isUnitedEnum := func(e query.Expr) bool {
+	isEnum := func(column *query.Column) bool { return isDeclaredAs(ColumnType(c, column), "enum", "set") }
+	return filtersUnited(block, isEnum, func(reader query.Expr) bool {
+		if op, ok := reader.(*query.Op); ok && isComparison(op) {
+			return slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).isNumber() })
+		}
+		_, isPattern := asTest(reader, query.Like)
+		_, isSubquery := reader.(*query.Subquery)
+		return !isPattern && !isSubquery && TypeOf(c, reader).Kind != Text && len(Choices(reader)) == 0
+	})
+}
+
+// filtersUnited reports whether a filter reads a union's column of some origin, alone or in a node that passes the test. IS NULL does not count.
+func filtersUnited(block *query.Select, origin func(*query.Column) bool, test func(reader query.Expr) bool) bool {
+	isIt := func(e query.Expr) bool {
 		column := query.AsColumn(e)
-		return column != nil && isUnited(column) && slices.ContainsFunc(origins(column), isEnum)
+		return column != nil && isUnited(column) && slices.ContainsFunc(origins(column), origin)
 	}
-	isNumber := func(e query.Expr) bool { return TypeOf(c, e).IsExact() || TypeOf(c, e).Kind == Float }
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		return anyNode(condition, func(node query.Expr) bool {
-			op, ok := node.(*query.Op)
-			return ok && slices.ContainsFunc(op.Args, isUnitedEnum) && slices.ContainsFunc(op.Args, isNumber)
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		return isIt(condition) || anyNode(condition, func(node query.Expr) (found bool) {
+			_, isNullTest := asTest(node, query.IsNull)
+			query.EachOperand(node, func(operand *query.Expr) { found = found || !isNullTest && isIt(*operand) && test(node) })
+			return found
 		})
 	})
 }
 
 // pushesToUnlikeBranch finds a filter that MariaDB copies into the branches, where it compares as each one's own type and not as a string.
 func pushesToUnlikeBranch(c *query.Context, block *query.Select) bool {
-	isNumber := func(kind Kind) bool { return kind == Integer || kind == Decimal || kind == Float }
-	isString := func(kind Kind) bool { return kind == Text || kind == Binary }
 	mixes := func(column *query.Column) bool {
-		var kinds []Kind
+		var types []Type
 		for _, made := range definitionsOf(query.Ref(column)) {
-			if kind := unpadded(TypeOf(c, made)).Kind; kind != Unknown {
-				kinds = append(kinds, kind)
+			if t := unpadded(TypeOf(c, made)); t.Kind != Unknown {
+				types = append(types, t)
 			}
 		}
-		return slices.ContainsFunc(kinds, func(kind Kind) bool {
-			return isNumber(kind) != isNumber(kinds[0]) || isString(kind) != isString(kinds[0])
-		})
+		return slices.ContainsFunc(types, func(t Type) bool { return t.isNumber() != types[0].isNumber() || t.isString() != types[0].isString() })
 	}
 	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), mixes) })
 }
 
-// pushesSecondsOfGroup finds a filter that MariaDB may copy into a derived table's HAVING. UNIX_TIMESTAMP there reads the last row of the table, and not the group's.
-func pushesSecondsOfGroup(c *query.Context, block *query.Select) bool {
-	isGroupKey := func(column *query.Column) bool {
+// readsSecondsOfDerived finds a UNIX_TIMESTAMP that MariaDB may copy into a derived table's HAVING, where it reads the last row of the
+// table and not the group's. It also gives 0 for a stored zero date, and NULL for that of a merged table.
+func readsSecondsOfDerived(c *query.Context, block *query.Select) bool {
+	isStored := func(column *query.Column) bool {
 		return readsMaterialised(c, column) && slices.ContainsFunc(origins(column), func(base *query.Column) bool { return ColumnType(c, base).Kind == Timestamp })
 	}
-	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
-		return anyNode(condition, func(node query.Expr) bool {
-			call, ok := afterMerging(c.Server, node).(*query.Call)
-			return ok && call.Name == "UNIX_TIMESTAMP" && slices.ContainsFunc(query.Columns(call), isGroupKey)
-		})
+	return anyExpr(block, func(node query.Expr) bool {
+		call, ok := afterMerging(c.Server, node).(*query.Call)
+		return ok && call.Name == "UNIX_TIMESTAMP" && slices.ContainsFunc(query.Columns(call), isStored)
 	})
 }
 
-// pushesTextToZerofill finds a filter that MySQL may copy into the branches, where it sees 0002 in place of 2.
-func pushesTextToZerofill(_ *query.Context, block *query.Select) bool {
+// pushesTextToZerofill finds a filter that the server may copy into the branches, where it sees 0002 in place of 2.
+func pushesTextToZerofill(c *query.Context, block *query.Select) bool {
 	isPadded := func(column *query.Column) bool { return column.Def != nil && column.Def.Zerofill }
-	isUnitedAndPadded := func(column *query.Column) bool {
-		return isUnited(column) && slices.ContainsFunc(origins(column), isPadded)
-	}
-	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
-		return slices.ContainsFunc(query.Columns(condition), isUnitedAndPadded)
+	return filtersUnited(block, isPadded, func(reader query.Expr) bool {
+		op, ok := reader.(*query.Op)
+		return !ok || !isComparison(op) || slices.ContainsFunc(op.Args, func(arg query.Expr) bool {
+			return !TypeOf(c, arg).isNumber() && !slices.ContainsFunc(origins(query.AsColumn(arg)), isPadded)
+		})
 	})
 }
 

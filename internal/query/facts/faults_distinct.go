@@ -6,6 +6,7 @@ import (
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/schema"
 )
 
 // windowsDistinctGroups finds groups that must be made by sorting, which the servers misplace beside a window's own sort.
@@ -35,41 +36,81 @@ func sortsDistinctNegatedColumn(c *query.Context, block *query.Select) bool {
 		t := TypeOf(c, arg)
 		return t.Kind == Text && !strings.HasPrefix(t.Collation, charset+"_")
 	}
+	joinsStrings := func(call *query.Call) bool {
+		return len(call.Args) > 1 && !slices.Contains([]string{"LEFT", "RIGHT", "SUBSTRING", "SUBSTR", "MID"}, call.Name) && slices.ContainsFunc(call.Args, isConverted)
+	}
 	return block.Distinct && slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
 		return anyNode(key.Expr, func(node query.Expr) bool {
 			negation, ok := query.AsOp(node, query.Not)
 			call, isCall := node.(*query.Call)
-			return ok && query.AsColumn(negation.Args[0]) != nil || isCall && (call.Name == "NULLIF" || len(call.Args) > 1 && slices.ContainsFunc(call.Args, isConverted))
+			return ok && query.AsColumn(negation.Args[0]) != nil || isCall && (call.Name == "NULLIF" || joinsStrings(call))
 		})
 	})
 }
 
 func offsetsDistinctConstants(c *query.Context, block *query.Select) bool {
-	if !block.Distinct || block.Offset == nil {
-		return false
-	}
-	// An uncorrelated subquery counts too.
-	isConstant := func(e query.Expr) bool {
-		e = afterMerging(c.Server, e)
-		return len(query.Columns(e)) == 0 && !query.Has[*query.Aggregate](e) && !query.Has[*query.Window](e)
-	}
-	var matched []query.Expr
+	return block.Distinct && block.Offset != nil && maySelectConstants(c, block) && !IsAtMost(c, block.Offset, 0)
+}
+
+// maySelectConstants reports whether the server may learn the value of every item while it plans.
+func maySelectConstants(c *query.Context, block *query.Select) bool {
+	var fixed []query.Expr
 	for _, condition := range Conditions(block) {
-		op, ok := condition.(*query.Op)
-		if ok && (op.Operator == query.NullSafeEq || op.Operator == query.Eq) && slices.ContainsFunc(op.Args, isConstant) {
-			matched = append(matched, op.Args...)
+		fixed = append(fixed, mayFix(c, condition)...)
+	}
+	for _, source := range query.Sources(block.From) {
+		if source.IsBase() && countsRows(source) { // It reads a table of one row at once.
+			for _, column := range source.Columns {
+				fixed = append(fixed, query.Ref(column))
+			}
 		}
 	}
 	// A unique index finds one row for any constant but NULL.
 	conditions := slices.Clone(block.Where)
-	for _, e := range matched {
+	for _, e := range fixed {
 		conditions = append(conditions, &query.Op{Operator: query.IsNull, Negated: true, Args: []query.Expr{e}})
 	}
-	constants := DetermineIn(c, block.From, conditions, matched)
+	constants := DetermineIn(c, block.From, conditions, fixed)
 	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
-		return !constants.Knows(item.Expr) && !isConstant(item.Expr)
+		return !constants.Knows(item.Expr) && !isKnownWhilePlanning(c, item.Expr)
 	})
 }
+
+// isKnownWhilePlanning is true for an uncorrelated subquery too.
+func isKnownWhilePlanning(c *query.Context, e query.Expr) bool {
+	e = afterMerging(c.Server, e)
+	return len(query.Columns(e)) == 0 && !query.Has[*query.Aggregate](e) && !query.Has[*query.Window](e)
+}
+
+// mayFix returns what a condition may hold to one value. MariaDB finds an equality
+// in a list or a range of equal values, under NOT, and in an OR whose other sides are false.
+func mayFix(c *query.Context, condition query.Expr) (fixed []query.Expr) {
+	isKnown := func(e query.Expr) bool { return isKnownWhilePlanning(c, e) }
+	hasNot := anyNode(condition, func(node query.Expr) bool {
+		_, ok := asTest(node, query.Not)
+		return ok
+	})
+	query.Walk(condition, func(node query.Expr) bool {
+		switch test := node.(type) {
+		case *query.Op:
+			matches := !test.Negated && slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.In, query.Between}, test.Operator)
+			if (matches || hasNot && isComparison(test)) && slices.ContainsFunc(test.Args, isKnown) {
+				for _, arg := range test.Args {
+					fixed = append(fixed, query.RowOperands(arg)...)
+				}
+			}
+		case *query.Subquery:
+			if body, ok := test.Query.(*query.Select); ok && test.Left != nil && maySelectConstants(c, body) {
+				fixed = append(fixed, query.RowOperands(test.Left)...)
+			}
+		}
+		return true
+	})
+	return fixed
+}
+
+// countsRows reports whether a table's engine knows how many rows it has.
+func countsRows(source *query.Source) bool { return !strings.EqualFold(source.Table.Engine, "InnoDB") }
 
 // sortsDistinctGroupsDown finds groups of a computed decimal that are made by sorting. The rows of NULL are added to the group before.
 func sortsDistinctGroupsDown(c *query.Context, block *query.Select) bool {
@@ -142,6 +183,19 @@ func skipsGroupsUnderOr(c *query.Context, block *query.Select) bool {
 	conditions := slices.DeleteFunc(slices.Concat(conditionsAfterMerging(c.Server, block), block.Having), func(e query.Expr) bool { return len(keysIn(e)) == 0 })
 	return len(conditions) > 1 && slices.ContainsFunc(conditions, func(condition query.Expr) bool {
 		_, isOr := query.AsOp(condition, query.Or)
-		return isOr && len(keysIn(condition)) > 1
+		return isOr && shareAnIndex(keysIn(condition))
+	})
+}
+
+// shareAnIndex reports whether one index holds two of a table's columns. Each ends with the primary key.
+func shareAnIndex(columns []*query.Column) bool {
+	holds := func(index *schema.Index, column *query.Column) bool {
+		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() })
+	}
+	return len(columns) > 1 && slices.ContainsFunc(columns[0].Source.Table.Indexes, func(index *schema.Index) bool {
+		held := slices.DeleteFunc(slices.Clone(columns), func(column *query.Column) bool {
+			return !holds(index, column) && !slices.ContainsFunc(column.Source.Table.Indexes, func(key *schema.Index) bool { return key.Unique && holds(key, column) })
+		})
+		return len(held) > 1
 	})
 }

@@ -73,6 +73,8 @@ func isWholeDays(c *query.Context, moment query.Expr) bool {
 		case "DATE_FORMAT":
 			format, ok := moment.Args[len(moment.Args)-1].(*query.Literal)
 			return ok && isSpelled(c, format, formatOfDay)
+		case "COALESCE", "IFNULL":
+			return !slices.ContainsFunc(moment.Args, func(arg query.Expr) bool { return !isWholeDays(c, arg) })
 		}
 	}
 	return TypeOf(c, moment).Kind == Date

@@ -204,8 +204,8 @@ func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
 	if !ok || query.AsColumn(between.Args[0]) == nil || !IsIndexed(query.AsColumn(between.Args[0])) {
 		return false
 	}
-	isString := func(e query.Expr) bool { return TypeOf(c, e).Kind == Text || TypeOf(c, e).Kind == Binary }
-	isNumber := func(e query.Expr) bool { return TypeOf(c, e).IsExact() || TypeOf(c, e).Kind == Float }
+	isString := func(e query.Expr) bool { return TypeOf(c, e).isString() }
+	isNumber := func(e query.Expr) bool { return TypeOf(c, e).isNumber() }
 	return isString(between.Args[0]) && slices.ContainsFunc(between.Args[1:], isString) && slices.ContainsFunc(between.Args[1:], isNumber)
 }
 

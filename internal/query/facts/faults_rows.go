@@ -34,9 +34,8 @@ func rangesOverUnlikeRow(c *query.Context, e query.Expr) bool {
 		}
 		key, t := TypeOf(c, tested), TypeOf(c, value)
 		literal, isLiteral := value.(*query.Literal)
-		isNumber := t.IsExact() || t.Kind == Float || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
-		isTemporal := func(t Type) bool { return t.IsDated() || t.Kind == Time }
-		return isTemporal(key) && isNumber || (key.Kind == Text || key.Kind == Binary) && (isNumber || isTemporal(t))
+		isNumber := t.isNumber() || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
+		return key.IsTemporal() && isNumber || key.isString() && (isNumber || t.IsTemporal())
 	})
 }
 

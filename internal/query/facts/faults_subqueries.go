@@ -3,7 +3,6 @@ package facts
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 )
@@ -48,10 +47,8 @@ func splitsSemijoinInSemijoin(c *query.Context, block *query.Select) bool {
 
 // findsNullInEmptyUnion finds where MariaDB gives NULL for NULL IN (...), and not FALSE, if it knows while it plans that no branch has a row.
 func findsNullInEmptyUnion(c *query.Context, block *query.Select) (found bool) {
-	// Other engines keep a count of their rows, and a derived table may have a filter of its own.
-	mayBeKnownEmpty := func(source *query.Source) bool {
-		return !source.IsBase() || !strings.EqualFold(source.Table.Engine, "InnoDB")
-	}
+	// A derived table may have a filter of its own.
+	mayBeKnownEmpty := func(source *query.Source) bool { return !source.IsBase() || countsRows(source) }
 	mustBeRead := func(leaf *query.Select) bool {
 		return len(Conditions(leaf))+len(leaf.Having) == 0 && !slices.ContainsFunc(query.Sources(leaf.From), mayBeKnownEmpty)
 	}
@@ -212,9 +209,13 @@ func roundsCachedQuotient(c *query.Context, e query.Expr) bool {
 	return slices.ContainsFunc(operands, isCached)
 }
 
+// wholeResults are the functions that round or give a double, so that a temporary table holds all of their result.
+var wholeResults = []string{"ROUND", "TRUNCATE", "FLOOR", "CEIL", "CEILING", "CAST",
+	"SIN", "COS", "TAN", "ASIN", "ACOS", "ATAN", "ATAN2", "RADIANS", "DEGREES", "SQRT", "POW", "POWER", "EXP", "LN", "LOG", "LOG2", "LOG10"}
+
 // hasHiddenDigits reports whether a value comes from a quotient of exact numbers, and is not rounded since.
 func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
-	if call, ok := e.(*query.Call); ok && slices.Contains([]string{"ROUND", "TRUNCATE", "FLOOR", "CEIL", "CEILING", "CAST"}, call.Name) {
+	if call, ok := e.(*query.Call); ok && slices.Contains(wholeResults, call.Name) {
 		return false
 	}
 	// A function's float may only choose the result, as in IF.

@@ -153,3 +153,15 @@ func searchesInIndexCondition(_ *query.Context, e query.Expr) bool {
 		return len(columns) > 0 && isCovered(columns[0].Source, columns)
 	})
 }
+
+// limitsSearchEarly finds where MySQL hands a LIMIT, or that of an EXISTS, to the index, which counts deleted rows too.
+func limitsSearchEarly(c *query.Context, block *query.Select) bool {
+	onlySearches := func(block *query.Select) bool {
+		filters := slices.DeleteFunc(conditionsAfterMerging(c.Server, block), IsConstant)
+		return len(filters) == 1 && asSearch(filters[0]) != nil && len(query.Joins(block.From)) == 0 && IsPlain(block)
+	}
+	return block.Limit != nil && len(block.OrderBy) == 0 && onlySearches(block) || anyExpr(block, func(e query.Expr) bool {
+		test, ok := e.(*query.Subquery)
+		return ok && test.Kind == query.Exists && slices.ContainsFunc(query.Leaves(test.Query), onlySearches)
+	})
+}

@@ -48,6 +48,13 @@ type Type struct {
 // IsExact is true for integers and decimals.
 func (t Type) IsExact() bool { return t.Kind == Integer || t.Kind == Decimal }
 
+func (t Type) isNumber() bool { return t.IsExact() || t.Kind == Float }
+
+func (t Type) isString() bool { return t.Kind == Text || t.Kind == Binary }
+
+// IsTemporal is true for the types that hold a date, a time or both.
+func (t Type) IsTemporal() bool { return t.IsDated() || t.Kind == Time }
+
 // IsDated is true for the types that hold a date.
 func (t Type) IsDated() bool { return t.Kind == Date || t.Kind == DateTime || t.Kind == Timestamp }
 

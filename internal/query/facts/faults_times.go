@@ -1,0 +1,132 @@
+package facts
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+)
+
+// The servers convert a column to or from a time otherwise than an aggregate or a subquery of the same
+// value. A rule or a plan that stores such a value, or ceases to store it, makes one of the other.
+
+// mayMove reports whether a value is computed where a temporary table could hold it.
+func mayMove(e query.Expr) bool {
+	if query.AsColumn(e) != nil {
+		return slices.ContainsFunc(definitionsOf(e), func(made query.Expr) bool { return query.AsColumn(made) == nil })
+	}
+	return query.Has[*query.Aggregate](e) || query.Has[*query.Subquery](e) || query.Has[*query.ItemRef](e)
+}
+
+// anyComparedPair tests the values that e compares with each other, both ways round.
+func anyComparedPair(e query.Expr, test func(a, b query.Expr) bool) bool {
+	var operands []query.Expr
+	switch e := e.(type) {
+	case *query.Op:
+		if isComparison(e) {
+			operands = e.Args
+		}
+	case *query.Call:
+		if slices.Contains([]string{"NULLIF", "LEAST", "GREATEST"}, e.Name) {
+			operands = e.Args
+		}
+	}
+	return len(operands) > 0 && slices.ContainsFunc(operands[1:], func(operand query.Expr) bool {
+		left, right := query.RowOperands(operands[0]), query.RowOperands(operand)
+		for i := range min(len(left), len(right)) {
+			if test(left[i], right[i]) || test(right[i], left[i]) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// comparesComputedTime finds where MySQL compares a column with a string as times, and anything else as strings.
+func comparesComputedTime(c *query.Context, e query.Expr) bool {
+	return anyComparedPair(e, func(a, b query.Expr) bool {
+		return mayMove(a) && TypeOf(c, a).Kind == Time && TypeOf(c, b).Kind != Time
+	})
+}
+
+var spelledAsZero = regexp.MustCompile(`^0+$`)
+
+// comparesComputedWithNumber finds a number beside a date. A column has a constant converted to its own type, and nothing else has.
+func comparesComputedWithNumber(c *query.Context, e query.Expr) bool {
+	call, isCall := e.(*query.Call)
+	return anyComparedPair(e, func(a, b query.Expr) bool {
+		if !mayMove(a) {
+			return false
+		}
+		moved, other := TypeOf(c, a), TypeOf(c, b)
+		if moved.isNumber() {
+			// MariaDB gives the least of a large unsigned total and a string with a sign.
+			return other.IsTemporal() || isDateArithmetic(b) || isCall && call.Name != "NULLIF" && moved.Unsigned && other.isString()
+		}
+		literal, isLiteral := b.(*query.Literal)
+		return moved.IsDated() && other.isNumber() && (!isLiteral || !isSpelled(c, literal, spelledAsZero))
+	})
+}
+
+func isDateArithmetic(e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	return ok && slices.Contains([]string{"DATE_ADD", "DATE_SUB", "ADDDATE", "SUBDATE", "TIMESTAMPADD"}, call.Name)
+}
+
+// anyExtremeOperand tests the type of each MIN or MAX that a call is given.
+func anyExtremeOperand(c *query.Context, call *query.Call, test func(Type) bool) bool {
+	return slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
+		if ref, ok := arg.(*query.ItemRef); ok {
+			arg = ref.Item.Expr
+		}
+		extreme, ok := arg.(*query.Aggregate)
+		return ok && (extreme.Name == "MIN" || extreme.Name == "MAX") && test(TypeOf(c, extreme))
+	})
+}
+
+// readsExtremeAsDate finds a value that may spell no date. It then gives NULL from an aggregate and zero from a column, or the reverse.
+func readsExtremeAsDate(c *query.Context, e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	if !ok {
+		return false
+	}
+	converts := slices.Contains([]string{"DATE", "TIME", "LAST_DAY", "UNIX_TIMESTAMP"}, call.Name) ||
+		call.Name == "CAST" && (strings.HasPrefix(call.Syntax[1], " AS DATE") || strings.HasPrefix(call.Syntax[1], " AS TIME")) ||
+		(call.Name == "LEAST" || call.Name == "GREATEST") && slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return TypeOf(c, arg).IsTemporal() })
+	return converts && anyExtremeOperand(c, call, func(t Type) bool { return t.isNumber() || t.isString() })
+}
+
+// dayCounts are the functions that give NULL for a zero date in any sql_mode.
+var dayCounts = []string{"DATEDIFF", "TIMESTAMPDIFF", "TO_DAYS", "TO_SECONDS", "UNIX_TIMESTAMP",
+	"WEEKDAY", "DAYOFWEEK", "DAYNAME", "DAYOFYEAR", "WEEK", "WEEKOFYEAR", "YEARWEEK"}
+
+// checksOnlyStoredDate finds where MariaDB refuses the zero date of a MIN, a MAX or a derived table's subquery only if a temporary table has held it.
+func checksOnlyStoredDate(c *query.Context, e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	if !ok || !slices.Contains(dayCounts, call.Name) && !strings.Contains(c.SQLMode, "NO_ZERO_DATE") {
+		return false
+	}
+	return anyExtremeOperand(c, call, Type.IsDated) || slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
+		return query.AsColumn(arg) != nil && TypeOf(c, arg).IsDated() && slices.ContainsFunc(definitionsOf(arg), query.Has[*query.Subquery])
+	})
+}
+
+// castsOnlyStoredDate finds the like on MySQL, which takes the zero date for NULL, and rounds a second to 60, only if nothing has stored it.
+func castsOnlyStoredDate(c *query.Context, e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	return ok && (call.Name == "CAST" && !strings.HasPrefix(call.Syntax[1], " AS CHAR") || call.Name == "DATE" && strings.Contains(c.SQLMode, "NO_ZERO_DATE")) &&
+		anyExtremeOperand(c, call, Type.IsDated)
+}
+
+// choosesDateOrNumber finds a choice whose result is a string, and which MySQL reads as its operand once it has copied it into a union.
+func choosesDateOrNumber(c *query.Context, e query.Expr) bool {
+	choices := Choices(e)
+	return slices.ContainsFunc(choices, func(choice query.Expr) bool { return TypeOf(c, choice).IsDated() }) &&
+		slices.ContainsFunc(choices, func(choice query.Expr) bool {
+			return slices.ContainsFunc(origins(query.AsColumn(choice)), func(column *query.Column) bool {
+				t := ColumnType(c, column)
+				return t.isNumber() || isDeclaredAs(t, "year", "bit")
+			})
+		})
+}
