@@ -82,7 +82,6 @@ var (
 	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT or EXCEPT ALL, and UNION ALL, within a branch of another set operation, which loses duplicates"}
 	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX over one of several windows"}
 	SearchesInIndexCondition      = Fault{inMariaDB, "a full-text search under OR of a column that an ordinary index holds, which then matches other rows"}
-	AggregatesZerofill            = Fault{inBoth, "MIN or MAX of a ZEROFILL column, which is padded only by a temporary table"}
 	AggregatesInvalidDate         = Fault{inMySQL, "MIN or MAX of a date under ALLOW_INVALID_DATES, which may give NULL"}
 	ChecksUnusedCTE               = Fault{inMariaDB, "an unused CTE, whose errors are raised only when the statement runs"}
 	SpellsOutSortedView           = Fault{inMariaDB, "a sorted view's definition in its place, where its order is dropped"}
@@ -111,17 +110,22 @@ var (
 	ReadsSecondsOfDerived         = Fault{inMariaDB, "UNIX_TIMESTAMP of a derived table's TIMESTAMP, which may read another row's, or take a zero date for NULL"}
 	SkipsGroupsUnderOr            = Fault{inMariaDB, "groups of indexed columns that an OR tests together, beside another test of one, of which an index skips some"}
 	SplitsGroupsAfterOffset       = Fault{inMariaDB, "a grouped or windowed table with an OFFSET and the largest LIMIT, whose OFFSET is applied for each key"}
-	SortsByExtremeOfEnum          = Fault{inBoth, "a sort by MIN or MAX of an ENUM or SET, which goes by its text or by its position"}
 	PushesFractionAfterParameter  = Fault{inMySQL, "a parameter with a fraction for a derived table's integer, beside another parameter, which may be rounded"}
 	FiltersStoredQuotient         = Fault{inMySQL, "HAVING on a quotient of rows that are not grouped, which is rounded only if a sort stores it"}
 	PushesAccentToBytes           = Fault{inMySQL, "a filter on a derived table's binary string with a literal that is not ASCII, which may match nothing"}
 	PushesTextToZerofill          = Fault{inBoth, "a filter on the text of a union's ZEROFILL column, which is padded only within the branches"}
 	ComparesComputedWithNumber    = Fault{inBoth, "a date beside a number, where one is an aggregate, a subquery or a derived table's, and is converted otherwise once it is stored"}
-	ReadsExtremeAsDate            = Fault{inBoth, "MIN or MAX of a string or a number that is read as a date, and gives NULL or zero if it spells none"}
+	ReadsTotalAsDate              = Fault{inBoth, "a string or a number that is read as a date before or after an aggregate, and gives NULL or zero if it spells none"}
 	ChecksOnlyStoredDate          = Fault{inMariaDB, "a function that refuses a zero date, such as DATEDIFF, over MIN, MAX or a derived table's subquery, whose date is checked only once it is stored"}
 	ChoosesDateOrNumber           = Fault{inMySQL, "a choice between a date and a column of numbers, which is a string only outside a union's branches"}
 	LimitsSearchEarly             = Fault{inMySQL, "a full-text search as the only filter under EXISTS or an unsorted LIMIT, which deleted rows use up"}
 	CastsOnlyStoredDate           = Fault{inMySQL, "DATE() or CAST of a date's MIN or MAX, which is checked and rounded otherwise once it is stored"}
+	TakesExtremeOfCoded           = Fault{inBoth, "MIN or MAX of an ENUM, SET, BIT, YEAR or ZEROFILL column, which goes by its text or by its number"}
+	GroupsBits                    = Fault{inBoth, "a BIT column in DISTINCT or GROUP BY, which a temporary table turns into an integer"}
+	SumsHiddenDigits              = Fault{inBoth, "groups with a SUM or AVG of a quotient, which a temporary table rounds at every row"}
+	AveragesWeeks                 = Fault{inMariaDB, "AVG of YEARWEEK(), which does not fit a temporary table's column"}
+	SortsZeroTimestampAsNull      = Fault{inBoth, "a sort or groups by a choice of a TIMESTAMP, or by one under ROLLUP, whose zero a sort takes for NULL"}
+	SelectsChoiceOfBits           = Fault{inBoth, "a selected IF, CASE or NULLIF of a BIT or YEAR column, which a temporary table prints otherwise"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -59,6 +59,8 @@ var (
 	SignsLookedUpStrings = Trait{mariaDB: allVersions}
 	// ChecksDatesOfSubqueries says that a comparison takes a subquery's date for NULL if sql_mode forbids it, and not a column's.
 	ChecksDatesOfSubqueries = Trait{mysql: allVersions}
+	// PadsOnlyStoredChoice says that IF and CASE hand on an operand's own digits, 0 for 0.00, unless a temporary table holds the result.
+	PadsOnlyStoredChoice = Trait{mysql: allVersions}
 	// ChoosesNullForZeroDate says that COALESCE and IF give NULL for a date that sql_mode forbids.
 	ChoosesNullForZeroDate = Trait{mariaDB: allVersions}
 	// SortsQuotedKeys says that c = '1' on an integer column does not make c a constant

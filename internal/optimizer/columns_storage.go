@@ -13,7 +13,7 @@ import (
 )
 
 // compareStorage objects if only one text would pass an item through a
-// temporary table that changes its type, or drops the label of a merged table.
+// temporary table that changes its type or digits, or drops the label of a merged table.
 // Where an item is spared by its length alone, it keeps the plan to the
 // literals that give that length.
 func compareStorage(original, rewritten *query.Statement, columns *vetted) (objection string) {
@@ -25,6 +25,10 @@ func compareStorage(original, rewritten *query.Statement, columns *vetted) (obje
 		after := resultItem{&columns.Rewritten[i], facts.ItemStorage(server, items[i].Expr, storageAfter)}
 		differs := before.retyping(server) != after.retyping(server) ||
 			storageBefore != storageAfter && query.AsColumn(item.Expr) != nil && facts.IsComputed(server, item.Expr)
+		if before.Type == mysql.MYSQL_TYPE_NEWDECIMAL && before.Decimals > 0 && (before.storage != facts.Streamed || after.storage != facts.Streamed) &&
+			facts.IsPaddedByStorage(original.Context, item.Expr, int(before.Decimals)) {
+			return fmt.Sprintf("a temporary table could pad the digits of column %d in only one of the texts", i+1)
+		}
 		if before.otherLiteralsCouldPart(after) {
 			slots := facts.SizingSlots(item.Expr)
 			// A string's length may follow a parameter that the prepare has not seen.

@@ -151,3 +151,18 @@ func expectSameColumns(t *testing.T, p *pair, sql string) {
 		t.Errorf("%s\nserver: %+v\nproxy:  %+v", sql, want, got)
 	}
 }
+
+// MySQL sends the 0 of an IF as 0.00 only from a temporary table.
+func TestAChoiceKeepsItsDigits(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE prices (id INT PRIMARY KEY, n INT, price DECIMAL(8,2))", "INSERT INTO prices VALUES (1, 1, 1.5), (2, 3, 2), (3, 3, 1)")
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		p.rewritten("SELECT DISTINCT id, IF(n > 2, price, 0.00) x FROM prices ORDER BY id")
+		for _, sql := range []string{
+			"SELECT DISTINCT a.id, IF(a.n > 2, a.price, 0) x FROM prices a JOIN prices b ON b.n = a.n ORDER BY a.id",
+			"SELECT IF(n > 2, price, 0) x, COUNT(DISTINCT id) FROM prices GROUP BY x ORDER BY x",
+		} {
+			p.same(sql)
+		}
+	})
+}

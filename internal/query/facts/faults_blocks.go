@@ -273,11 +273,6 @@ func extremeType(c *query.Context, e query.Expr) Type {
 	return Type{}
 }
 
-func aggregatesZerofill(c *query.Context, e query.Expr) bool {
-	declared := extremeType(c, e).Declared
-	return declared != nil && declared.Zerofill
-}
-
 func aggregatesInvalidDate(c *query.Context, e query.Expr) bool {
 	return extremeType(c, e).IsDated() && strings.Contains(c.SQLMode, "ALLOW_INVALID_DATES")
 }

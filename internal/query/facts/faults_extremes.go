@@ -94,15 +94,3 @@ func isWholeSeconds(c *query.Context, e query.Expr) bool {
 	}
 	return false
 }
-
-// sortsByExtremeOfEnum finds a key that is a string where it is computed, and an ENUM or SET again in some temporary tables.
-func sortsByExtremeOfEnum(c *query.Context, block *query.Select) bool {
-	return slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
-		return slices.ContainsFunc(definitionsOf(key.Expr), func(made query.Expr) bool {
-			extreme, ok := made.(*query.Aggregate)
-			return ok && (extreme.Name == "MIN" || extreme.Name == "MAX") && slices.ContainsFunc(origins(query.AsColumn(extreme.Args[0])), func(column *query.Column) bool {
-				return isDeclaredAs(ColumnType(c, column), "enum", "set")
-			})
-		})
-	})
-}

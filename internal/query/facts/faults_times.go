@@ -74,27 +74,41 @@ func isDateArithmetic(e query.Expr) bool {
 	return ok && slices.Contains([]string{"DATE_ADD", "DATE_SUB", "ADDDATE", "SUBDATE", "TIMESTAMPADD"}, call.Name)
 }
 
-// anyExtremeOperand tests the type of each MIN or MAX that a call is given.
-func anyExtremeOperand(c *query.Context, call *query.Call, test func(Type) bool) bool {
-	return slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
-		if ref, ok := arg.(*query.ItemRef); ok {
-			arg = ref.Item.Expr
-		}
-		extreme, ok := arg.(*query.Aggregate)
-		return ok && (extreme.Name == "MIN" || extreme.Name == "MAX") && test(TypeOf(c, extreme))
-	})
+// asAggregate returns the aggregate that e is or names, or nil.
+func asAggregate(e query.Expr) *query.Aggregate {
+	if ref, ok := e.(*query.ItemRef); ok {
+		e = ref.Item.Expr
+	}
+	total, _ := e.(*query.Aggregate)
+	return total
 }
 
-// readsExtremeAsDate finds a value that may spell no date. It then gives NULL from an aggregate and zero from a column, or the reverse.
-func readsExtremeAsDate(c *query.Context, e query.Expr) bool {
-	call, ok := e.(*query.Call)
-	if !ok {
-		return false
+// readsDatedTotal reports whether a call is given the MIN or MAX of a date.
+func readsDatedTotal(c *query.Context, call *query.Call) bool {
+	return slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return asAggregate(arg) != nil && TypeOf(c, arg).IsDated() })
+}
+
+// readsTotalAsDate finds a value that may spell no date, on either side of an aggregate. It gives NULL or zero by whether it has been stored.
+func readsTotalAsDate(c *query.Context, e query.Expr) bool {
+	isNoDate := func(e query.Expr) bool {
+		t := TypeOf(c, e)
+		return !IsConstant(e) && (t.isNumber() || t.isString() || isDeclaredAs(t, "enum", "set") || isQuotient(e))
 	}
-	converts := slices.Contains([]string{"DATE", "TIME", "LAST_DAY", "UNIX_TIMESTAMP"}, call.Name) ||
+	if total, ok := e.(*query.Aggregate); ok && (total.Name == "MIN" || total.Name == "MAX") {
+		return slices.ContainsFunc(readAsDates(c, afterMerging(c.Server, total.Args[0])), isNoDate)
+	}
+	return slices.ContainsFunc(readAsDates(c, e), func(arg query.Expr) bool { return asAggregate(arg) != nil && isNoDate(arg) })
+}
+
+// readAsDates returns the operands that e converts to dates or times.
+func readAsDates(c *query.Context, e query.Expr) []query.Expr {
+	call, ok := e.(*query.Call)
+	if ok && (slices.Contains([]string{"DATE", "TIME", "LAST_DAY", "UNIX_TIMESTAMP"}, call.Name) ||
 		call.Name == "CAST" && (strings.HasPrefix(call.Syntax[1], " AS DATE") || strings.HasPrefix(call.Syntax[1], " AS TIME")) ||
-		(call.Name == "LEAST" || call.Name == "GREATEST") && slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return TypeOf(c, arg).IsTemporal() })
-	return converts && anyExtremeOperand(c, call, func(t Type) bool { return t.isNumber() || t.isString() })
+		(call.Name == "LEAST" || call.Name == "GREATEST") && slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return TypeOf(c, arg).IsTemporal() })) {
+		return call.Args
+	}
+	return nil
 }
 
 // dayCounts are the functions that give NULL for a zero date in any sql_mode.
@@ -107,7 +121,7 @@ func checksOnlyStoredDate(c *query.Context, e query.Expr) bool {
 	if !ok || !slices.Contains(dayCounts, call.Name) && !strings.Contains(c.SQLMode, "NO_ZERO_DATE") {
 		return false
 	}
-	return anyExtremeOperand(c, call, Type.IsDated) || slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
+	return readsDatedTotal(c, call) || slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
 		return query.AsColumn(arg) != nil && TypeOf(c, arg).IsDated() && slices.ContainsFunc(definitionsOf(arg), query.Has[*query.Subquery])
 	})
 }
@@ -116,7 +130,7 @@ func checksOnlyStoredDate(c *query.Context, e query.Expr) bool {
 func castsOnlyStoredDate(c *query.Context, e query.Expr) bool {
 	call, ok := e.(*query.Call)
 	return ok && (call.Name == "CAST" && !strings.HasPrefix(call.Syntax[1], " AS CHAR") || call.Name == "DATE" && strings.Contains(c.SQLMode, "NO_ZERO_DATE")) &&
-		anyExtremeOperand(c, call, Type.IsDated)
+		readsDatedTotal(c, call)
 }
 
 // choosesDateOrNumber finds a choice whose result is a string, and which MySQL reads as its operand once it has copied it into a union.

@@ -73,6 +73,19 @@ func ItemStorage(server engine.Server, e query.Expr, rows Storage) Storage {
 	return Streamed
 }
 
+// IsPaddedByStorage reports whether a decimal item of the given scale is printed with fewer digits unless it has been stored.
+func IsPaddedByStorage(c *query.Context, item query.Expr, scale int) bool {
+	call, ok := afterMerging(c.Server, item).(*query.Call)
+	if !ok || call.Name != "IF" && call.Name != "CASE" || !c.Server.Has(engine.PadsOnlyStoredChoice) {
+		return false
+	}
+	choices := Choices(call)
+	return slices.ContainsFunc(choices, func(choice query.Expr) bool {
+		t := TypeOf(c, choice)
+		return len(choices) > 1 && (!t.IsExact() || t.Scale != scale) || IsPaddedByStorage(c, choice, scale)
+	})
+}
+
 // SizingSlots returns the literals that the declared length of e may follow.
 func SizingSlots(e query.Expr) (slots []int) {
 	seen := map[*query.Column]bool{}
