@@ -62,3 +62,7 @@ CREATE TABLE lone (id INT PRIMARY KEY, a INT) ENGINE = MyISAM;
 INSERT INTO lone VALUES (1, 1);
 CREATE TABLE flags (id INT PRIMARY KEY, a INT, lit BIT(1));
 INSERT INTO flags VALUES (1, 1, 0), (2, 1, 1), (3, 2, 1);
+CREATE TABLE initials (id INT PRIMARY KEY, v CHAR(1), KEY (v)) CHARSET utf8mb4;
+INSERT INTO initials VALUES (1, 'a'), (2, 'ß');
+CREATE TABLE prefixed (id INT PRIMARY KEY, v VARCHAR(9) COLLATE utf8mb4_bin, head VARCHAR(2) AS (LEFT(v, 2)), KEY (v), KEY (head)) CHARSET utf8mb4;
+INSERT INTO prefixed (id, v) VALUES (1, 'tom'), (2, 'TOM');

@@ -112,6 +112,7 @@ var faults = []fault{
 	{Fault: engine.SumsHiddenDigits, inBlock: sumsHiddenDigits},
 	{Fault: engine.SortsZeroTimestampAsNull, inBlock: sortsZeroTimestampAsNull},
 	{Fault: engine.SelectsChoiceOfBits, inBlock: selectsChoiceOfBits},
+	{Fault: engine.EquatesZeroDateTest, inBlock: equatesZeroDateTest},
 	{Fault: engine.SemijoinsSetDifference, inNode: semijoinsSetDifference},
 	{Fault: engine.CutsValueForDerived, inNode: cutsValueForDerived},
 	{Fault: engine.LooksUpOddLiteral, inNode: looksUpOddLiteral},
@@ -132,6 +133,10 @@ var faults = []fault{
 	{Fault: engine.CastsOnlyStoredDate, inNode: castsOnlyStoredDate},
 	{Fault: engine.TakesExtremeOfCoded, inNode: takesExtremeOfCoded},
 	{Fault: engine.AveragesWeeks, inNode: averagesWeeks},
+	{Fault: engine.LooksUpPaddedString, inNode: looksUpPaddedString},
+	{Fault: engine.SubstitutesOtherCollation, inNode: substitutesOtherCollation},
+	{Fault: engine.FoldsEarlyTimestamp, inNode: foldsEarlyTimestamp},
+	{Fault: engine.ResumesSearch, inNode: resumesSearch},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -27,7 +27,9 @@ func misconverts(server engine.Server, key, value Type) bool {
 	case key.Kind == Time:
 		return isKnown && value.Kind != Time
 	case isDeclaredAs(key, "year", "bit"):
-		return isString
+		return isString || value.isNumber() && value.Kind != Integer
+	case collateApart(key, value):
+		return key.keepsSpaces() != value.keepsSpaces()
 	case key.IsExact() && value.IsDated():
 		return true
 	case key.Kind == Decimal:
@@ -65,7 +67,7 @@ func joinsOtherType(c *query.Context, e query.Expr) bool {
 }
 
 // matchesOtherType is joinsOtherType for a subquery, for which the server may make an index of any
-// expression. That one also takes a number for an ENUM's or a SET's text.
+// expression. That one also takes a number for an ENUM's or a SET's text, and holds strings equal by their own collation.
 func matchesOtherType(c *query.Context, e query.Expr) bool {
 	subquery, ok := e.(*query.Subquery)
 	if !ok || subquery.Kind == query.Scalar {
@@ -73,7 +75,7 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 	}
 	converts := func(a, b query.Expr) bool {
 		key, value := TypeOf(c, a), TypeOf(c, b)
-		return misconverts(c.Server, key, value) || isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
+		return misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
 	}
 	mixes := func(a, b query.Expr) bool {
 		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (converts(a, b) || converts(b, a))
@@ -144,6 +146,7 @@ var (
 	plainTime    = regexp.MustCompile(`^(-?\d{1,3}:\d\d?(:\d\d?(\.\d*)?)?|0)$`)
 	plainYear    = regexp.MustCompile(`^(19|20|21)\d\d$`)
 	withinDouble = regexp.MustCompile(`^.{0,15}$`)
+	notBlank     = regexp.MustCompile(`[^ ]`)
 	nothing      = regexp.MustCompile(`.^`)
 )
 
@@ -161,6 +164,8 @@ func plainSpelling(key Type, operator query.Operator, class sqltext.Class) *rege
 		return plainYear
 	case isDeclaredAs(key, "bit") && class != sqltext.Integer && class != sqltext.Unsigned && class != sqltext.Bits:
 		return nothing
+	case isDeclaredAs(key, "enum") && isString: // Both a member and the value of an error may be empty.
+		return notBlank
 	case key.Kind == Decimal && isString && isList:
 		return withinDouble
 	}

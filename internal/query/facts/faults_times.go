@@ -144,3 +144,30 @@ func choosesDateOrNumber(c *query.Context, e query.Expr) bool {
 			})
 		})
 }
+
+var beforeTimestamps = regexp.MustCompile(`^(0{0,3}[1-9]\d{0,2}|1[0-8]\d\d|19[0-6]\d)\D|^1970\D0?1\D0?1(\D|$)`)
+
+// foldsEarlyTimestamp finds a bound below the range of a TIMESTAMP. In some places MySQL takes every value for later, the zero one too.
+func foldsEarlyTimestamp(c *query.Context, e query.Expr) bool {
+	return anyComparedPair(e, func(tested, bound query.Expr) bool {
+		literal, ok := bound.(*query.Literal)
+		return ok && query.AsColumn(tested) != nil && TypeOf(c, tested).Kind == Timestamp && isSpelled(c, literal, beforeTimestamps)
+	})
+}
+
+// equatesZeroDateTest finds an IS NULL that stands for a test of the zero date, and no longer does once MariaDB has put an equal value in its column's place.
+func equatesZeroDateTest(c *query.Context, block *query.Select) bool {
+	conditions := Conditions(block)
+	return slices.ContainsFunc(conditions, func(condition query.Expr) bool {
+		test, ok := query.AsOp(condition, query.IsNull)
+		if !ok {
+			return false
+		}
+		column := query.AsColumn(test.Args[0])
+		return column != nil && column.Source.IsBase() && !column.Def.Nullable && ColumnType(c, column).IsDated() && !NullExtended(block.From, column.Source) &&
+			slices.ContainsFunc(conditions, func(other query.Expr) bool {
+				equality, ok := query.AsOp(other, query.Eq)
+				return ok && slices.Contains(query.Columns(equality), column)
+			})
+	})
+}

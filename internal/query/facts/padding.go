@@ -1,17 +1,13 @@
 package facts
 
-import (
-	"strings"
-
-	"github.com/planwright/planwright/internal/query"
-)
+import "github.com/planwright/planwright/internal/query"
 
 // Under most collations MySQL holds 'a' and 'a ' equal, and vtgate does not. So the answer
 // to a statement that groups or sorts by such text depends on which of the two does the work.
 
 func padsSpaces(c *query.Context, e query.Expr) bool {
 	t := TypeOf(c, e)
-	return t.Kind == Text && !strings.Contains(t.Collation, "_0900_")
+	return t.Kind == Text && !t.keepsSpaces()
 }
 
 // PaddedGroupKeys returns the text that a block groups or makes distinct, if it can differ in trailing spaces within a group.

@@ -165,3 +165,9 @@ func limitsSearchEarly(c *query.Context, block *query.Select) bool {
 		return ok && test.Kind == query.Exists && slices.ContainsFunc(query.Leaves(test.Query), onlySearches)
 	})
 }
+
+// resumesSearch finds a subquery that stops at its first row and runs again, when MariaDB goes on from that row of the search.
+func resumesSearch(_ *query.Context, e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	return ok && (subquery.Kind != query.Scalar || subquery.Query.Ending().Limit != nil) && Searches(subquery.Query) && len(query.OuterColumns(subquery.Query)) > 0
+}
