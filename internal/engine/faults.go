@@ -126,7 +126,7 @@ var (
 	AveragesWeeks                 = Fault{inMariaDB, "AVG of YEARWEEK(), which does not fit a temporary table's column"}
 	SortsZeroTimestampAsNull      = Fault{inBoth, "a sort or groups by a choice of a TIMESTAMP, or by one under ROLLUP, whose zero a sort takes for NULL"}
 	SelectsChoiceOfBits           = Fault{inBoth, "a selected IF, CASE or NULLIF of a BIT or YEAR column, which a temporary table prints otherwise"}
-	LooksUpPaddedString           = Fault{inBoth, "an indexed CHAR under a NO PAD collation, beside a literal that is too long or ends in a space, or outside InnoDB"}
+	LooksUpPaddedString           = Fault{inBoth, "an indexed CHAR under a NO PAD collation, whose index is padded all the same"}
 	SubstitutesOtherCollation     = Fault{inMySQL, "a function of a string beside an indexed generated column of another collation, which may stand in for it"}
 	FoldsEarlyTimestamp           = Fault{inMySQL, "a TIMESTAMP beside a time before its range, which may be taken for earlier than the zero date"}
 	EquatesZeroDateTest           = Fault{inMariaDB, "IS NULL of a NOT NULL date that an equality reads too, which may miss the zero date"}

@@ -27,7 +27,7 @@ func misconverts(server engine.Server, key, value Type) bool {
 	case key.Kind == Time:
 		return isKnown && value.Kind != Time
 	case isDeclaredAs(key, "year", "bit"):
-		return isString || value.isNumber() && value.Kind != Integer
+		return isString || value.isNumber() && value.Kind != Integer || isDeclaredAs(value, "year", "bit") && value.Declared.Type != key.Declared.Type
 	case collateApart(key, value):
 		return key.keepsSpaces() != value.keepsSpaces()
 	case key.IsExact() && value.IsDated():

@@ -23,14 +23,14 @@ func collateApart(a, b Type) bool {
 }
 
 // looksUpPaddedString finds where the index of a CHAR, which is padded to its length, disagrees with a NO PAD collation.
-// It cuts 'ss' to fit a CHAR(1) that holds a sharp s, and MyISAM's misses accents.
+// It cuts 'ss' to fit a CHAR(1) that holds a sharp s, MyISAM's misses accents, and MariaDB's sorts a tab before the padding.
 func looksUpPaddedString(c *query.Context, e query.Expr) bool {
 	return anyComparedPair(e, func(key, value query.Expr) bool {
 		column, t := query.AsColumn(key), TypeOf(c, key)
 		if column == nil || !column.Source.IsBase() || !isDeclaredAs(t, "char") || !t.keepsSpaces() || !IsIndexed(column) {
 			return false
 		}
-		if !strings.EqualFold(column.Source.Table.Engine, "InnoDB") {
+		if !strings.EqualFold(column.Source.Table.Engine, "InnoDB") || strings.Contains(t.Collation, "_nopad_") {
 			return true
 		}
 		literal, ok := value.(*query.Literal)
