@@ -52,7 +52,7 @@ func Replay(statement *query.Statement, steps []Step, options Options) (*Variant
 			return nil, fmt.Errorf("step %d, %s: %w", i+1, step, err)
 		}
 	}
-	if fault := facts.ServerFault(v.Statement); fault != "" {
+	if fault := facts.RewriteFault(statement, v.Statement); fault != "" {
 		return nil, fmt.Errorf("the steps lead to a form that the server can get wrong: %s", fault)
 	}
 	return v, nil

@@ -226,7 +226,7 @@ func (e *example) addRewrite(indexesFor func(*query.Statement) []*index) {
 		least = min(least, estimator.Cost(st)/rewriteMargin)
 	}
 	for _, variant := range append(first(result.Alternatives, 2), result.Plain) {
-		if c := estimator.Cost(variant.Statement) * math.Pow(rewriteMargin, float64(variant.Risks)); variant.Changed() && c < least && facts.ServerFault(variant.Statement) == "" {
+		if c := estimator.Cost(variant.Statement) * math.Pow(rewriteMargin, float64(variant.Risks)); variant.Changed() && c < least && facts.RewriteFault(&original, variant.Statement) == "" {
 			best, least = variant.Statement, c
 		}
 	}

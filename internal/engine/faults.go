@@ -49,9 +49,9 @@ var (
 	MatchesMergedExpression       = Fault{inBoth, "a subquery that is matched on a computed column of a merged table"}
 	StoresMatchedTime             = Fault{inMySQL, "a subquery that equates an enclosing time with another type, or a date with a number, which may match nothing"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
-	DropsFilterOfLookup           = Fault{inMySQL, "a correlated IN over a materialised table that is no semijoin, which loses its filter"}
+	DropsFilterOfLookup           = Fault{inMySQL, "an IN over a materialised table that is no semijoin, which loses its filter"}
 	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
-	MatchesOtherType              = Fault{inBoth, "a subquery that matches unlike types, such as a date or an ENUM with numbers"}
+	MatchesOtherType              = Fault{inBoth, "a subquery that matches unlike types or collations, such as a date or an ENUM with numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
 	SortsDistinctGroupsDown       = Fault{inMariaDBAnd57, "a DISTINCT aggregate or GROUP_CONCAT on groups that descend by an expression of decimals"}
 	LimitsExistsToNothing         = Fault{inMariaDB, "EXISTS with a parameter of 0 for its LIMIT"}
@@ -77,7 +77,7 @@ var (
 	WindowsGroupsOfNullTest       = Fault{inMariaDB, "groups by IS NULL beside a window function, which may see no aggregates and can crash the server"}
 	RefusesMatchedSubquery        = Fault{inMariaDB, "EXISTS that equates a column with a subquery on the enclosing row, which may fail as an IN"}
 	PushesUnsignedParameter       = Fault{inMySQL, "a parameter above 2^63 that filters a derived table, which loses rows"}
-	JoinsOtherType                = Fault{inBoth, "a join of unlike types, such as a date and a string, which an index matches otherwise than a comparison"}
+	JoinsOtherType                = Fault{inBoth, "a join of unlike types, such as a date and a string, or PAD and NO PAD strings, which an index matches otherwise than a comparison"}
 	PushesNumberToEnum            = Fault{inBoth, "a union's ENUM or SET that is compared with a number or read as one, by its text or by its position"}
 	AppendsToNestedIntersect      = Fault{inMariaDB, "INTERSECT or EXCEPT ALL, and UNION ALL, within a branch of another set operation, which loses duplicates"}
 	KeepsExtremeOfWindow          = Fault{inMariaDB, "MIN or MAX over one of several windows"}
@@ -121,7 +121,7 @@ var (
 	LimitsSearchEarly             = Fault{inMySQL, "a full-text search as the only filter under EXISTS or an unsorted LIMIT, which deleted rows use up"}
 	CastsOnlyStoredDate           = Fault{inMySQL, "DATE() or CAST of a date's MIN or MAX, which is checked and rounded otherwise once it is stored"}
 	TakesExtremeOfCoded           = Fault{inBoth, "MIN or MAX of an ENUM, SET, BIT, YEAR or ZEROFILL column, which goes by its text or by its number"}
-	GroupsBits                    = Fault{inBoth, "a BIT column in DISTINCT or GROUP BY, which a temporary table turns into an integer"}
+	GroupsBits                    = Fault{inBoth, "a BIT column in DISTINCT, GROUP BY or GROUP_CONCAT, which a temporary table turns into an integer"}
 	SumsHiddenDigits              = Fault{inBoth, "groups with a SUM or AVG of a quotient, which a temporary table rounds at every row"}
 	AveragesWeeks                 = Fault{inMariaDB, "AVG of YEARWEEK(), which does not fit a temporary table's column"}
 	SortsZeroTimestampAsNull      = Fault{inBoth, "a sort or groups by a choice of a TIMESTAMP, or by one under ROLLUP, whose zero a sort takes for NULL"}
@@ -131,6 +131,10 @@ var (
 	FoldsEarlyTimestamp           = Fault{inMySQL, "a TIMESTAMP beside a time before its range, which may be taken for earlier than the zero date"}
 	EquatesZeroDateTest           = Fault{inMariaDB, "IS NULL of a NOT NULL date that an equality reads too, which may miss the zero date"}
 	ResumesSearch                 = Fault{inMariaDB, "a full-text search in a correlated subquery that stops early, which may skip rows the next time"}
+	CutsStringToDate              = Fault{inMySQL, "a date that is compared with a row's string, which loses its time unless the plan makes it a constant"}
+	SignsUnsignedTotal            = Fault{inMariaDB, "LEAST or GREATEST of an unsigned aggregate and a string, which may come out negative"}
+	BuildsJSONOfComputed          = Fault{inBoth, "JSON of a truth value, a product or a quotient that comes from an aggregate, a subquery or a derived table, and is spelled otherwise once it is stored"}
+	FiltersDateOfString           = Fault{inMariaDB, "HAVING or a derived table's filter on DATE() of a string, which is the zero date until it is stored as NULL"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -58,7 +58,7 @@ func (p *planning) vetThroughGateway(c *candidate) (objection string) {
 	if c.template, err = c.statement.Print(); err != nil {
 		return err.Error()
 	}
-	if fault := facts.ServerFault(c.statement); fault != "" {
+	if fault := facts.RewriteFault(p.original, c.statement); fault != "" {
 		return "the rewritten text would have " + fault
 	}
 	if c.gatewayPlan, objection = p.soundPlanOf(c.statement, c.template.Fill(nil, r.values.AsLiterals(r.dialect))); objection != "" {

@@ -188,6 +188,12 @@ func TestLimits(t *testing.T) {
 		if got, _, _ := r.send(doubling + " LIMIT 10"); got != "too_complex" {
 			t.Errorf("an expression that doubles 40 times gave %.60s", got)
 		}
+		if got, _, _ := r.send(strings.ReplaceAll(doubling, "a + a", "IF(id, a, a)")); got != "too_complex" {
+			t.Errorf("a choice that doubles 40 times gave %.60s", got)
+		}
+		if got, _, _ := r.send("SELECT NULLIF() FROM t"); got == "internal_error" {
+			t.Error("a call without arguments broke the planning")
+		}
 		for i := range 3000 {
 			r.send(fmt.Sprintf("SELECT 1 AS c%d", i))
 		}

@@ -49,7 +49,7 @@ func (p *planning) vetCandidate(c *candidate) (objection string) {
 	if c.template, err = c.statement.Print(); err != nil {
 		return err.Error()
 	}
-	if fault := facts.ServerFault(c.statement); fault != "" {
+	if fault := facts.RewriteFault(p.original, c.statement); fault != "" {
 		return "the rewritten text would have " + fault
 	}
 	r := p.request

@@ -55,7 +55,7 @@ func (t Type) HasStableExtremes() bool {
 // a string, and two TIMESTAMPs can be one local time.
 func (t Type) GroupsExactly() bool {
 	const longest = 255
-	if t.Kind == Text || t.Kind == Binary {
+	if t.isString() {
 		return t.Declared == nil || t.Declared.Length <= longest && t.Declared.Type != "tinytext"
 	}
 	return t.Indistinguishable()

@@ -134,9 +134,13 @@ var faults = []fault{
 	{Fault: engine.TakesExtremeOfCoded, inNode: takesExtremeOfCoded},
 	{Fault: engine.AveragesWeeks, inNode: averagesWeeks},
 	{Fault: engine.LooksUpPaddedString, inNode: looksUpPaddedString},
-	{Fault: engine.SubstitutesOtherCollation, inNode: substitutesOtherCollation},
+	{Fault: engine.SubstitutesOtherCollation, inBlock: substitutesOtherCollation},
+	{Fault: engine.FiltersDateOfString, inBlock: filtersDateOfString},
 	{Fault: engine.FoldsEarlyTimestamp, inNode: foldsEarlyTimestamp},
 	{Fault: engine.ResumesSearch, inNode: resumesSearch},
+	{Fault: engine.CutsStringToDate, inNode: cutsStringToDate},
+	{Fault: engine.SignsUnsignedTotal, inNode: signsUnsignedTotal},
+	{Fault: engine.BuildsJSONOfComputed, inNode: buildsJSONOfComputed},
 }
 
 // ServerFault names a construct of the statement that the servers answer

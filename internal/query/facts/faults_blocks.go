@@ -32,6 +32,13 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 		}
 		block.EachInputExpr(func(place *query.Expr) { equated = append(equated, matchedColumns(*place)...) })
 	})
+	for _, columns := range [][]*query.Column{sorted, equated} {
+		for i, column := range columns {
+			if column != nil {
+				columns[i] = query.AsColumn(afterMerging(statement.Server, query.Ref(column)))
+			}
+		}
+	}
 	return slices.ContainsFunc(groups, func(group []*query.Source) bool {
 		shared := func(column *query.Column) bool { return column != nil && slices.Contains(group, column.Source) }
 		return !Merges(statement.Server, group[0]) && slices.ContainsFunc(sorted, func(key *query.Column) bool {
@@ -105,7 +112,7 @@ func sharesSetDifference(statement *query.Statement) bool {
 func spellsQuotient(statement *query.Statement) bool {
 	isNoNumber := func(e query.Expr) bool {
 		t := TypeOf(statement.Context, e)
-		return t.Kind == Text || t.Kind == Binary || t.IsDated() || t.Declared != nil && (t.Declared.Type == "enum" || t.Declared.Type == "set")
+		return t.isString() || t.IsDated() || isDeclaredAs(t, "enum", "set")
 	}
 	var spells func(q query.Query) bool
 	spells = func(q query.Query) (found bool) {
@@ -265,16 +272,16 @@ func sortsWindowedGroupsByIndex(_ *query.Context, block *query.Select) bool {
 	return key != nil && IsIndexed(key)
 }
 
-// extremeType returns the type of a MIN or MAX, and an unknown one for anything else.
-func extremeType(c *query.Context, e query.Expr) Type {
+// extremeOperand returns the argument of a MIN or MAX, and nil for anything else.
+func extremeOperand(e query.Expr) query.Expr {
 	if aggregate, ok := e.(*query.Aggregate); ok && (aggregate.Name == "MIN" || aggregate.Name == "MAX") {
-		return TypeOf(c, aggregate)
+		return aggregate.Args[0]
 	}
-	return Type{}
+	return nil
 }
 
 func aggregatesInvalidDate(c *query.Context, e query.Expr) bool {
-	return extremeType(c, e).IsDated() && strings.Contains(c.SQLMode, "ALLOW_INVALID_DATES")
+	return extremeOperand(e) != nil && TypeOf(c, e).IsDated() && strings.Contains(c.SQLMode, "ALLOW_INVALID_DATES")
 }
 
 // selectsMergedExpressionTwice finds where the servers give both items the later one's name.

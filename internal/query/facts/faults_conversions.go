@@ -19,7 +19,7 @@ func isDeclaredAs(t Type, names ...string) bool {
 // misconverts reports whether a look-up among keys of one type can go wrong for a value of another.
 func misconverts(server engine.Server, key, value Type) bool {
 	key, value = unpadded(key), unpadded(value)
-	isString := value.Kind == Text || value.Kind == Binary || isDeclaredAs(value, "enum", "set")
+	isString := value.isString() || isDeclaredAs(value, "enum", "set")
 	isKnown := value.Kind != Unknown || value.Declared != nil
 	switch {
 	case key.IsDated():
@@ -53,17 +53,11 @@ func joinsOtherType(c *query.Context, e query.Expr) bool {
 	misses := func(key, value *query.Column) bool {
 		return (!key.Source.IsBase() || IsIndexed(key)) && misconverts(c.Server, ColumnType(c, key), ColumnType(c, value))
 	}
-	missesComputed := func(key *query.Column, value query.Expr) bool {
-		if key == nil || key.Source.IsBase() && !IsIndexed(key) || !ColumnType(c, key).IsTemporal() ||
-			!slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source }) {
-			return false
-		}
-		// A choice between a time and a string is a string, which the index cuts to fit.
-		t := TypeOf(c, value)
-		isString := query.AsColumn(value) == nil && t.isString() || slices.ContainsFunc(Choices(value), func(choice query.Expr) bool { return TypeOf(c, choice).isString() })
-		return t.isNumber() || isString && mayBeFinerTime(c, key, value)
+	missesNumber := func(key *query.Column, value query.Expr) bool {
+		return key != nil && (!key.Source.IsBase() || IsIndexed(key)) && ColumnType(c, key).IsTemporal() && TypeOf(c, value).isNumber() &&
+			slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source })
 	}
-	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesComputed(a, equality.Args[1]) || missesComputed(b, equality.Args[0])
+	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesNumber(a, equality.Args[1]) || missesNumber(b, equality.Args[0])
 }
 
 // matchesOtherType is joinsOtherType for a subquery, for which the server may make an index of any
@@ -75,7 +69,8 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 	}
 	converts := func(a, b query.Expr) bool {
 		key, value := TypeOf(c, a), TypeOf(c, b)
-		return misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
+		return misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "year") && IsConstant(b) ||
+			isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
 	}
 	mixes := func(a, b query.Expr) bool {
 		return len(query.Columns(a)) > 0 && len(query.Columns(b)) > 0 && (converts(a, b) || converts(b, a))
@@ -133,7 +128,7 @@ func holdsAll(key, value Type) bool {
 		return value.IsDated() && value.Scale <= key.Scale
 	case key.Declared == nil || value.Declared == nil:
 		return false
-	case key.Kind == Text || key.Kind == Binary:
+	case key.isString():
 		return key.Kind == value.Kind && key.Collation == value.Collation && value.Declared.Length <= key.Declared.Length
 	}
 	// Two ENUMs or SETs may have other members.

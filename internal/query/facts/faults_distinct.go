@@ -59,7 +59,7 @@ func maySelectConstants(c *query.Context, block *query.Select) bool {
 		fixed = append(fixed, mayFix(c, condition)...)
 	}
 	for _, source := range query.Sources(block.From) {
-		if source.IsBase() && countsRows(source) { // It reads a table of one row at once.
+		if source.IsBase() && !isInnoDB(source) { // Other engines count their rows, and a table with just one is read while planning.
 			for _, column := range source.Columns {
 				fixed = append(fixed, query.Ref(column))
 			}
@@ -94,7 +94,7 @@ func mayFix(c *query.Context, condition query.Expr) (fixed []query.Expr) {
 		switch test := node.(type) {
 		case *query.Op:
 			matches := !test.Negated && slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.In, query.Between}, test.Operator)
-			if (matches || hasNot && isComparison(test)) && slices.ContainsFunc(test.Args, isKnown) {
+			if (matches || hasNot && (test.Negated || test.Operator == query.Ne)) && slices.ContainsFunc(test.Args, isKnown) {
 				for _, arg := range test.Args {
 					fixed = append(fixed, query.RowOperands(arg)...)
 				}
@@ -109,8 +109,7 @@ func mayFix(c *query.Context, condition query.Expr) (fixed []query.Expr) {
 	return fixed
 }
 
-// countsRows reports whether a table's engine knows how many rows it has.
-func countsRows(source *query.Source) bool { return !strings.EqualFold(source.Table.Engine, "InnoDB") }
+func isInnoDB(source *query.Source) bool { return strings.EqualFold(source.Table.Engine, "InnoDB") }
 
 // sortsDistinctGroupsDown finds groups of a computed decimal that are made by sorting. The rows of NULL are added to the group before.
 func sortsDistinctGroupsDown(c *query.Context, block *query.Select) bool {
@@ -187,7 +186,7 @@ func skipsGroupsUnderOr(c *query.Context, block *query.Select) bool {
 	})
 }
 
-// shareAnIndex reports whether one index holds two of a table's columns. Each ends with the primary key.
+// shareAnIndex reports whether one index holds two of a table's columns. A unique key counts as part of each, since InnoDB may take it for the primary key.
 func shareAnIndex(columns []*query.Column) bool {
 	holds := func(index *schema.Index, column *query.Column) bool {
 		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() })

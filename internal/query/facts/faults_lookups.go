@@ -135,20 +135,25 @@ func looksUpRowInDerived(c *query.Context, block *query.Select) bool {
 }
 
 // dropsFilterOfLookup finds an IN that is no semijoin, for which MySQL may look
-// a derived table up, and leave out the subquery's correlated filter.
+// a derived table up, and leave out a filter of the subquery that it has not moved into that table.
 func dropsFilterOfLookup(c *query.Context, block *query.Select) bool {
-	return anyCorrelatedComparison(block, func(leaf *query.Select) bool {
+	return anyComparedBranch(block, func(leaf *query.Select) bool {
 		source, ok := leaf.From.(*query.Source)
-		return ok && source.Query != nil && !Merges(c.Server, source)
+		if !ok || source.Query == nil || Merges(c.Server, source) {
+			return false
+		}
+		takesNoFilter := source.CTE != nil || source.Query.Ending().Limit != nil ||
+			slices.ContainsFunc(query.Leaves(source.Query), func(inner *query.Select) bool { return inner.Windowed() || inner.Limit != nil })
+		return len(query.OuterColumns(leaf)) > 0 || len(leaf.Where) > 0 && takesNoFilter || slices.ContainsFunc(leaf.Where, query.Has[*query.Subquery])
 	})
 }
 
-// anyCorrelatedComparison tests the correlated branches of each IN, ANY or ALL in a block that cannot become a semijoin.
-func anyCorrelatedComparison(block *query.Select, test func(leaf *query.Select) bool) bool {
+// anyComparedBranch tests the branches of each IN, ANY or ALL in a block that cannot become a semijoin.
+func anyComparedBranch(block *query.Select, test func(leaf *query.Select) bool) bool {
 	return anyExpr(block, func(node query.Expr) bool {
 		in := comparedSubquery(node)
 		return in != nil && (in.Negated || !slices.Contains(Conditions(block), node)) &&
-			slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool { return test(leaf) && len(query.OuterColumns(leaf)) > 0 })
+			slices.ContainsFunc(query.Leaves(in.Query), test)
 	})
 }
 

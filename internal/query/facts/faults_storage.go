@@ -3,6 +3,7 @@ package facts
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
@@ -12,12 +13,13 @@ import (
 
 // handsOn reports whether e gives the value of a table's column that passes the test, perhaps as one of several choices.
 func handsOn(c *query.Context, e query.Expr, test func(Type) bool) bool {
+	c.Spend(1)
 	return slices.ContainsFunc(definitionsOf(e), func(made query.Expr) bool {
 		if column := query.AsColumn(made); column != nil {
 			return test(ColumnType(c, column))
 		}
 		choices := Choices(made)
-		if call, ok := made.(*query.Call); ok && call.Name == "NULLIF" {
+		if call, ok := made.(*query.Call); ok && call.Name == "NULLIF" && len(call.Args) == 2 {
 			choices = call.Args[:1]
 		}
 		return slices.ContainsFunc(choices, func(choice query.Expr) bool { return handsOn(c, choice, test) })
@@ -26,8 +28,8 @@ func handsOn(c *query.Context, e query.Expr, test func(Type) bool) bool {
 
 // takesExtremeOfCoded finds a value that has both a number and a text. An index, a scan and a temporary table each order or print it in their own way.
 func takesExtremeOfCoded(c *query.Context, e query.Expr) bool {
-	extreme, ok := e.(*query.Aggregate)
-	return ok && (extreme.Name == "MIN" || extreme.Name == "MAX") && handsOn(c, extreme.Args[0], func(t Type) bool {
+	operand := extremeOperand(e)
+	return operand != nil && handsOn(c, operand, func(t Type) bool {
 		return isDeclaredAs(t, "enum", "set", "bit", "year") || t.Declared != nil && t.Declared.Zerofill
 	})
 }
@@ -37,9 +39,20 @@ func groupsBits(statement *query.Statement) (found bool) {
 	isBit := func(e query.Expr) bool {
 		return handsOn(statement.Context, e, func(t Type) bool { return isDeclaredAs(t, "bit") })
 	}
+	isBitColumn := func(e query.Expr) bool { return query.AsColumn(e) != nil && isBit(e) }
+	showsBit := func(key query.Expr) (shows bool) {
+		query.Walk(key, func(node query.Expr) bool {
+			shows = shows || isBit(node)
+			return !isTest(node)
+		})
+		return shows
+	}
 	query.EachSelect(statement.Root, func(block *query.Select) {
-		found = found || slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return anyNode(key, isBit) }) ||
-			block.Distinct && slices.Contains(query.Leaves(statement.Root), block) && slices.ContainsFunc(ItemExprs(block), isBit)
+		concatenates := slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(a *query.Aggregate) bool {
+			return a.Name == "GROUP_CONCAT" && slices.ContainsFunc(a.Args, isBit)
+		})
+		found = found || concatenates || slices.ContainsFunc(block.GroupBy, showsBit) ||
+			block.Distinct && slices.Contains(query.Leaves(statement.Root), block) && slices.ContainsFunc(ItemExprs(block), isBitColumn)
 	})
 	return found
 }
@@ -47,32 +60,47 @@ func groupsBits(statement *query.Statement) (found bool) {
 // sumsHiddenDigits finds a total that a temporary table rounds after each row, and a stream of groups only at the end.
 func sumsHiddenDigits(c *query.Context, block *query.Select) bool {
 	return len(block.GroupBy) > 0 && slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(total *query.Aggregate) bool {
-		if total.Name != "SUM" && total.Name != "AVG" {
-			return false
-		}
-		term := afterMerging(c.Server, total.Args[0])
-		return hasHiddenDigits(c, term) && !dividesEvenly(c, term)
+		return (total.Name == "SUM" || total.Name == "AVG") && outrunsScale(c, total.Args[0])
 	})
 }
 
-// dividesEvenly reports whether e is a quotient, such as cents / 100, that fits the digits which its type declares.
-func dividesEvenly(c *query.Context, e query.Expr) bool {
-	quotient, ok := query.AsOp(e, query.Divide)
-	if !ok || hasHiddenDigits(c, quotient.Args[0]) {
-		return false
+// outrunsScale reports whether a value may have more digits than its type declares. Cents / 100 has not.
+func outrunsScale(c *query.Context, e query.Expr) (found bool) {
+	c.Spend(1)
+	e = afterMerging(c.Server, e)
+	if quotient, ok := query.AsOp(e, query.Divide); ok && dividesEvenly(c, quotient.Args[1]) {
+		return outrunsScale(c, quotient.Args[0])
 	}
-	divisor, ok := quotient.Args[1].(*query.Literal)
+	switch choices := Choices(e); {
+	case isTest(e) || !hasHiddenDigits(c, e):
+		return false
+	case isQuotient(e):
+		return true
+	case len(choices) > 0:
+		return slices.ContainsFunc(choices, func(choice query.Expr) bool { return outrunsScale(c, choice) })
+	}
+	query.EachOperand(e, func(operand *query.Expr) { found = found || outrunsScale(c, *operand) })
+	return found
+}
+
+// dividesEvenly reports whether a divisor is a whole number whose quotients end within div_precision_increment digits.
+func dividesEvenly(c *query.Context, divisor query.Expr) bool {
+	literal, ok := divisor.(*query.Literal)
 	if !ok {
 		return false
 	}
-	slot, digits := divisor.Slot, c.DivPrecision
-	return c.Literals.Test(query.SlotKey("divides 1e"+strconv.Itoa(digits), divisor), func(values sqltext.Values) bool {
-		n, ok := values[slot].Uint()
-		rest := uint64(1)
-		for i := 0; ok && n > 0 && i < digits; i++ {
+	slot, digits := literal.Slot, c.DivPrecision
+	return c.Literals.Test(query.SlotKey("divides 1e"+strconv.Itoa(digits), literal), func(values sqltext.Values) bool {
+		whole, fraction, _ := strings.Cut(string(values[slot].Raw), ".")
+		n, err := strconv.ParseUint(whole, 10, 32)
+		if err != nil || n == 0 || strings.Trim(fraction, "0") != "" {
+			return false
+		}
+		rest := 1 % n
+		for range digits {
 			rest = rest * 10 % n
 		}
-		return ok && (rest == 0 || n == 1)
+		return rest == 0
 	})
 }
 
@@ -90,9 +118,13 @@ func averagesWeeks(c *query.Context, e query.Expr) bool {
 func sortsZeroTimestampAsNull(c *query.Context, block *query.Select) bool {
 	isTimestamp := func(t Type) bool { return t.Kind == Timestamp }
 	return slices.ContainsFunc(slices.Concat(block.GroupBy, keyExprs(block.OrderBy)), func(key query.Expr) bool {
-		// Beside a string, the choice is one too.
-		isString := slices.ContainsFunc(Choices(key), func(choice query.Expr) bool { return TypeOf(c, choice).isString() })
-		return (block.Rollup || IsComputed(c.Server, key)) && handsOn(c, key, isTimestamp) && !isString && !NotNull(c, block, key)
+		// Beside a string, the choice is one too. With NOW() to fall back on, it is never NULL.
+		call, isCall := key.(*query.Call)
+		isSpared := isCall && slices.ContainsFunc(Choices(key), func(choice query.Expr) bool {
+			t := TypeOf(c, choice)
+			return t.isString() || (call.Name == "COALESCE" || call.Name == "IFNULL") && t.Kind == DateTime && IsConstant(choice)
+		})
+		return (block.Rollup || IsComputed(c.Server, key)) && handsOn(c, key, isTimestamp) && !isSpared && !NotNull(c, block, key)
 	})
 }
 
@@ -101,5 +133,36 @@ func selectsChoiceOfBits(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(ItemExprs(block), func(item query.Expr) bool {
 		call, ok := item.(*query.Call)
 		return ok && call.Name != "COALESCE" && call.Name != "IFNULL" && handsOn(c, item, func(t Type) bool { return isDeclaredAs(t, "bit", "year") })
+	})
+}
+
+// signsUnsignedTotal finds where MariaDB gives the least of a large unsigned aggregate and a string as a negative number, unless it has been stored.
+func signsUnsignedTotal(c *query.Context, e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	return ok && call.Name != "NULLIF" && anyComparedPair(e, func(a, b query.Expr) bool {
+		return mayMove(a) && TypeOf(c, a).Kind == Integer && TypeOf(c, a).Unsigned && TypeOf(c, b).isString()
+	})
+}
+
+var jsonBuilders = []string{"JSON_ARRAY", "JSON_OBJECT", "JSON_ARRAY_APPEND", "JSON_ARRAY_INSERT", "JSON_INSERT", "JSON_REPLACE", "JSON_SET"}
+
+// buildsJSONOfComputed finds an operand that JSON spells as true or 0 while it is computed, and as 1 or 0.00 once it is stored.
+func buildsJSONOfComputed(c *query.Context, e query.Expr) bool {
+	isSpelledTwoWays := func(made query.Expr) bool {
+		if subquery, ok := made.(*query.Subquery); ok && subquery.Kind == query.Scalar {
+			made = query.FirstSelect(subquery.Query).Items[0].Expr
+		}
+		t := TypeOf(c, made)
+		_, isProduct := query.AsOp(made, query.Multiply)
+		constant, isConstant := made.(*query.Constant)
+		return t == boolean || isConstant && (constant.Text == "TRUE" || constant.Text == "FALSE") || isProduct && t.Kind != Integer || hasHiddenDigits(c, made)
+	}
+	call, ok := e.(*query.Call)
+	return ok && slices.Contains(jsonBuilders, call.Name) && slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
+		// A test that stands in the call itself stays there.
+		if subquery, ok := arg.(*query.Subquery); isTest(arg) || ok && subquery.Kind != query.Scalar {
+			return false
+		}
+		return anyNode(arg, mayMove) && slices.ContainsFunc(definitionsOf(arg), isSpelledTwoWays)
 	})
 }

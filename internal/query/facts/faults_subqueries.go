@@ -26,8 +26,8 @@ func splitsGroupsForSubquery(c *query.Context, block *query.Select) bool {
 
 // splitsGroupsForComparison finds a correlated IN that is no semijoin, over such a table. MariaDB may test the groups of the row before, or none.
 func splitsGroupsForComparison(c *query.Context, block *query.Select) bool {
-	return anyCorrelatedComparison(block, func(leaf *query.Select) bool {
-		return slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, item))) })
+	return anyComparedBranch(block, func(leaf *query.Select) bool {
+		return len(query.OuterColumns(leaf)) > 0 && slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, item))) })
 	})
 }
 
@@ -47,8 +47,8 @@ func splitsSemijoinInSemijoin(c *query.Context, block *query.Select) bool {
 
 // findsNullInEmptyUnion finds where MariaDB gives NULL for NULL IN (...), and not FALSE, if it knows while it plans that no branch has a row.
 func findsNullInEmptyUnion(c *query.Context, block *query.Select) (found bool) {
-	// A derived table may have a filter of its own.
-	mayBeKnownEmpty := func(source *query.Source) bool { return !source.IsBase() || countsRows(source) }
+	// Other engines keep a count of their rows, and a derived table may have a filter of its own.
+	mayBeKnownEmpty := func(source *query.Source) bool { return !source.IsBase() || !isInnoDB(source) }
 	mustBeRead := func(leaf *query.Select) bool {
 		return len(Conditions(leaf))+len(leaf.Having) == 0 && !slices.ContainsFunc(query.Sources(leaf.From), mayBeKnownEmpty)
 	}

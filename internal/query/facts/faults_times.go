@@ -9,7 +9,7 @@ import (
 )
 
 // The servers convert a column to or from a time otherwise than an aggregate or a subquery of the same
-// value. A rule or a plan that stores such a value, or ceases to store it, makes one of the other.
+// value. Storing an aggregate or a subquery in a temporary table turns it into a column.
 
 // mayMove reports whether a value is computed where a temporary table could hold it.
 func mayMove(e query.Expr) bool {
@@ -52,17 +52,15 @@ func comparesComputedTime(c *query.Context, e query.Expr) bool {
 
 var spelledAsZero = regexp.MustCompile(`^0+$`)
 
-// comparesComputedWithNumber finds a number beside a date. A column has a constant converted to its own type, and nothing else has.
+// comparesComputedWithNumber finds a number beside a date. The servers convert a constant to a column's type, but not to an aggregate's or a subquery's.
 func comparesComputedWithNumber(c *query.Context, e query.Expr) bool {
-	call, isCall := e.(*query.Call)
 	return anyComparedPair(e, func(a, b query.Expr) bool {
 		if !mayMove(a) {
 			return false
 		}
 		moved, other := TypeOf(c, a), TypeOf(c, b)
 		if moved.isNumber() {
-			// MariaDB gives the least of a large unsigned total and a string with a sign.
-			return other.IsTemporal() || isDateArithmetic(b) || isCall && call.Name != "NULLIF" && moved.Unsigned && other.isString()
+			return other.IsTemporal() || isDateArithmetic(b)
 		}
 		literal, isLiteral := b.(*query.Literal)
 		return moved.IsDated() && other.isNumber() && (!isLiteral || !isSpelled(c, literal, spelledAsZero))
@@ -90,14 +88,16 @@ func readsDatedTotal(c *query.Context, call *query.Call) bool {
 
 // readsTotalAsDate finds a value that may spell no date, on either side of an aggregate. It gives NULL or zero by whether it has been stored.
 func readsTotalAsDate(c *query.Context, e query.Expr) bool {
-	isNoDate := func(e query.Expr) bool {
-		t := TypeOf(c, e)
-		return !IsConstant(e) && (t.isNumber() || t.isString() || isDeclaredAs(t, "enum", "set") || isQuotient(e))
+	if operand := extremeOperand(e); operand != nil {
+		return slices.ContainsFunc(readAsDates(c, afterMerging(c.Server, operand)), func(arg query.Expr) bool { return isNoDate(c, arg) })
 	}
-	if total, ok := e.(*query.Aggregate); ok && (total.Name == "MIN" || total.Name == "MAX") {
-		return slices.ContainsFunc(readAsDates(c, afterMerging(c.Server, total.Args[0])), isNoDate)
-	}
-	return slices.ContainsFunc(readAsDates(c, e), func(arg query.Expr) bool { return asAggregate(arg) != nil && isNoDate(arg) })
+	return slices.ContainsFunc(readAsDates(c, e), func(arg query.Expr) bool { return asAggregate(arg) != nil && isNoDate(c, arg) })
+}
+
+// isNoDate reports whether a row's value is of a type that may spell no date.
+func isNoDate(c *query.Context, e query.Expr) bool {
+	t := TypeOf(c, e)
+	return !IsConstant(e) && (t.isNumber() || t.isString() || isDeclaredAs(t, "enum", "set") || isQuotient(e))
 }
 
 // readAsDates returns the operands that e converts to dates or times.
@@ -126,7 +126,7 @@ func checksOnlyStoredDate(c *query.Context, e query.Expr) bool {
 	})
 }
 
-// castsOnlyStoredDate finds the like on MySQL, which takes the zero date for NULL, and rounds a second to 60, only if nothing has stored it.
+// castsOnlyStoredDate finds where MySQL casts the zero date of a MIN or MAX to NULL, or rounds its second to 60, unless a temporary table has held it.
 func castsOnlyStoredDate(c *query.Context, e query.Expr) bool {
 	call, ok := e.(*query.Call)
 	return ok && (call.Name == "CAST" && !strings.HasPrefix(call.Syntax[1], " AS CHAR") || call.Name == "DATE" && strings.Contains(c.SQLMode, "NO_ZERO_DATE")) &&
@@ -170,4 +170,33 @@ func equatesZeroDateTest(c *query.Context, block *query.Select) bool {
 				return ok && slices.Contains(query.Columns(equality), column)
 			})
 	})
+}
+
+// cutsStringToDate finds a string that MySQL cuts to the precision of a date's column, unless the plan makes a constant of it.
+func cutsStringToDate(c *query.Context, e query.Expr) bool {
+	isString := func(e query.Expr) bool { return TypeOf(c, e).isString() }
+	return anyComparedPair(e, func(date, value query.Expr) bool {
+		key := query.AsColumn(date)
+		// A choice between a time and a string is a string.
+		if key == nil || !ColumnType(c, key).IsDated() || len(query.Columns(value)) == 0 || !isString(value) && !slices.ContainsFunc(Choices(value), isString) {
+			return false
+		}
+		return ColumnType(c, key).Kind == Date && !isWholeDays(c, value) || mayBeFinerTime(c, key, value)
+	})
+}
+
+// filtersDateOfString finds a filter on a string that spells no date. MariaDB compares it as the zero date, and stores it as NULL.
+func filtersDateOfString(c *query.Context, block *query.Select) bool {
+	readsString := func(e query.Expr) bool {
+		if ref, ok := e.(*query.ItemRef); ok {
+			e = ref.Item.Expr
+		}
+		return slices.ContainsFunc(definitionsOf(e), func(made query.Expr) bool {
+			return slices.ContainsFunc(readAsDates(c, made), func(arg query.Expr) bool { return isNoDate(c, arg) })
+		})
+	}
+	return slices.ContainsFunc(block.Having, func(condition query.Expr) bool { return anyNode(condition, readsString) }) ||
+		slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return readsString(query.Ref(column)) })
+		})
 }

@@ -119,10 +119,16 @@ var truthOperators = []query.Operator{
 	query.And, query.Or, query.Xor, query.Not, query.IsNull, query.IsTrue, query.IsFalse, query.In, query.Between, query.Like, query.Regexp,
 }
 
+// isTest reports whether e is an operator that gives a truth value.
+func isTest(e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	return ok && (op.Operator.IsComparison() || slices.Contains(truthOperators, op.Operator))
+}
+
 func hasFixedLength(e query.Expr) bool {
 	switch e := e.(type) {
 	case *query.Op:
-		return e.Operator.IsComparison() || slices.Contains(truthOperators, e.Operator)
+		return isTest(e)
 	case *query.Call:
 		function, _ := query.LookUpFunction(e.Name)
 		return function.Result == query.ResultInteger || function.Result == query.ResultDate || e.Name == query.FullTextSearch
