@@ -141,6 +141,7 @@ var faults = []fault{
 	{Fault: engine.CutsStringToDate, inNode: cutsStringToDate},
 	{Fault: engine.SignsUnsignedTotal, inNode: signsUnsignedTotal},
 	{Fault: engine.BuildsJSONOfComputed, inNode: buildsJSONOfComputed},
+	{Fault: engine.HashesWideInteger, inNode: hashesWideInteger},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -15,30 +15,31 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 		return false
 	}
 	var sorted, equated []*query.Column
+	read := func(e query.Expr) *query.Column { return query.AsColumn(afterMerging(statement.Server, e)) }
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		for _, key := range block.GroupBy {
-			sorted = append(sorted, query.AsColumn(key))
+			sorted = append(sorted, read(key))
 		}
 		// Any key can come first, once the server has dropped those that are constant.
 		if len(block.OrderBy) > 0 && !needsSort(statement, block) {
+			sorted = append(sorted, read(block.OrderBy[0].Expr))
 			for _, key := range block.OrderBy {
 				sorted = append(sorted, query.AsColumn(key.Expr))
 			}
 		}
 		if block.Distinct {
 			for _, item := range block.Items {
-				sorted = append(sorted, query.AsColumn(item.Expr))
+				sorted = append(sorted, read(item.Expr))
 			}
 		}
-		block.EachInputExpr(func(place *query.Expr) { equated = append(equated, matchedColumns(*place)...) })
+		block.EachInputExpr(func(place *query.Expr) {
+			for _, column := range matchedColumns(*place) {
+				if column != nil {
+					equated = append(equated, read(query.Ref(column)))
+				}
+			}
+		})
 	})
-	for _, columns := range [][]*query.Column{sorted, equated} {
-		for i, column := range columns {
-			if column != nil {
-				columns[i] = query.AsColumn(afterMerging(statement.Server, query.Ref(column)))
-			}
-		}
-	}
 	return slices.ContainsFunc(groups, func(group []*query.Source) bool {
 		shared := func(column *query.Column) bool { return column != nil && slices.Contains(group, column.Source) }
 		return !Merges(statement.Server, group[0]) && slices.ContainsFunc(sorted, func(key *query.Column) bool {

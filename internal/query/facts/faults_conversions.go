@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"math"
 	"regexp"
 	"slices"
 
@@ -58,6 +59,16 @@ func joinsOtherType(c *query.Context, e query.Expr) bool {
 			slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source })
 	}
 	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesNumber(a, equality.Args[1]) || missesNumber(b, equality.Args[0])
+}
+
+// hashesWideInteger finds a join that MySQL may hash, which takes an integer that is too large for a DECIMAL for its largest value.
+func hashesWideInteger(c *query.Context, e query.Expr) bool {
+	equality, ok := query.AsOp(e, query.Eq)
+	return ok && anyComparedPair(equality, func(a, b query.Expr) bool {
+		x, y, decimal, integer := query.AsColumn(a), query.AsColumn(b), TypeOf(c, a), TypeOf(c, b)
+		return x != nil && y != nil && x.Source != y.Source && isDeclaredAs(decimal, "decimal") && integer.Kind == Integer &&
+			math.Exp2(float64(integer.Bits)) > math.Pow10(int(decimal.Declared.Length)-decimal.Scale)
+	})
 }
 
 // matchesOtherType is joinsOtherType for a subquery, for which the server may make an index of any
