@@ -136,6 +136,7 @@ var (
 	BuildsJSONOfComputed          = Fault{inBoth, "JSON of a truth value, a product or a quotient that comes from an aggregate, a subquery or a derived table, and is spelled otherwise once it is stored"}
 	FiltersDateOfString           = Fault{inMariaDB, "HAVING or a derived table's filter on DATE() of a string, which is the zero date until it is stored as NULL"}
 	HashesWideInteger             = Fault{Trait{mysql: since(80018)}, "a join of a DECIMAL and a wider integer, whose large values match the largest DECIMAL"}
+	TakesBitsOfComputedFloat      = Fault{inMySQL, "the bits of a computed FLOAT or DOUBLE, which differ for a large one once it is stored"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

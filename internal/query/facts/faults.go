@@ -142,6 +142,7 @@ var faults = []fault{
 	{Fault: engine.SignsUnsignedTotal, inNode: signsUnsignedTotal},
 	{Fault: engine.BuildsJSONOfComputed, inNode: buildsJSONOfComputed},
 	{Fault: engine.HashesWideInteger, inNode: hashesWideInteger},
+	{Fault: engine.TakesBitsOfComputedFloat, inNode: takesBitsOfComputedFloat},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -166,3 +166,10 @@ func buildsJSONOfComputed(c *query.Context, e query.Expr) bool {
 		return anyNode(arg, mayMove) && slices.ContainsFunc(definitionsOf(arg), isSpelledTwoWays)
 	})
 }
+
+// takesBitsOfComputedFloat finds a double beyond 2^63, which MySQL makes one integer of while it is computed, and another once it is stored.
+func takesBitsOfComputedFloat(c *query.Context, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	return ok && slices.Contains([]query.Operator{query.BitNot, query.BitAnd, query.BitOr, query.BitXor, query.ShiftLeft, query.ShiftRight}, op.Operator) &&
+		slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return mayMove(arg) && TypeOf(c, arg).Kind == Float })
+}
