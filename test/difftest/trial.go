@@ -128,18 +128,18 @@ func (r *Round) try(t trial, tally *Tally) (*Failure, error) {
 }
 
 // bound returns nil for a query that the binder declines.
-func (r *Round) bound(q gen.Query) *query.Statement {
+func (r *Round) bound(sql string, params sqltext.Values) *query.Statement {
 	state := &session.State{Database: r.database, ClientCharset: "utf8mb4", Collation: "utf8mb4_0900_ai_ci"}
 	var lexed sqltext.Lexed
-	lexed.Read([]byte(q.Text), state.Dialect(), nil)
+	lexed.Read([]byte(sql), state.Dialect(), params)
 	statement, _ := bind.Bind(&lexed, state, r.catalog.bare)
 	return statement
 }
 
 // mayCrashServer is true for a form that the proxy leaves alone, and whose original can end the server and the run.
 func (r *Round) mayCrashServer(q gen.Query) bool {
-	statement := r.bound(q)
-	return r.sharded && r.mayStallGateway(q, statement) || statement != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
+	statement := r.bound(q.SQL, q.Params)
+	return r.sharded && r.mayStallGateway(q, r.bound(q.Text, nil)) || statement != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
 }
 
 // The aspects of failures that no answer shows.
