@@ -90,7 +90,7 @@ var (
 	TakesOneFromExists            = Fault{inMySQL, "an uncorrelated EXISTS beside a string that is compared with an integer, which may be tested too late"}
 	SplitsGroupsOfNull            = Fault{inMariaDB, "<=> between a grouped table's indexed key and another type, which loses the group of NULL"}
 	SplitsSemijoinInSemijoin      = Fault{inMariaDB, "a semijoin on the indexed key of a grouped table that has a semijoin itself, which can crash the server"}
-	SplitsGroupsForComparison     = Fault{inMariaDB, "a correlated IN that is no semijoin, over the indexed key of a grouped table, which misses groups"}
+	SplitsGroupsForComparison     = Fault{inMariaDB, "an IN or EXISTS that is no semijoin, over the indexed key of a grouped table, which misses groups"}
 	FindsNullInEmptyUnion         = Fault{inMariaDB, "a selected IN over a union, which may give NULL although no branch has a row"}
 	RoundsBoundOfExtreme          = Fault{inBoth, "MIN or MAX up to a bound with more digits than its column holds, which an index rounds"}
 	RoundsParameterOfOuterJoin    = Fault{inMySQL, "a parameter with more digits of a second than its indexed column, in an outer join or an antijoin, where it is rounded"}

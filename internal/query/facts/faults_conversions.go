@@ -80,6 +80,10 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 	}
 	converts := func(a, b query.Expr) bool {
 		key, value := TypeOf(c, a), TypeOf(c, b)
+		// A union of strings has no known type if its branches differ in collation.
+		if value.Kind == Unknown && slices.ContainsFunc(definitionsOf(b), func(made query.Expr) bool { return TypeOf(c, made).Kind == Text }) {
+			value = Type{Kind: Text, Coercible: true}
+		}
 		return misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "year") && IsConstant(b) ||
 			isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
 	}

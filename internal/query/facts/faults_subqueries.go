@@ -24,10 +24,25 @@ func splitsGroupsForSubquery(c *query.Context, block *query.Select) bool {
 	})
 }
 
-// splitsGroupsForComparison finds a correlated IN that is no semijoin, over such a table. MariaDB may test the groups of the row before, or none.
+// splitsGroupsForComparison finds a subquery that is no semijoin, and is matched on the key of such a table, which a correlation or a join supplies.
+// MariaDB may test the groups of the row before, or none.
 func splitsGroupsForComparison(c *query.Context, block *query.Select) bool {
-	return anyComparedBranch(block, func(leaf *query.Select) bool {
-		return len(query.OuterColumns(leaf)) > 0 && slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, item))) })
+	isKey := func(e query.Expr) bool { return isSplitKey(c, query.AsColumn(afterMerging(c.Server, e))) }
+	isJoined := func(leaf *query.Select) bool { return len(query.Joins(leaf.From)) > 0 }
+	selectsKey := func(leaf *query.Select) bool {
+		return (len(query.OuterColumns(leaf)) > 0 || isJoined(leaf)) && slices.ContainsFunc(ItemExprs(leaf), isKey)
+	}
+	// MariaDB makes such an IN of an EXISTS.
+	correlatesKey := func(leaf *query.Select) bool {
+		return isJoined(leaf) && slices.ContainsFunc(Conditions(leaf), func(condition query.Expr) bool {
+			equality, ok := query.AsOp(condition, query.Eq)
+			return ok && slices.ContainsFunc(equality.Args, isKey) &&
+				slices.ContainsFunc(query.Columns(equality), func(column *query.Column) bool { return !Contains(leaf.From, column.Source) })
+		})
+	}
+	return anyComparedBranch(block, selectsKey) || anyExpr(block, func(node query.Expr) bool {
+		test, ok := node.(*query.Subquery)
+		return ok && test.Kind == query.Exists && (test.Negated || !slices.Contains(Conditions(block), node)) && slices.ContainsFunc(query.Leaves(test.Query), correlatesKey)
 	})
 }
 
