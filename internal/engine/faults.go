@@ -137,6 +137,8 @@ var (
 	FiltersDateOfString           = Fault{inMariaDB, "HAVING or a derived table's filter on DATE() of a string, which is the zero date until it is stored as NULL"}
 	HashesWideInteger             = Fault{Trait{mysql: since(80018)}, "a join of a DECIMAL and a wider integer, whose large values match the largest DECIMAL"}
 	TakesBitsOfComputedFloat      = Fault{inMySQL, "the bits of a computed FLOAT or DOUBLE, which differ for a large one once it is stored"}
+	RangesByHaving                = Fault{inMariaDB, "HAVING with an inequality between two tables' keys, of which an index may find no row"}
+	FiltersRollupOfOneRow         = Fault{inMariaDB, "ROLLUP with an equality in HAVING over a row that constants look up, which can crash the server"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

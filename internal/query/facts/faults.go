@@ -30,6 +30,7 @@ var faults = []fault{
 	{Fault: engine.WindowsGroupsOfNullTest, inBlock: windowsGroupsOfNullTest},
 	{Fault: engine.RangesOverUnlikeRow, inNode: rangesOverUnlikeRow},
 	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
+	{Fault: engine.FiltersRollupOfOneRow, inBlock: filtersRollupOfOneRow},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
@@ -136,6 +137,7 @@ var faults = []fault{
 	{Fault: engine.LooksUpPaddedString, inNode: looksUpPaddedString},
 	{Fault: engine.SubstitutesOtherCollation, inBlock: substitutesOtherCollation},
 	{Fault: engine.FiltersDateOfString, inBlock: filtersDateOfString},
+	{Fault: engine.RangesByHaving, inBlock: rangesByHaving},
 	{Fault: engine.FoldsEarlyTimestamp, inNode: foldsEarlyTimestamp},
 	{Fault: engine.ResumesSearch, inNode: resumesSearch},
 	{Fault: engine.CutsStringToDate, inNode: cutsStringToDate},
