@@ -39,8 +39,14 @@ func lookupRounds(c *query.Context, column, value query.Expr) bool {
 		return false
 	}
 	t := unpadded(TypeOf(c, column))
+	if t.Kind == Unknown && key.Source.Query != nil {
+		t = storedType(c, key)
+	}
 	if !t.IsExact() && t.Kind != DateTime && t.Kind != Timestamp && t.Kind != Time {
 		return false
+	}
+	if merged := afterMerging(c.Server, value); IsConstant(merged) {
+		value = merged
 	}
 	if negation, ok := query.AsOp(value, query.Negate); ok {
 		value = negation.Args[0]

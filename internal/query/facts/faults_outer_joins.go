@@ -96,6 +96,10 @@ func looksUpNullExtendedConstant(c *query.Context, block *query.Select) (found b
 	query.EachChild(block, func(child *query.Query) {
 		found = found || slices.ContainsFunc(query.OuterColumns(*child), func(column *query.Column) bool { return isNullExtendedConstant(c, block, column) })
 	})
+	found = found || anyExpr(block, func(e query.Expr) bool {
+		in := comparedSubquery(e)
+		return in != nil && slices.ContainsFunc(query.Columns(in.Left), func(column *query.Column) bool { return isNullExtendedConstant(c, block, column) })
+	})
 	return found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
 		return slices.ContainsFunc(join.On, func(condition query.Expr) bool {
 			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool {
