@@ -67,7 +67,7 @@ var (
 	ConcatenatesMissingRow        = Fault{inMySQL, "GROUP_CONCAT of a null-extended row that constants look up, which gives an empty string for NULL"}
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
-	OverlooksNullBeyondRange      = Fault{inMariaDBAnd57, "NOT IN or a selected IN over a narrower integer that can be NULL, which overlooks that NULL"}
+	OverlooksNullBeyondRange      = Fault{inMariaDBAnd57, "NOT IN or a selected IN over a narrower integer or date that can be NULL, which overlooks that NULL"}
 	SortsFilteredRollup           = Fault{inMySQL, "ROLLUP with HAVING and ORDER BY inside another query, which can crash the server"}
 	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, which can crash the server"}
 	SortsByRecursion              = Fault{inMariaDB, "a sort by a subquery beside a recursive CTE, which can crash the server"}
@@ -139,6 +139,7 @@ var (
 	TakesBitsOfComputedFloat      = Fault{inMySQL, "the bits of a computed FLOAT or DOUBLE, which differ for a large one once it is stored"}
 	RangesByHaving                = Fault{inMariaDB, "HAVING with an inequality between two tables' keys, of which an index may find no row"}
 	FiltersRollupOfOneRow         = Fault{inMariaDB, "ROLLUP with an equality in HAVING over a row that constants look up, which can crash the server"}
+	NestsMatchOfConstant          = Fault{inMariaDB, "IN over a selected constant within another IN or EXISTS, which can lose its equality"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

@@ -145,6 +145,7 @@ var faults = []fault{
 	{Fault: engine.BuildsJSONOfComputed, inNode: buildsJSONOfComputed},
 	{Fault: engine.HashesWideInteger, inNode: hashesWideInteger},
 	{Fault: engine.TakesBitsOfComputedFloat, inNode: takesBitsOfComputedFloat},
+	{Fault: engine.NestsMatchOfConstant, inNode: nestsMatchOfConstant},
 }
 
 // ServerFault names a construct of the statement that the servers answer

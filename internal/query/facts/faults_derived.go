@@ -268,7 +268,8 @@ func pushesSelectedConjunction(c *query.Context, block *query.Select) bool {
 // rollsUpOneRow finds a table that MySQL takes to have one row, although ROLLUP adds a total to it.
 func rollsUpOneRow(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
-		body, ok := source.Query.(*query.Select)
-		return ok && body.Rollup && MatchesAtMostOne(c, body.From, asLookups(c, body.Where))
+		return source.Query != nil && slices.ContainsFunc(query.Leaves(source.Query), func(body *query.Select) bool {
+			return body.Rollup && MatchesAtMostOne(c, body.From, asLookups(c, body.Where))
+		})
 	})
 }

@@ -330,9 +330,11 @@ func prunesNestedEqualities(_ *query.Context, block *query.Select) bool {
 
 // asLookups returns the conditions with an equality in place of each that the servers look up as one.
 func asLookups(c *query.Context, conditions []query.Expr) []query.Expr {
+	// Bounds of two kinds, such as '1' and 1, may be one value.
+	mayMeet := func(a, b query.Expr) bool { return c.Equal(a, b) || TypeOf(c, a).Kind != TypeOf(c, b).Kind }
 	conditions = slices.Clone(conditions)
 	for i, condition := range conditions {
-		if op, ok := condition.(*query.Op); ok && (op.Operator == query.NullSafeEq || op.Operator == query.Between && c.Equal(op.Args[1], op.Args[2])) {
+		if op, ok := condition.(*query.Op); ok && (op.Operator == query.NullSafeEq || op.Operator == query.Between && mayMeet(op.Args[1], op.Args[2])) {
 			conditions[i] = query.NewOp(query.Eq, op.Args[0], op.Args[1])
 		}
 	}

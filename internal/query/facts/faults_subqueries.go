@@ -166,7 +166,9 @@ func overlooksNullBeyondRange(c *query.Context, block *query.Select) bool {
 		}
 		return slices.ContainsFunc(query.Leaves(in.Query), func(leaf *query.Select) bool {
 			for i, tested := range query.RowOperands(in.Left) {
-				if item := leaf.Items[i].Expr; exceeds(unpadded(TypeOf(c, tested)), unpadded(TypeOf(c, item))) && !NotNull(c, leaf, item) {
+				item := leaf.Items[i].Expr
+				value, key := unpadded(TypeOf(c, tested)), unpadded(TypeOf(c, item))
+				if (exceeds(value, key) || value.IsDated() && key.IsDated() && !holdsAll(key, value)) && !NotNull(c, leaf, item) {
 					return true
 				}
 			}
@@ -240,4 +242,14 @@ func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
 		found, isFloat = found || hasHiddenDigits(c, *operand), isFloat || !isCall && TypeOf(c, *operand).Kind == Float
 	})
 	return !isFloat && (found || isQuotient(e))
+}
+
+// nestsMatchOfConstant finds an IN over a selected constant within another IN. MariaDB can lose the inner equality when it materialises both.
+func nestsMatchOfConstant(_ *query.Context, e query.Expr) bool {
+	selectsConstant := func(condition query.Expr) bool {
+		inner, body := asSemijoin(condition)
+		return body != nil && inner.Left != nil && slices.ContainsFunc(ItemExprs(body), IsConstant)
+	}
+	_, block := asSemijoin(e)
+	return block != nil && slices.ContainsFunc(Conditions(block), selectsConstant)
 }
