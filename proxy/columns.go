@@ -7,6 +7,9 @@ import (
 	"github.com/planwright/planwright/internal/wire"
 )
 
+// decodingFlags say how to decode a value, so they stay true to the rows.
+const decodingFlags = mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG
+
 // restoreColumns returns a rewritten statement's definitions as the original
 // would have had them, or false if its values may not read as the original's.
 // Binary rows must then be converted, unless the Retyper is nil.
@@ -28,7 +31,11 @@ func restoreColumns(definitions [][]byte, rewrite *Rewrite, capabilities wire.Ca
 		}
 		restored[i], sent[i], shown[i] = definition, actual, restoreColumn(actual, &original, &rewritten)
 		if i < len(rewrite.Executed) && rewrite.Executed[i] != nil {
-			executed := inSessionOf(&actual, *rewrite.Executed[i], converted)
+			executed := inSessionOf(&actual, rewrite.Executed[i].Column, converted)
+			if rewrite.Executed[i].Resized {
+				executed.Type, executed.Length, executed.Decimals, executed.Collation = shown[i].Type, shown[i].Length, shown[i].Decimals, shown[i].Collation
+				executed.Flags = executed.Flags&^decodingFlags | actual.Flags&decodingFlags
+			}
 			if !readsAlike(&actual, &executed) {
 				return nil, nil, false
 			}
@@ -78,8 +85,7 @@ func restoreColumn(actual session.Column, original, rewritten *session.Column) s
 	if actual.Type == mysql.MYSQL_TYPE_VAR_STRING && original.Decimals != rewritten.Decimals {
 		actual.Decimals = original.Decimals
 	}
-	// These two say how to decode a value, so they stay true to the rows.
-	differing := (original.Flags ^ rewritten.Flags) &^ (mysql.UNSIGNED_FLAG | mysql.ZEROFILL_FLAG)
+	differing := (original.Flags ^ rewritten.Flags) &^ decodingFlags
 	actual.Flags = actual.Flags&^differing | original.Flags&differing
 	return actual
 }

@@ -59,7 +59,7 @@ type Rewrite struct {
 	Original, Rewritten []session.Column
 	// Executed has, for each column, the definition that the original sends when
 	// it runs, or nil where that can change from call to call. It may be empty.
-	Executed []*session.Column
+	Executed []*session.Executed
 	// Confirm, if set, is called when the result begins to arrive, and may wait.
 	// Unless it returns true, the result is dropped and the original runs.
 	Confirm func() bool

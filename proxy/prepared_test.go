@@ -269,8 +269,8 @@ func TestATwinsIntegersAreSentInTheOriginalsWidth(t *testing.T) {
 			}
 			// Vetting has seen both texts prepared with one type, and a plan then changes it.
 			rewrite.Rewritten[1] = rewrite.Original[1]
-			for i := range executed {
-				rewrite.Executed = append(rewrite.Executed, &executed[i])
+			for _, column := range executed {
+				rewrite.Executed = append(rewrite.Executed, &session.Executed{Column: column})
 			}
 			return rewrite
 		})

@@ -12,7 +12,7 @@ import (
 type vetted struct {
 	Original, Rewritten []session.Column
 	// Executed has what the original sends when it runs, or nil for a column where that varies.
-	Executed []*session.Column
+	Executed []*session.Executed
 	// byClient says that the client's own connection was asked.
 	byClient bool
 	// revision is that of the definitions under which it was.
@@ -27,7 +27,7 @@ func (v *vetted) outdatedBy(original []session.Column) bool {
 	}
 	for i, executed := range v.Executed {
 		then, now := &v.Original[i], &original[i]
-		if executed != nil && (then.Type != now.Type || then.Flags != now.Flags || then.Length != now.Length) {
+		if executed != nil && (!executed.Resized && (then.Type != now.Type || then.Length != now.Length) || (then.Flags^now.Flags)&^mysql.UNSIGNED_FLAG != 0) {
 			return true
 		}
 	}

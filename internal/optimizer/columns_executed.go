@@ -33,11 +33,6 @@ var previewLimits = []time.Duration{3 * time.Millisecond, 12 * time.Millisecond,
 // settleColumns fills in what the relay is to show for each column. It objects
 // where the server has not told, or only its plan for each call could.
 func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (objection string) {
-	// Two UNION ALLs send their rows the same way, whatever their branches do.
-	if onlyAppends(p.original.Root) && onlyAppends(rewritten.Root) && !p.Server().Has(engine.GatewayPlans) &&
-		!selectsSubquery(p.original) && !settlesNullsLate(p.original) && !settlesNullsLate(rewritten) && !slices.ContainsFunc(columns.Original, isBlob) {
-		return ""
-	}
 	if objection = p.learnExecuted(p.askExecuted); objection != "" {
 		return objection
 	}
@@ -46,7 +41,7 @@ func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (o
 	before, after := facts.StorageOf(original), facts.StorageOf(rewritten)
 	mixed := mixesOperators(original.Root) || mixesOperators(rewritten.Root)
 	var kept []int
-	columns.Executed = make([]*session.Column, len(columns.Original))
+	columns.Executed = make([]*session.Executed, len(columns.Original))
 	for i := range columns.Original {
 		var slots []int
 		for _, leaf := range query.Leaves(original.Root) {
@@ -62,10 +57,12 @@ func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (o
 			return fmt.Sprintf("the server's plan for this call decides the type of column %d", i+1)
 		// The flags differ where MariaDB makes an inner join of an outer one as it runs.
 		case !bound && (stored || len(slots) == 0 || executed[i].Flags != prepared.Flags):
-			columns.Executed[i], kept = &executed[i], append(kept, slots...)
+			columns.Executed[i], kept = &session.Executed{Column: executed[i]}, append(kept, slots...)
 		case (before == facts.PlanDecides || after == facts.PlanDecides) && facts.ItemStorage(server, item, facts.Stored) == facts.Stored &&
 			(isRetyped(server, prepared) || bound && isSizedByLength(prepared)):
 			return fmt.Sprintf("the server's plan would decide the type of column %d", i+1)
+		case !bound:
+			columns.Executed[i] = &session.Executed{Column: executed[i], Resized: true}
 		}
 	}
 	for _, slot := range kept {
@@ -92,29 +89,6 @@ func (p *planning) learnExecuted(ask func() []session.Column) (objection string)
 func mixesOperators(q query.Query) bool {
 	set, ok := q.(*query.SetOp)
 	return ok && slices.ContainsFunc(set.Branches, func(branch query.Query) bool { return !isSelect(branch) })
-}
-
-// onlyAppends reports whether a query is a UNION ALL, with no other operator among its branches.
-func onlyAppends(q query.Query) bool {
-	union, ok := q.(*query.SetOp)
-	return ok && union.Operator == query.UnionAll &&
-		!slices.ContainsFunc(union.Branches, func(branch query.Query) bool { return !isSelect(branch) && !onlyAppends(branch) })
-}
-
-// settlesNullsLate reports whether a prepare may not show which columns can be NULL:
-// MariaDB turns outer joins into inner ones only when it runs.
-func settlesNullsLate(statement *query.Statement) (found bool) {
-	query.EachSelect(statement.Root, func(block *query.Select) {
-		found = found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool { return join.Outer })
-	})
-	return found && statement.Server.Flavor == engine.MariaDB
-}
-
-// selectsSubquery reports whether a branch has a subquery among its items. MySQL may then store the union's rows.
-func selectsSubquery(statement *query.Statement) bool {
-	return slices.ContainsFunc(query.Leaves(statement.Root), func(leaf *query.Select) bool {
-		return slices.ContainsFunc(facts.ItemExprs(leaf), query.Has[*query.Subquery])
-	})
 }
 
 func isSelect(q query.Query) bool {

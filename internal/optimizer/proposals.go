@@ -17,6 +17,7 @@ import (
 	"github.com/planwright/planwright/internal/recipe"
 	"github.com/planwright/planwright/internal/schema"
 	"github.com/planwright/planwright/internal/schema/verify"
+	"github.com/planwright/planwright/internal/session"
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
@@ -230,8 +231,8 @@ func (w *proposing) settleUnbound(fitted *proposal.Fitted, columns *vetted) (obj
 		return ""
 	}
 	objection = w.learnExecuted(w.previewColumns)
-	for i := range w.executed.columns {
-		columns.Executed = append(columns.Executed, &w.executed.columns[i])
+	for _, column := range w.executed.columns {
+		columns.Executed = append(columns.Executed, &session.Executed{Column: column})
 	}
 	return objection
 }

@@ -16,7 +16,7 @@ type Rewrite struct {
 	SQL                 []byte
 	Params              []sqltext.Param
 	Original, Rewritten []session.Column
-	Executed            []*session.Column
+	Executed            []*session.Executed
 	Confirm             func() bool
 }
 

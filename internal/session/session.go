@@ -98,6 +98,13 @@ type Column struct {
 	Decimals  uint8
 }
 
+// Executed is a column as a statement sends it when it runs.
+type Executed struct {
+	Column
+	// Resized says that a call's literals decide its type and length. Its origin and flags hold for every call.
+	Resized bool
+}
+
 // Rows is a small text result, held whole. NULL reads as the empty string.
 type Rows struct {
 	Names  []string

@@ -88,6 +88,10 @@ func TestColumnsKeepWhatOnlyAnExecutionShows(t *testing.T) {
 			"SELECT (SELECT COUNT(*) FROM u WHERE u.a = m.id), m.p FROM m WHERE m.p >= %s UNION ALL SELECT n.id, n.p FROM m n",
 			"SELECT x.id, x.id + 3 AS k FROM (SELECT t.id FROM t JOIN m ON m.p = t.id WHERE m.id >= %s ORDER BY t.id, m.id) x LEFT JOIN u ON u.id = x.id",
 			"SELECT id, MATCH (s) AGAINST ('pear') AS score FROM m WHERE MATCH (s) AGAINST ('apple') AND id = %s ORDER BY 2 DESC, 1",
+			"SELECT x.k AS k FROM t LEFT JOIN (SELECT id, 0 AS k FROM m UNION ALL SELECT id, 0 FROM m) x ON x.id = t.id HAVING k = %s",
+			"SELECT t.a + 0 FROM t WHERE !((SELECT COUNT(*) FROM u WHERE u.a = %s) = 0) ORDER BY t.id LIMIT 1",
+			"SELECT * FROM (SELECT IF(EXISTS (SELECT 1 FROM m n WHERE n.p = %s OR n.id = 7), 2, id) AS k FROM m) x ORDER BY 1",
+			"SELECT t.id, t.d FROM u LEFT JOIN t ON t.id = u.t_id GROUP BY t.id, t.d HAVING t.id = %s UNION ALL SELECT id, d FROM t",
 		} {
 			sql := fmt.Sprintf(query, "1")
 			expectSameColumns(t, p, sql)
