@@ -139,7 +139,9 @@ var (
 	TakesBitsOfComputedFloat      = Fault{inMySQL, "the bits of a computed FLOAT or DOUBLE, which differ for a large one once it is stored"}
 	RangesByHaving                = Fault{inMariaDB, "HAVING with an inequality between two tables' keys, of which an index may find no row"}
 	FiltersRollupOfOneRow         = Fault{inMariaDB, "ROLLUP with an equality in HAVING over a row that constants look up, which can crash the server"}
-	NestsMatchOfConstant          = Fault{inMariaDB, "IN over a selected constant within another IN or EXISTS, which can lose its equality"}
+	SortsByTimestampSubquery      = Fault{inMariaDB, "a join, groups or DISTINCT sorted by a subquery of a TIMESTAMP, whose zero is taken for NULL unless it is stored"}
+	MatchesSelectedConstant       = Fault{inBoth, "IN, ANY or ALL over a constant that is selected from a table, which can lose its equality or be compared as another type"}
+	SplitsGroupsInSplitGroups     = Fault{inMariaDB, "a table that is grouped by an indexed key and matched on it, and reads such a table of a join, whose rows may be lost"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

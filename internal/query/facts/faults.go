@@ -44,6 +44,7 @@ var faults = []fault{
 	{Fault: engine.TakesOneFromExists, inStatement: takesOneFromExists},
 	{Fault: engine.CountsDroppedTotal, inStatement: countsDroppedTotal},
 	{Fault: engine.GroupsBits, inStatement: groupsBits},
+	{Fault: engine.SplitsGroupsInSplitGroups, inStatement: splitsGroupsInSplitGroups},
 
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
@@ -138,6 +139,7 @@ var faults = []fault{
 	{Fault: engine.SubstitutesOtherCollation, inBlock: substitutesOtherCollation},
 	{Fault: engine.FiltersDateOfString, inBlock: filtersDateOfString},
 	{Fault: engine.RangesByHaving, inBlock: rangesByHaving},
+	{Fault: engine.SortsByTimestampSubquery, inBlock: sortsByTimestampSubquery},
 	{Fault: engine.FoldsEarlyTimestamp, inNode: foldsEarlyTimestamp},
 	{Fault: engine.ResumesSearch, inNode: resumesSearch},
 	{Fault: engine.CutsStringToDate, inNode: cutsStringToDate},
@@ -145,7 +147,7 @@ var faults = []fault{
 	{Fault: engine.BuildsJSONOfComputed, inNode: buildsJSONOfComputed},
 	{Fault: engine.HashesWideInteger, inNode: hashesWideInteger},
 	{Fault: engine.TakesBitsOfComputedFloat, inNode: takesBitsOfComputedFloat},
-	{Fault: engine.NestsMatchOfConstant, inNode: nestsMatchOfConstant},
+	{Fault: engine.MatchesSelectedConstant, inNode: matchesSelectedConstant},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -273,3 +273,29 @@ func rollsUpOneRow(c *query.Context, block *query.Select) bool {
 		})
 	})
 }
+
+// splitsGroupsInSplitGroups finds one table that MariaDB may compute for each key, within another. When it plans
+// the outer one again, the inner one keeps a join order that it has no key for any more.
+func splitsGroupsInSplitGroups(statement *query.Statement) (found bool) {
+	c := statement.Context
+	maySplit := func(source *query.Source) bool {
+		return slices.ContainsFunc(source.Columns, func(column *query.Column) bool { return isSplitKey(c, column) })
+	}
+	maySplitJoin := func(source *query.Source) bool {
+		return maySplit(source) && !readsOneTable(c.Server, query.FirstSelect(source.Query))
+	}
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		// The only table of the outermost block is matched with nothing.
+		if block == statement.Root && readsOneTable(c.Server, block) {
+			return
+		}
+		for _, source := range query.Sources(block.From) {
+			if maySplit(source) {
+				query.EachSelect(source.Query, func(inner *query.Select) {
+					found = found || slices.ContainsFunc(query.Sources(inner.From), maySplitJoin)
+				})
+			}
+		}
+	})
+	return found
+}

@@ -185,3 +185,11 @@ func IsIndexed(column *query.Column) bool {
 		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() })
 	})
 }
+
+// matchesSelectedConstant finds a test that each way of running a semijoin gets wrong in some case. Applications have no use for it.
+func matchesSelectedConstant(_ *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+		return leaf.From != nil && slices.ContainsFunc(ItemExprs(leaf), IsConstant)
+	})
+}

@@ -173,3 +173,12 @@ func takesBitsOfComputedFloat(c *query.Context, e query.Expr) bool {
 	return ok && slices.Contains([]query.Operator{query.BitNot, query.BitAnd, query.BitOr, query.BitXor, query.ShiftLeft, query.ShiftRight}, op.Operator) &&
 		slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return mayMove(arg) && TypeOf(c, arg).Kind == Float })
 }
+
+// sortsByTimestampSubquery finds the same tie in MariaDB, where the plan decides whether the key is stored before the sort.
+func sortsByTimestampSubquery(c *query.Context, block *query.Select) bool {
+	isNeverStored := readsOneTable(c.Server, block) && !block.Distinct && !block.Grouped() && !block.Windowed()
+	return !isNeverStored && slices.ContainsFunc(slices.Concat(block.GroupBy, keyExprs(block.OrderBy)), func(key query.Expr) bool {
+		subquery, ok := afterMerging(c.Server, key).(*query.Subquery)
+		return ok && subquery.Kind == query.Scalar && TypeOf(c, subquery).Kind == Timestamp
+	})
+}

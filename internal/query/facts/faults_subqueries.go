@@ -243,13 +243,3 @@ func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
 	})
 	return !isFloat && (found || isQuotient(e))
 }
-
-// nestsMatchOfConstant finds an IN over a selected constant within another IN. MariaDB can lose the inner equality when it materialises both.
-func nestsMatchOfConstant(_ *query.Context, e query.Expr) bool {
-	selectsConstant := func(condition query.Expr) bool {
-		inner, body := asSemijoin(condition)
-		return body != nil && inner.Left != nil && slices.ContainsFunc(ItemExprs(body), IsConstant)
-	}
-	_, block := asSemijoin(e)
-	return block != nil && slices.ContainsFunc(Conditions(block), selectsConstant)
-}
