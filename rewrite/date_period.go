@@ -60,7 +60,8 @@ func periodOf(c *query.Context, op *query.Op, conjuncts []query.Expr) period {
 		p.layout, p.isText = dateFormats[exactText(c, call.Args[1])], true
 	case asCall(call, 2, "LEFT") != nil:
 		p.layout, p.isText = datePrefixes[exactText(c, call.Args[1])], true
-	case call.Name == "TO_DAYS", call.Name == "YEARWEEK":
+	// MySQL gives a day that was moved back from 0001-01-01 a week far in the future.
+	case call.Name == "TO_DAYS", call.Name == "YEARWEEK" && !p.shifted:
 		p.layout, p.shifted = numberedDays, true
 	case partOf(call, "YEAR_MONTH") != nil:
 		p.layout = "200601"

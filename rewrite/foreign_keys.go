@@ -48,7 +48,8 @@ func matchForeignKey(c *query.Context, child, parent *query.Source, key schema.F
 			pair, ok := equatedColumns(c, e)
 			return ok && (pair == [2]*query.Column{from, to} || pair == [2]*query.Column{to, from})
 		})
-		if found < 0 {
+		// InnoDB checks a CHAR with its padding, which = may count.
+		if found < 0 || (from.Def.Type == "char") != (to.Def.Type == "char") && facts.ColumnType(c, from).KeepsSpaces() {
 			return keyJoin{}, false
 		}
 		join.children, join.equalities = append(join.children, from), append(join.equalities, conditions[found])

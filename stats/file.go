@@ -15,7 +15,7 @@ import (
 )
 
 // fileFormat is the version of the catalog file that this build writes.
-const fileFormat = 1
+const fileFormat = 2
 
 type catalogFile struct {
 	Format int           `json:"format"`

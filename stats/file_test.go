@@ -65,7 +65,7 @@ func TestBadFiles(t *testing.T) {
 		"":                                    "line 1",
 		"{\n\n]":                              "line 3",
 		`{}`:                                  `"format" is missing`,
-		`{"format":2,"novelty":1}`:            "newer",
+		`{"format":3,"novelty":1}`:            "newer",
 		`{"format":1}`:                        "server.flavor",
 		table(`,"bukets":1`):                  "bukets",
 		table(`,"indexes":[null]`):            "an index needs",

@@ -63,7 +63,7 @@ var (
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
 	NullExtendsSearch             = Fault{inBoth, "a full-text search in a merged table on the null-extended side"}
 	AggregatesMergedSubquery      = Fault{inMySQL, "an aggregate of a merged table's uncorrelated subquery"}
-	PushesMixedParameters         = Fault{inMySQL, "string and number parameters in one filter of a derived table, which compares them all as the first"}
+	PushesMixedParameters         = Fault{inMySQL, "a number or a date as the parameter for a derived table's string, beside another parameter, which is then compared as a string"}
 	ConcatenatesMissingRow        = Fault{inMySQL, "GROUP_CONCAT of a null-extended row that constants look up, which gives an empty string for NULL"}
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
@@ -127,7 +127,6 @@ var (
 	SortsZeroTimestampAsNull      = Fault{inBoth, "a sort or groups by a choice of a TIMESTAMP, or by one under ROLLUP, whose zero a sort takes for NULL"}
 	SelectsChoiceOfBits           = Fault{inBoth, "a selected IF, CASE or NULLIF of a BIT or YEAR column, which a temporary table prints otherwise"}
 	LooksUpPaddedString           = Fault{inBoth, "an indexed CHAR under a NO PAD collation, whose index is padded all the same"}
-	SubstitutesOtherCollation     = Fault{inMySQL, "a function of a string beside an indexed generated column of another collation, which may stand in for it"}
 	FoldsEarlyTimestamp           = Fault{inMySQL, "a TIMESTAMP beside a time before its range, which may be taken for earlier than the zero date"}
 	EquatesZeroDateTest           = Fault{inMariaDB, "IS NULL of a NOT NULL date that an equality reads too, which may miss the zero date"}
 	ResumesSearch                 = Fault{inMariaDB, "a full-text search in a correlated subquery that stops early, which may skip rows the next time"}
@@ -142,6 +141,9 @@ var (
 	SortsByTimestampSubquery      = Fault{inMariaDB, "a join, groups or DISTINCT sorted by a subquery of a TIMESTAMP, whose zero is taken for NULL unless it is stored"}
 	MatchesSelectedConstant       = Fault{inBoth, "IN, ANY or ALL over a constant that is selected from a table, which can lose its equality or be compared as another type"}
 	SplitsGroupsInSplitGroups     = Fault{inMariaDB, "a table that is grouped by an indexed key and matched on it, and reads such a table of a join, whose rows may be lost"}
+	SubstitutesGeneratedColumn    = Fault{inMySQL, "an expression beside an indexed generated column of another type, collation or time zone, which may stand in for it"}
+	IndexesLocalTime              = Fault{inBoth, "an indexed virtual column that is computed from a TIMESTAMP, whose index holds it in the writer's time zone"}
+	ExcludesPartOfDay             = Fault{inMariaDB, "NOT BETWEEN from a time of day on an indexed DATE, whose index skips that day"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

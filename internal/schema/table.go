@@ -44,6 +44,9 @@ type Column struct {
 	Zerofill      bool `json:"zerofill,omitempty"`
 	AutoIncrement bool `json:"auto_increment,omitempty"`
 	Generated     bool `json:"generated,omitempty"`
+	// Expression is what a generated column is computed from, as information_schema spells it. A virtual one is computed when it is read.
+	Expression string `json:"expression,omitempty"`
+	Virtual    bool   `json:"virtual,omitempty"`
 	// Invisible columns are not part of SELECT *.
 	Invisible bool `json:"invisible,omitempty"`
 }

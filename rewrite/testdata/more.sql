@@ -66,3 +66,12 @@ CREATE TABLE initials (id INT PRIMARY KEY, v CHAR(1), KEY (v)) CHARSET utf8mb4;
 INSERT INTO initials VALUES (1, 'a'), (2, 'ß');
 CREATE TABLE prefixed (id INT PRIMARY KEY, v VARCHAR(9) COLLATE utf8mb4_bin, head VARCHAR(2) AS (LEFT(v, 2)), KEY (v), KEY (head)) CHARSET utf8mb4;
 INSERT INTO prefixed (id, v) VALUES (1, 'tom'), (2, 'TOM');
+CREATE TABLE priced (id INT PRIMARY KEY, k INT, j JSON, net DECIMAL(10,2), at DATETIME, name VARCHAR(20) AS (JSON_UNQUOTE(JSON_EXTRACT(j, '$.s'))),
+  gross DECIMAL(10,2) AS (net * 1.19), day DATE AS (DATE(at)), KEY (k), KEY (name), KEY (gross), KEY (day)) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO priced (id, k, j, net, at) VALUES (1, 1, '{"s":"a"}', 1.01, '2024-01-01 10:00'), (2, 2, '{"s":"A"}', 5, '2024-01-02 10:00');
+CREATE TABLE stamped (id INT PRIMARY KEY, k INT, ts TIMESTAMP NULL, day DATE AS (DATE(ts)), KEY (k), KEY (day));
+INSERT INTO stamped (id, k, ts) VALUES (1, 1, '2024-01-01 20:00'), (2, 2, '2024-01-05');
+CREATE TABLE codes (k VARCHAR(9) PRIMARY KEY) CHARSET utf8mb4;
+CREATE TABLE coded (id INT PRIMARY KEY, k CHAR(4) NOT NULL, FOREIGN KEY (k) REFERENCES codes (k)) CHARSET utf8mb4;
+INSERT INTO codes VALUES ('a   ');
+INSERT INTO coded VALUES (1, 'a');

@@ -136,10 +136,10 @@ var faults = []fault{
 	{Fault: engine.TakesExtremeOfCoded, inNode: takesExtremeOfCoded},
 	{Fault: engine.AveragesWeeks, inNode: averagesWeeks},
 	{Fault: engine.LooksUpPaddedString, inNode: looksUpPaddedString},
-	{Fault: engine.SubstitutesOtherCollation, inBlock: substitutesOtherCollation},
 	{Fault: engine.FiltersDateOfString, inBlock: filtersDateOfString},
 	{Fault: engine.RangesByHaving, inBlock: rangesByHaving},
 	{Fault: engine.SortsByTimestampSubquery, inBlock: sortsByTimestampSubquery},
+	{Fault: engine.SubstitutesGeneratedColumn, inBlock: substitutesGeneratedColumn},
 	{Fault: engine.FoldsEarlyTimestamp, inNode: foldsEarlyTimestamp},
 	{Fault: engine.ResumesSearch, inNode: resumesSearch},
 	{Fault: engine.CutsStringToDate, inNode: cutsStringToDate},
@@ -148,6 +148,8 @@ var faults = []fault{
 	{Fault: engine.HashesWideInteger, inNode: hashesWideInteger},
 	{Fault: engine.TakesBitsOfComputedFloat, inNode: takesBitsOfComputedFloat},
 	{Fault: engine.MatchesSelectedConstant, inNode: matchesSelectedConstant},
+	{Fault: engine.IndexesLocalTime, inNode: indexesLocalTime},
+	{Fault: engine.ExcludesPartOfDay, inNode: excludesPartOfDay},
 }
 
 // ServerFault names a construct of the statement that the servers answer

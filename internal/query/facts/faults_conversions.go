@@ -30,7 +30,7 @@ func misconverts(server engine.Server, key, value Type) bool {
 	case isDeclaredAs(key, "year", "bit"):
 		return isString || value.isNumber() && value.Kind != Integer || isDeclaredAs(value, "year", "bit") && value.Declared.Type != key.Declared.Type
 	case collateApart(key, value):
-		return key.keepsSpaces() != value.keepsSpaces()
+		return key.KeepsSpaces() != value.KeepsSpaces()
 	case key.IsExact() && value.IsDated():
 		return true
 	case key.Kind == Decimal:

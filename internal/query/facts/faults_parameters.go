@@ -18,17 +18,40 @@ func binds(c *query.Context, classes ...sqltext.Class) func(query.Expr) bool {
 	}
 }
 
-// pushesMixedParameters finds a filter that MySQL may copy into a derived table. After a string
-// parameter, the copy takes a number for a string too, if that is compared with one.
+// pushesMixedParameters finds a filter that MySQL may copy into a derived table. After any other
+// parameter, the copy takes a number or a date for a string, if that is compared with one.
 func pushesMixedParameters(c *query.Context, block *query.Select) bool {
 	mixes := func(e query.Expr) bool {
 		op, ok := e.(*query.Op)
-		return ok && slices.ContainsFunc(op.Args, binds(c, sqltext.Integer, sqltext.Decimal, sqltext.Float)) &&
-			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).Kind == Text })
+		return ok && slices.ContainsFunc(op.Args, binds(c, sqltext.Integer, sqltext.Decimal, sqltext.Float, sqltext.Date, sqltext.DateTime)) &&
+			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return mayBeText(c, arg) })
 	}
 	hasDerived := slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil && !Merges(c.Server, source) })
-	return hasDerived && slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		return (IsConstant(condition) || isFilterOfDerived(c, condition)) && anyNode(condition, mixes) && anyNode(condition, binds(c, sqltext.String))
+	parameters, isMixed := 0, false
+	for _, condition := range Conditions(block) {
+		if hasDerived && (IsConstant(condition) || isFilterOfDerived(c, condition)) {
+			isMixed = isMixed || anyNode(condition, mixes)
+			query.Walk(condition, func(node query.Expr) bool {
+				if literal, ok := node.(*query.Literal); ok && c.Literals.IsBound(literal.Slot) {
+					parameters++
+				}
+				return true
+			})
+		}
+	}
+	return isMixed && parameters > 1
+}
+
+// mayBeText is true also for a string whose collation is not known.
+func mayBeText(c *query.Context, e query.Expr) bool {
+	return slices.ContainsFunc(definitionsOf(e), func(made query.Expr) bool {
+		call, ok := made.(*query.Call)
+		if !ok {
+			return TypeOf(c, made).Kind == Text
+		}
+		function, _ := query.LookUpFunction(call.Name)
+		return function.Result == query.ResultText || call.Name == "DATE_FORMAT" ||
+			slices.ContainsFunc(Choices(call), func(choice query.Expr) bool { return mayBeText(c, choice) })
 	})
 }
 
@@ -38,7 +61,7 @@ func pushesUnlikeParameters(c *query.Context, e query.Expr) bool {
 	if !ok || !isComparison(op) {
 		return false
 	}
-	classes := slices.DeleteFunc([]sqltext.Class{sqltext.Integer, sqltext.Decimal, sqltext.Float, sqltext.String}, func(class sqltext.Class) bool {
+	classes := slices.DeleteFunc([]sqltext.Class{sqltext.Integer, sqltext.Decimal, sqltext.Float, sqltext.String, sqltext.Null, sqltext.Opaque}, func(class sqltext.Class) bool {
 		return !anyNode(op, binds(c, class))
 	})
 	return len(classes) > 1 && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool {

@@ -170,7 +170,7 @@ func buildsJSONOfComputed(c *query.Context, e query.Expr) bool {
 // takesBitsOfComputedFloat finds a double beyond 2^63, which MySQL makes one integer of while it is computed, and another once it is stored.
 func takesBitsOfComputedFloat(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	return ok && slices.Contains([]query.Operator{query.BitNot, query.BitAnd, query.BitOr, query.BitXor, query.ShiftLeft, query.ShiftRight}, op.Operator) &&
+	return ok && slices.Contains(bitOperators, op.Operator) &&
 		slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return mayMove(arg) && TypeOf(c, arg).Kind == Float })
 }
 

@@ -3,7 +3,6 @@ package facts
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -11,8 +10,8 @@ import (
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
-// keepsSpaces is true under a NO PAD collation.
-func (t Type) keepsSpaces() bool {
+// KeepsSpaces is true under a NO PAD collation.
+func (t Type) KeepsSpaces() bool {
 	return strings.Contains(t.Collation, "_0900_") || strings.Contains(t.Collation, "_nopad_")
 }
 
@@ -30,7 +29,7 @@ func looksUpPaddedString(c *query.Context, e query.Expr) bool {
 	var lengths []int
 	misses := anyComparedPair(e, func(key, value query.Expr) bool {
 		column, t := query.AsColumn(key), TypeOf(c, key)
-		if column == nil || !column.Source.IsBase() || !isDeclaredAs(t, "char") || !t.keepsSpaces() || !IsIndexed(column) {
+		if column == nil || !column.Source.IsBase() || !isDeclaredAs(t, "char") || !t.KeepsSpaces() || !IsIndexed(column) {
 			return false
 		}
 		if literal, ok := value.(*query.Literal); ok {
@@ -47,18 +46,4 @@ func looksUpPaddedString(c *query.Context, e query.Expr) bool {
 		}
 		return false
 	})
-}
-
-// substitutesOtherCollation finds a function that MySQL may replace by an indexed generated column, whose collation then applies.
-func substitutesOtherCollation(c *query.Context, block *query.Select) bool {
-	mayBeGenerated := func(e query.Expr) bool {
-		call, ok := e.(*query.Call)
-		return ok && slices.ContainsFunc(call.Args, func(arg query.Expr) bool {
-			column := query.AsColumn(arg)
-			return column != nil && column.Source.IsBase() && slices.ContainsFunc(column.Source.Columns, func(other *query.Column) bool {
-				return other.Def.Generated && collateApart(ColumnType(c, column), ColumnType(c, other)) && IsIndexed(other)
-			})
-		})
-	}
-	return slices.ContainsFunc(slices.Concat(everyCondition(block), block.GroupBy, keyExprs(block.OrderBy)), func(e query.Expr) bool { return anyNode(e, mayBeGenerated) })
 }

@@ -200,3 +200,17 @@ func filtersDateOfString(c *query.Context, block *query.Select) bool {
 			return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return readsString(query.Ref(column)) })
 		})
 }
+
+// excludesPartOfDay finds where MariaDB cuts the lower bound to its date, and then reads only the days before it.
+func excludesPartOfDay(c *query.Context, e query.Expr) bool {
+	startsWithinDay := func(e query.Expr) bool {
+		between, ok := asTest(e, query.Between)
+		if !ok {
+			return false
+		}
+		key := query.AsColumn(between.Args[0])
+		return key != nil && ColumnType(c, key).Kind == Date && mayBeFinerTime(c, key, between.Args[1])
+	}
+	op, ok := e.(*query.Op)
+	return ok && (op.Negated && startsWithinDay(op) || op.Operator == query.Not && anyNode(op, startsWithinDay))
+}

@@ -7,7 +7,7 @@ import "github.com/planwright/planwright/internal/query"
 
 func padsSpaces(c *query.Context, e query.Expr) bool {
 	t := TypeOf(c, e)
-	return t.Kind == Text && !t.keepsSpaces()
+	return t.Kind == Text && !t.KeepsSpaces()
 }
 
 // PaddedGroupKeys returns the text that a block groups or makes distinct, if it can differ in trailing spaces within a group.

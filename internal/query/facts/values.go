@@ -126,7 +126,7 @@ func operatorMayFail(c *query.Context, op *query.Op) bool {
 			// An unsigned result overflows as soon as it is negative.
 			return result.Bits > 63 || result.Unsigned && (op.Operator == query.Subtract || mayBeNegative(c, op.Args[0]) || mayBeNegative(c, op.Args[1]))
 		}
-		return a.Kind != Decimal && b.Kind != Decimal && (a.Unsigned || b.Unsigned || a.Bits >= 63 || b.Bits >= 63)
+		return a.Kind != Decimal && b.Kind != Decimal && (a.Bits >= 63 || b.Bits >= 63 || mayBeUnsigned(c, op.Args[0]) || mayBeUnsigned(c, op.Args[1]))
 	case query.Negate, query.IntDivide:
 		_, isLiteral := op.Args[0].(*query.Literal)
 		t := TypeOf(c, op.Args[0])
@@ -135,6 +135,34 @@ func operatorMayFail(c *query.Context, op *query.Op) bool {
 		return collatesBytes(c, op.Args)
 	}
 }
+
+// mayBeUnsigned looks also into the expressions whose type is not known.
+func mayBeUnsigned(c *query.Context, e query.Expr) bool {
+	if t := TypeOf(c, e); t.Kind != Unknown || t.Unsigned {
+		return t.Unsigned
+	}
+	var handedOn []query.Expr
+	switch e := e.(type) {
+	case *query.Aggregate:
+		return strings.HasPrefix(e.Name, "BIT_")
+	case *query.Op:
+		if e.Operator != query.Modulo && e.Operator != query.IntDivide {
+			return slices.Contains(bitOperators, e.Operator)
+		}
+		handedOn = e.Args
+	case *query.Call:
+		if e.Name == "CAST" {
+			return strings.HasPrefix(e.Syntax[1], " AS UNSIGNED")
+		}
+		if handedOn = Choices(e); slices.Contains([]string{"ABS", "GREATEST", "LEAST", "NULLIF", "MOD", "ROUND", "FLOOR", "CEIL", "CEILING"}, e.Name) {
+			handedOn = e.Args
+		}
+	}
+	return slices.ContainsFunc(handedOn, func(operand query.Expr) bool { return mayBeUnsigned(c, operand) })
+}
+
+// bitOperators give an unsigned BIGINT.
+var bitOperators = []query.Operator{query.BitNot, query.BitAnd, query.BitOr, query.BitXor, query.ShiftLeft, query.ShiftRight}
 
 // collatesBytes reports whether bytes meet a COLLATE, so that they must be valid in its character set.
 func collatesBytes(c *query.Context, operands []query.Expr) bool {

@@ -142,6 +142,8 @@ func (b *batch) columns() error {
 			Zerofill:      strings.Contains(attributes, "zerofill"),
 			AutoIncrement: strings.Contains(extra, "AUTO_INCREMENT"),
 			Generated:     strings.Contains(extra, " GENERATED") || strings.Contains(extra, "ROW START") || strings.Contains(extra, "ROW END"),
+			Expression:    shared(r[8]),
+			Virtual:       strings.Contains(extra, "VIRTUAL GENERATED"),
 			Invisible:     strings.Contains(extra, "INVISIBLE"),
 		})
 	})

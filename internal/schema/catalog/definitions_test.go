@@ -43,6 +43,10 @@ func TestDefinitions(t *testing.T) {
 			t.Errorf("the odd table has the column %q", name)
 		}
 		child := read("child")
+		twice := "(`b` * 2)"
+		if db.Flavor == testdb.MariaDB {
+			twice = "`b` * 2"
+		}
 		want := []*schema.Column{
 			{Name: "id", Type: "bigint", Length: 20, Unsigned: true, AutoIncrement: true},
 			{Name: "a", Type: "int", Length: 10, Nullable: true},
@@ -51,7 +55,7 @@ func TestDefinitions(t *testing.T) {
 			{Name: "price", Type: "decimal", Length: 9, Scale: 2, Nullable: true, Unsigned: true, Zerofill: true},
 			{Name: "kind", Type: "enum", Collation: child.Columns[5].Collation, Length: 8, Nullable: true},
 			{Name: "at", Type: "datetime", Scale: 3, Nullable: true},
-			{Name: "twice", Type: "int", Length: 10, Nullable: true, Generated: true},
+			{Name: "twice", Type: "int", Length: 10, Nullable: true, Generated: true, Expression: twice, Virtual: true},
 		}
 		for i, column := range child.Columns {
 			if *column != *want[i] {

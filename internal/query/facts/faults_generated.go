@@ -1,0 +1,86 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/schema"
+	"github.com/planwright/planwright/internal/sqltext"
+)
+
+// A plan may read a computed value from an index, or compute it anew. The two can differ.
+
+// mayRead reports whether a generated column may be computed from another. Its expression is missing from a catalog file of format 1.
+func mayRead(generated, column *query.Column) bool {
+	text := generated.Def.Expression
+	return generated.Def.Generated && generated != column && (!strings.Contains(text, "`") || strings.Contains(text, sqltext.QuoteName(column.Name)))
+}
+
+// computedFrom returns the columns of an expression that an index could hold: one that is computed from the rows of one table.
+func computedFrom(c *query.Context, e query.Expr) []*query.Column {
+	switch e.(type) {
+	case *query.Call, *query.Op:
+	default:
+		return nil
+	}
+	columns := query.Columns(e)
+	for i, column := range columns {
+		if merged := query.AsColumn(afterMerging(c.Server, query.Ref(column))); merged != nil {
+			columns[i] = merged
+		}
+	}
+	if isTest(e) || slices.ContainsFunc(columns, func(column *query.Column) bool { return !column.Source.IsBase() || column.Source != columns[0].Source }) {
+		return nil
+	}
+	return columns
+}
+
+// standIns returns the indexed generated columns that may have been declared as an expression of these columns.
+func standIns(columns []*query.Column) (found []*query.Column) {
+	if len(columns) == 0 {
+		return nil
+	}
+	for _, other := range columns[0].Source.Columns {
+		if !slices.ContainsFunc(columns, func(column *query.Column) bool { return !mayRead(other, column) }) && IsIndexed(other) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// substitutesGeneratedColumn finds an expression that MySQL may replace by a generated column, whose type and collation then apply.
+// The usual index on j->>'$.name' is one: it ignores case, and the expression does not.
+func substitutesGeneratedColumn(c *query.Context, block *query.Select) bool {
+	isReplaced := func(e query.Expr) bool {
+		e = afterMerging(c.Server, e)
+		columns := computedFrom(c, e)
+		// An index holds what was computed in the writer's time zone.
+		if slices.ContainsFunc(columns, isTimestampColumn) {
+			return len(standIns(columns)) > 0 || slices.ContainsFunc(columns[0].Source.Table.Indexes, isFunctional)
+		}
+		return slices.ContainsFunc(standIns(columns), func(generated *query.Column) bool {
+			value, held := TypeOf(c, e), ColumnType(c, generated)
+			return value.Kind == Unknown || value.Kind != held.Kind || value.Scale != held.Scale || collateApart(value, held) || isDeclaredAs(held, "char")
+		})
+	}
+	comparesReplaced := func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		return ok && isComparison(op) && slices.ContainsFunc(op.Args, isReplaced)
+	}
+	return slices.ContainsFunc(slices.Concat(block.GroupBy, keyExprs(block.OrderBy)), isReplaced) ||
+		slices.ContainsFunc(slices.Concat(everyCondition(block), block.Having), func(condition query.Expr) bool { return anyNode(condition, comparesReplaced) })
+}
+
+// indexesLocalTime finds a virtual column such as DATE(ts), which a scan computes in the reader's time zone.
+func indexesLocalTime(_ *query.Context, e query.Expr) bool {
+	column := query.AsColumn(e)
+	return column != nil && column.Source.IsBase() && column.Def.Virtual && !isTimestampColumn(column) && IsIndexed(column) &&
+		slices.ContainsFunc(column.Source.Columns, func(other *query.Column) bool { return isTimestampColumn(other) && mayRead(column, other) })
+}
+
+func isTimestampColumn(column *query.Column) bool { return column.Def.Type == "timestamp" }
+
+func isFunctional(index *schema.Index) bool {
+	return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column < 0 })
+}
