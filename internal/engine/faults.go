@@ -114,7 +114,7 @@ var (
 	FiltersStoredQuotient         = Fault{inMySQL, "HAVING on a quotient of rows that are not grouped, which is rounded only if a sort stores it"}
 	PushesAccentToBytes           = Fault{inMySQL, "a filter on a derived table's binary string with a literal that is not ASCII, which may match nothing"}
 	PushesTextToZerofill          = Fault{inBoth, "a filter on the text of a union's ZEROFILL column, which is padded only within the branches"}
-	ComparesComputedWithNumber    = Fault{inBoth, "a date beside a number, where one is an aggregate, a subquery or a derived table's, and is converted otherwise once it is stored"}
+	ComparesComputedWithNumber    = Fault{inBoth, "a date or a YEAR beside a number, where one is an aggregate, a subquery or a derived table's, and is converted otherwise once it is stored"}
 	ReadsTotalAsDate              = Fault{inBoth, "a string or a number that is read as a date before or after an aggregate, and gives NULL or zero if it spells none"}
 	ChecksOnlyStoredDate          = Fault{inMariaDB, "a function that refuses a zero date, such as DATEDIFF, over MIN, MAX or a derived table's subquery, whose date is checked only once it is stored"}
 	ChoosesDateOrNumber           = Fault{inMySQL, "a choice between a date and a column of numbers, which is a string only outside a union's branches"}
@@ -143,7 +143,9 @@ var (
 	SplitsGroupsInSplitGroups     = Fault{inMariaDB, "a table that is grouped by an indexed key and matched on it, and reads such a table of a join, whose rows may be lost"}
 	SubstitutesGeneratedColumn    = Fault{inMySQL, "an expression beside an indexed generated column of another type, collation or time zone, which may stand in for it"}
 	IndexesLocalTime              = Fault{inBoth, "an indexed virtual column that is computed from a TIMESTAMP, whose index holds it in the writer's time zone"}
-	ExcludesPartOfDay             = Fault{inMariaDB, "NOT BETWEEN from a time of day on an indexed DATE, whose index skips that day"}
+	ExcludesPartOfDay             = Fault{inMariaDB, "NOT BETWEEN from a time of day on an indexed or derived DATE, which skips that day"}
+	WindowsNamesakes              = Fault{inMariaDB, "window functions over a table's column and a merged table's of the same full name, which can crash the server"}
+	ComparesStaleDistinctTotal    = Fault{inMySQL, "IN, ANY or ALL over a correlated DISTINCT aggregate, which may keep the values of the row before"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 )

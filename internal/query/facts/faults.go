@@ -31,6 +31,7 @@ var faults = []fault{
 	{Fault: engine.RangesOverUnlikeRow, inNode: rangesOverUnlikeRow},
 	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
 	{Fault: engine.FiltersRollupOfOneRow, inBlock: filtersRollupOfOneRow},
+	{Fault: engine.WindowsNamesakes, inBlock: windowsNamesakes},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
@@ -150,6 +151,7 @@ var faults = []fault{
 	{Fault: engine.MatchesSelectedConstant, inNode: matchesSelectedConstant},
 	{Fault: engine.IndexesLocalTime, inNode: indexesLocalTime},
 	{Fault: engine.ExcludesPartOfDay, inNode: excludesPartOfDay},
+	{Fault: engine.ComparesStaleDistinctTotal, inNode: comparesStaleDistinctTotal},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -299,3 +299,20 @@ func splitsGroupsInSplitGroups(statement *query.Statement) (found bool) {
 	})
 	return found
 }
+
+// windowsNamesakes finds two arguments of window functions that are both t.a once a table is merged. MariaDB crashes as it looks for a window's key among them.
+func windowsNamesakes(c *query.Context, block *query.Select) bool {
+	seen := map[[2]string]*query.Source{}
+	for _, window := range query.Collect[*query.Window](block) {
+		for _, arg := range window.Args {
+			if column := query.AsColumn(afterMerging(c.Server, arg)); column != nil {
+				name := [2]string{column.Source.Alias, strings.ToLower(column.Name)}
+				if other := seen[name]; other != nil && other != column.Source {
+					return true
+				}
+				seen[name] = column.Source
+			}
+		}
+	}
+	return false
+}

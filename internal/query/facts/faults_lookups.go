@@ -193,3 +193,12 @@ func matchesSelectedConstant(_ *query.Context, e query.Expr) bool {
 		return leaf.From != nil && slices.ContainsFunc(ItemExprs(leaf), IsConstant)
 	})
 }
+
+// comparesStaleDistinctTotal finds an aggregate that MySQL does not read for an outer NULL, and then does not clear.
+func comparesStaleDistinctTotal(_ *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+		return len(query.OuterColumns(leaf)) > 0 &&
+			slices.ContainsFunc(query.Collect[*query.Aggregate](leaf), func(total *query.Aggregate) bool { return total.Distinct })
+	})
+}

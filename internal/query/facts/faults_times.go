@@ -60,7 +60,7 @@ func comparesComputedWithNumber(c *query.Context, e query.Expr) bool {
 		}
 		moved, other := TypeOf(c, a), TypeOf(c, b)
 		if moved.isNumber() {
-			return other.IsTemporal() || isDateArithmetic(b)
+			return other.IsTemporal() || isDateArithmetic(b) || isDeclaredAs(other, "year")
 		}
 		literal, isLiteral := b.(*query.Literal)
 		return moved.IsDated() && other.isNumber() && (!isLiteral || !isSpelled(c, literal, spelledAsZero))
@@ -201,16 +201,29 @@ func filtersDateOfString(c *query.Context, block *query.Select) bool {
 		})
 }
 
-// excludesPartOfDay finds where MariaDB cuts the lower bound to its date, and then reads only the days before it.
-func excludesPartOfDay(c *query.Context, e query.Expr) bool {
-	startsWithinDay := func(e query.Expr) bool {
-		between, ok := asTest(e, query.Between)
-		if !ok {
-			return false
-		}
-		key := query.AsColumn(between.Args[0])
-		return key != nil && ColumnType(c, key).Kind == Date && mayBeFinerTime(c, key, between.Args[1])
+// excludesPartOfDay finds where MariaDB cuts a lower bound to its date: for an index, and in the copy of a
+// filter that it makes for a derived table. That only admits more rows, unless the test is turned round.
+func excludesPartOfDay(c *query.Context, e query.Expr) (found bool) {
+	if isJunction(e) {
+		return false
 	}
+	op, isOp := e.(*query.Op)
+	isNegation := isOp && (op.Operator == query.Not || op.Operator == query.Between && op.Negated)
+	visit := func(node query.Expr) bool {
+		if between, ok := asTest(node, query.Between); ok {
+			key := query.AsColumn(between.Args[0])
+			found = found || key != nil && ColumnType(c, key).Kind == Date && (readsMaterialised(c, key) || isNegation && IsIndexed(key)) && !isWholeDays(c, between.Args[1])
+		}
+		return isJunction(node)
+	}
+	if isNegation {
+		visit(e)
+	}
+	query.EachOperand(e, func(operand *query.Expr) { query.Walk(*operand, visit) })
+	return found
+}
+
+func isJunction(e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	return ok && (op.Negated && startsWithinDay(op) || op.Operator == query.Not && anyNode(op, startsWithinDay))
+	return ok && (op.Operator == query.And || op.Operator == query.Or)
 }
