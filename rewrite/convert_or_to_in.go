@@ -34,7 +34,7 @@ func convertOrToIn(s *site) []change {
 				return
 			}
 		}
-		onlyTruth = onlyTruth && op != nil && (op.Operator == query.And || op.Operator == query.Or)
+		onlyTruth = onlyTruth && op != nil && op.Operator.IsJunction()
 		query.EachOperand(*place, func(operand *query.Expr) { visit(operand, onlyTruth) })
 	}
 	s.block.EachInputExpr(func(place *query.Expr) { visit(place, true) })

@@ -60,7 +60,7 @@ func subqueryFilters(block *query.Select) (places []*query.Expr) {
 	visit = func(place *query.Expr) {
 		if _, ok := (*place).(*query.Subquery); ok {
 			places = append(places, place)
-		} else if op, ok := (*place).(*query.Op); ok && (op.Operator == query.And || op.Operator == query.Or) {
+		} else if op, ok := (*place).(*query.Op); ok && op.Operator.IsJunction() {
 			query.EachOperand(op, visit)
 		}
 	}

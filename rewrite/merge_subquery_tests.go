@@ -23,7 +23,7 @@ func mergeSubqueryTests(s *site) []change {
 	var visit func(terms *[]query.Expr, operator query.Operator)
 	visit = func(terms *[]query.Expr, operator query.Operator) {
 		for i, term := range *terms {
-			if op, ok := term.(*query.Op); ok && (op.Operator == query.And || op.Operator == query.Or) {
+			if op, ok := term.(*query.Op); ok && op.Operator.IsJunction() {
 				before := len(edits)
 				if visit(&op.Args, op.Operator); len(edits) > before {
 					edits = append(edits, func() { (*terms)[i] = query.Combine(op.Operator, op.Args) })

@@ -34,7 +34,7 @@ func eachCondition(st *query.Statement, visit func(place *query.Expr)) {
 	var walk func(list []query.Expr)
 	walk = func(list []query.Expr) {
 		for i, e := range list {
-			if op, ok := e.(*query.Op); ok && (op.Operator == query.And || op.Operator == query.Or) {
+			if op, ok := e.(*query.Op); ok && op.Operator.IsJunction() {
 				walk(op.Args)
 			} else {
 				visit(&list[i])

@@ -189,7 +189,7 @@ func hasOnlyPlainSubqueries(st *query.Statement) bool {
 	all, plain := 0, 0
 	var visit func(outer *query.Select, e query.Expr)
 	visit = func(outer *query.Select, e query.Expr) {
-		if op, ok := e.(*query.Op); ok && (op.Operator == query.And || op.Operator == query.Or) {
+		if op, ok := e.(*query.Op); ok && op.Operator.IsJunction() {
 			for _, arg := range op.Args {
 				visit(outer, arg)
 			}

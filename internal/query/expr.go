@@ -69,6 +69,9 @@ func (o Operator) IsComparison() bool {
 	return o == Eq || o == Ne || o == Lt || o == Le || o == Gt || o == Ge || o == NullSafeEq
 }
 
+// IsJunction is true for AND and OR.
+func (o Operator) IsJunction() bool { return o == And || o == Or }
+
 // Mirror returns the comparison that holds with the operands swapped.
 func (o Operator) Mirror() Operator {
 	switch o {

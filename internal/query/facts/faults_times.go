@@ -225,5 +225,5 @@ func excludesPartOfDay(c *query.Context, e query.Expr) (found bool) {
 
 func isJunction(e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	return ok && (op.Operator == query.And || op.Operator == query.Or)
+	return ok && op.Operator.IsJunction()
 }
