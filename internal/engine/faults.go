@@ -148,4 +148,5 @@ var (
 	ComparesStaleDistinctTotal    = Fault{inMySQL, "IN, ANY or ALL over a correlated DISTINCT aggregate, which may keep the values of the row before"}
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
+	PropagatesSpelledTime         = Fault{inMySQL, "a computed or grouped date that is equated with one string and compared with another, which may then be compared as strings"}
 )

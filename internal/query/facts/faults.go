@@ -152,6 +152,7 @@ var faults = []fault{
 	{Fault: engine.IndexesLocalTime, inNode: indexesLocalTime},
 	{Fault: engine.ExcludesPartOfDay, inNode: excludesPartOfDay},
 	{Fault: engine.ComparesStaleDistinctTotal, inNode: comparesStaleDistinctTotal},
+	{Fault: engine.PropagatesSpelledTime, inStatement: propagatesSpelledTime},
 }
 
 // ServerFault names a construct of the statement that the servers answer
@@ -193,6 +194,14 @@ func asTest(e query.Expr, operator query.Operator) (*query.Op, bool) {
 // isComparison is true for <=>, IN and BETWEEN too.
 func isComparison(op *query.Op) bool {
 	return op.Operator.IsComparison() || slices.Contains([]query.Operator{query.NullSafeEq, query.In, query.Between}, op.Operator)
+}
+
+// named returns the item that an alias in HAVING or ORDER BY stands for, or else e itself.
+func named(e query.Expr) query.Expr {
+	if ref, ok := e.(*query.ItemRef); ok {
+		return ref.Item.Expr
+	}
+	return e
 }
 
 // definitionsOf returns what the derived tables and unions under a column select for it, or else e itself.

@@ -167,9 +167,7 @@ func skipsGroupsUnderOr(c *query.Context, block *query.Select) bool {
 	}
 	keysIn := func(e query.Expr) (read []*query.Column) {
 		query.Walk(e, func(node query.Expr) bool {
-			if ref, ok := node.(*query.ItemRef); ok {
-				node = ref.Item.Expr
-			}
+			node = named(node)
 			column := query.AsColumn(afterMerging(c.Server, node))
 			isIt := func(key query.Expr) bool { return query.AsColumn(afterMerging(c.Server, key)) == column }
 			if column != nil && column.Source.IsBase() && IsIndexed(column) && slices.ContainsFunc(keys, isIt) && !slices.Contains(read, column) {

@@ -179,10 +179,7 @@ func (r routed) dropsUnionOrder(block *query.Select) bool {
 
 func (routed) sortsByLiteral(block *query.Select) bool {
 	return slices.ContainsFunc(slices.Concat(keyExprs(block.OrderBy), block.GroupBy), func(key query.Expr) bool {
-		if ref, ok := key.(*query.ItemRef); ok {
-			key = ref.Item.Expr
-		}
-		_, isLiteral := key.(*query.Literal)
+		_, isLiteral := named(key).(*query.Literal)
 		return isLiteral
 	})
 }

@@ -22,10 +22,7 @@ func filtersRollupOfOneRow(c *query.Context, block *query.Select) bool {
 // rangesByHaving finds an inequality of two tables' group keys. MariaDB moves it to WHERE, and then finds no row in the range of an index.
 func rangesByHaving(c *query.Context, block *query.Select) bool {
 	key := func(e query.Expr) *query.Column {
-		if ref, ok := e.(*query.ItemRef); ok {
-			e = ref.Item.Expr
-		}
-		return query.AsColumn(afterMerging(c.Server, e))
+		return query.AsColumn(afterMerging(c.Server, named(e)))
 	}
 	return len(block.GroupBy) > 0 && slices.ContainsFunc(block.Having, func(condition query.Expr) bool {
 		return anyNode(condition, func(node query.Expr) bool {

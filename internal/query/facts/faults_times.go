@@ -74,10 +74,7 @@ func isDateArithmetic(e query.Expr) bool {
 
 // asAggregate returns the aggregate that e is or names, or nil.
 func asAggregate(e query.Expr) *query.Aggregate {
-	if ref, ok := e.(*query.ItemRef); ok {
-		e = ref.Item.Expr
-	}
-	total, _ := e.(*query.Aggregate)
+	total, _ := named(e).(*query.Aggregate)
 	return total
 }
 
@@ -188,10 +185,7 @@ func cutsStringToDate(c *query.Context, e query.Expr) bool {
 // filtersDateOfString finds a filter on a string that spells no date. MariaDB compares it as the zero date, and stores it as NULL.
 func filtersDateOfString(c *query.Context, block *query.Select) bool {
 	readsString := func(e query.Expr) bool {
-		if ref, ok := e.(*query.ItemRef); ok {
-			e = ref.Item.Expr
-		}
-		return slices.ContainsFunc(definitionsOf(e), func(made query.Expr) bool {
+		return slices.ContainsFunc(definitionsOf(named(e)), func(made query.Expr) bool {
 			return slices.ContainsFunc(readAsDates(c, made), func(arg query.Expr) bool { return isNoDate(c, arg) })
 		})
 	}
