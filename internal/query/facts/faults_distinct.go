@@ -70,10 +70,30 @@ func maySelectConstants(c *query.Context, block *query.Select) bool {
 	for _, e := range fixed {
 		conditions = append(conditions, &query.Op{Operator: query.IsNull, Negated: true, Args: []query.Expr{e}})
 	}
+	selectsOnly := func(constants *Closure) bool {
+		return !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
+			return !constants.Knows(item.Expr) && !isKnownWhilePlanning(c, item.Expr)
+		})
+	}
+	if selectsOnly(DetermineIn(c, block.From, conditions, fixed)) {
+		return true
+	}
+	// A derived table is read while planning if it proves to have one row or none. That matters only beside a table that is not.
+	var derived []*query.Source
+	for _, source := range query.Sources(block.From) {
+		stored := slices.DeleteFunc(slices.Clone(source.Columns), func(column *query.Column) bool { return !readsMaterialised(c, column) })
+		for _, column := range stored {
+			fixed = append(fixed, query.Ref(column))
+		}
+		if len(stored) > 0 {
+			derived = append(derived, source)
+		}
+	}
+	if len(derived) == 0 || readsOneTable(c.Server, block) {
+		return false
+	}
 	constants := DetermineIn(c, block.From, conditions, fixed)
-	return !slices.ContainsFunc(block.Items, func(item *query.Item) bool {
-		return !constants.Knows(item.Expr) && !isKnownWhilePlanning(c, item.Expr)
-	})
+	return selectsOnly(constants) && (len(derived) > 1 || Merges(c.Server, derived[0]) || !constants.Unique() || slices.ContainsFunc(block.Where, isSemijoin))
 }
 
 // isKnownWhilePlanning is true for an uncorrelated subquery too.
