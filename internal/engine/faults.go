@@ -149,4 +149,5 @@ var (
 	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads a key that is not selected, which may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 	PropagatesSpelledTime         = Fault{inMySQL, "a computed or grouped date that is equated with one string and compared with another, which may then be compared as strings"}
+	RoundsStreamedAverage         = Fault{inBoth, "a computation on the AVG of groups that are then sorted, which is rounded first only if an index has made the groups"}
 )

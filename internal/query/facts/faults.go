@@ -153,6 +153,7 @@ var faults = []fault{
 	{Fault: engine.ExcludesPartOfDay, inNode: excludesPartOfDay},
 	{Fault: engine.ComparesStaleDistinctTotal, inNode: comparesStaleDistinctTotal},
 	{Fault: engine.PropagatesSpelledTime, inStatement: propagatesSpelledTime},
+	{Fault: engine.RoundsStreamedAverage, inBlock: roundsStreamedAverage},
 }
 
 // ServerFault names a construct of the statement that the servers answer
