@@ -150,4 +150,5 @@ var (
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 	PropagatesSpelledTime         = Fault{inMySQL, "a computed or grouped date that is equated with one string and compared with another, which may then be compared as strings"}
 	RoundsStreamedAverage         = Fault{inBoth, "a computation on the AVG of groups that are then sorted, which is rounded first only if an index has made the groups"}
+	CutsYearToByte                = Fault{inBoth, "a union or a choice of a year and a TINYINT, which a temporary table cuts to one byte"}
 )

@@ -53,3 +53,5 @@ CREATE ALGORITHM = TEMPTABLE VIEW stored_thirds AS SELECT id, a / 3 q FROM t WHE
 CREATE TABLE documents (id INT PRIMARY KEY, j JSON);
 INSERT INTO documents VALUES (7, '{"k": 1}'), (8, '{"k": "a"}'), (9, NULL);
 CREATE VIEW falling AS SELECT b FROM t ORDER BY b DESC;
+CREATE TABLE tiny (id INT PRIMARY KEY, n TINYINT, un TINYINT UNSIGNED);
+INSERT INTO tiny VALUES (1, -1, 200), (2, 5, 5);

@@ -154,6 +154,7 @@ var faults = []fault{
 	{Fault: engine.ComparesStaleDistinctTotal, inNode: comparesStaleDistinctTotal},
 	{Fault: engine.PropagatesSpelledTime, inStatement: propagatesSpelledTime},
 	{Fault: engine.RoundsStreamedAverage, inBlock: roundsStreamedAverage},
+	{Fault: engine.CutsYearToByte, inStatement: cutsYearToByte},
 }
 
 // ServerFault names a construct of the statement that the servers answer

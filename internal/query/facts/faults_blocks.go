@@ -115,20 +115,23 @@ func spellsQuotient(statement *query.Statement) bool {
 		t := TypeOf(statement.Context, e)
 		return t.isString() || t.IsDated() || isDeclaredAs(t, "enum", "set")
 	}
-	var spells func(q query.Query) bool
-	spells = func(q query.Query) (found bool) {
-		_, isSet := q.(*query.SetOp)
-		for i := 0; isSet && i < q.Width(); i++ {
-			var column []query.Expr
-			for _, leaf := range query.Leaves(q) {
-				column = append(column, leaf.Items[i].Expr)
-			}
-			found = found || slices.ContainsFunc(column, isQuotient) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(q, i))
+	return anyUnitedColumn(statement.Root, func(set *query.SetOp, index int, column []query.Expr) bool {
+		return slices.ContainsFunc(column, isQuotient) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(set, index))
+	})
+}
+
+// anyUnitedColumn tests what the branches select for each column of each set operation.
+func anyUnitedColumn(q query.Query, test func(set *query.SetOp, index int, column []query.Expr) bool) (found bool) {
+	set, isSet := q.(*query.SetOp)
+	for i := 0; isSet && i < q.Width(); i++ {
+		var column []query.Expr
+		for _, leaf := range query.Leaves(q) {
+			column = append(column, leaf.Items[i].Expr)
 		}
-		query.EachChild(q, func(child *query.Query) { found = found || spells(*child) })
-		return found
+		found = found || test(set, i, column)
 	}
-	return spells(statement.Root)
+	query.EachChild(q, func(child *query.Query) { found = found || anyUnitedColumn(*child, test) })
+	return found
 }
 
 // unitesOnlyNulls reports whether a set operation, at any depth, has nothing but a bare NULL in a column. That makes it a string.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/sqltext"
 )
@@ -181,4 +182,26 @@ func sortsByTimestampSubquery(c *query.Context, block *query.Select) bool {
 		subquery, ok := afterMerging(c.Server, key).(*query.Subquery)
 		return ok && subquery.Kind == query.Scalar && TypeOf(c, subquery).Kind == Timestamp
 	})
+}
+
+// cutsYearToByte finds a union or a choice that takes a TINYINT for the common type of itself and a YEAR.
+func cutsYearToByte(statement *query.Statement) (found bool) {
+	c := statement.Context
+	mixes := func(values []query.Expr) bool {
+		var hasYear, hasByte bool
+		for _, value := range values {
+			for _, made := range definitionsOf(value) {
+				if total := asAggregate(made); total != nil && (total.Name == "MIN" || total.Name == "MAX") {
+					made = total.Args[0]
+				}
+				hasYear = hasYear || isDeclaredAs(TypeOf(c, made), "year") || c.Server.Flavor == engine.MySQL && isYearCall(c.Server, made)
+				hasByte = hasByte || isDeclaredAs(TypeOf(c, made), "tinyint")
+			}
+		}
+		return hasYear && hasByte
+	}
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || anyExpr(block, func(e query.Expr) bool { return mixes(Choices(e)) })
+	})
+	return found || anyUnitedColumn(statement.Root, func(_ *query.SetOp, _ int, column []query.Expr) bool { return mixes(column) })
 }
