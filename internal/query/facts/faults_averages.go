@@ -20,7 +20,7 @@ func roundsStreamedAverage(c *query.Context, block *query.Select) (found bool) {
 	block.EachOutputExpr(func(place *query.Expr) {
 		found = found || anyNode(*place, func(node query.Expr) bool {
 			_, isWindow := node.(*query.Window)
-			return !(isWindow && alwaysRounds) && readsDigitsOfAverage(c, node)
+			return (!isWindow || !alwaysRounds) && readsDigitsOfAverage(c, node)
 		})
 	})
 	return found && (alwaysRounds || storesAfterGrouping(c, block) && mayStreamGroups(c, block))
