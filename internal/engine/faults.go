@@ -151,4 +151,5 @@ var (
 	PropagatesSpelledTime         = Fault{inMySQL, "a computed or grouped date that is equated with one string and compared with another, which may then be compared as strings"}
 	RoundsStreamedAverage         = Fault{inBoth, "a computation on the AVG of groups that are then sorted, which is rounded first only if an index has made the groups"}
 	CutsYearToByte                = Fault{inBoth, "a union or a choice of a year and a TINYINT, which a temporary table cuts to one byte"}
+	ReadsAverageAsDouble          = Fault{inBoth, "an AVG of exact numbers that is read as a double, which has nine digits or sixteen"}
 )

@@ -155,6 +155,7 @@ var faults = []fault{
 	{Fault: engine.PropagatesSpelledTime, inStatement: propagatesSpelledTime},
 	{Fault: engine.RoundsStreamedAverage, inBlock: roundsStreamedAverage},
 	{Fault: engine.CutsYearToByte, inStatement: cutsYearToByte},
+	{Fault: engine.ReadsAverageAsDouble, inBlock: readsAverageAsDouble},
 }
 
 // ServerFault names a construct of the statement that the servers answer

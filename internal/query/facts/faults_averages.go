@@ -2,6 +2,7 @@ package facts
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
@@ -28,21 +29,69 @@ func roundsStreamedAverage(c *query.Context, block *query.Select) (found bool) {
 
 // readsDigitsOfAverage reports whether e computes with an AVG. MariaDB rounds one itself to compare it with an exact number.
 func readsDigitsOfAverage(c *query.Context, e query.Expr) (found bool) {
-	var isAverage func(query.Expr) bool
-	isAverage = func(e query.Expr) bool {
-		total := asAggregate(e)
-		return total != nil && total.Name == "AVG" && TypeOf(c, total.Args[0]).Kind != Float || slices.ContainsFunc(Choices(named(e)), isAverage)
-	}
 	if op, ok := e.(*query.Op); ok {
-		isInexact := func(arg query.Expr) bool { return !isAverage(arg) && !TypeOf(c, arg).IsExact() }
+		isInexact := func(arg query.Expr) bool { return !isExactAverage(c, arg) && !TypeOf(c, arg).IsExact() }
 		if op.Operator == query.IsNull || c.Server.Flavor == engine.MariaDB && op.Operator.IsComparison() && !slices.ContainsFunc(op.Args, isInexact) {
 			return false
 		}
 	}
 	query.EachOperand(e, func(operand *query.Expr) {
-		found = found || isAverage(*operand) && !slices.Contains(Choices(e), *operand)
+		found = found || isExactAverage(c, *operand) && !slices.Contains(Choices(e), *operand)
 	})
 	return found
+}
+
+// isExactAverage is true for a choice that can return one too.
+func isExactAverage(c *query.Context, e query.Expr) bool {
+	total := asAggregate(e)
+	return total != nil && total.Name == "AVG" && !isDouble(c, total.Args[0]) ||
+		slices.ContainsFunc(Choices(named(e)), func(choice query.Expr) bool { return isExactAverage(c, choice) })
+}
+
+// isDouble looks also into the expressions whose type is not known.
+func isDouble(c *query.Context, e query.Expr) (found bool) {
+	c.Spend(1)
+	e = afterMerging(c.Server, named(e))
+	if t := TypeOf(c, e); t.Kind != Unknown || isTest(e) {
+		return t.Kind == Float
+	}
+	switch e := e.(type) {
+	case *query.Aggregate:
+		found = strings.HasPrefix(e.Name, "STDDEV_") || strings.HasPrefix(e.Name, "VAR_")
+	case *query.Call:
+		if choices := Choices(e); len(choices) > 0 {
+			return slices.ContainsFunc(choices, func(choice query.Expr) bool { return isDouble(c, choice) })
+		}
+		if e.Name == "CAST" {
+			return strings.HasPrefix(e.Syntax[1], " AS DOUBLE") || strings.HasPrefix(e.Syntax[1], " AS FLOAT")
+		}
+		function, _ := query.LookUpFunction(e.Name)
+		found = function.Result == query.ResultDouble
+	}
+	query.EachOperand(e, func(operand *query.Expr) { found = found || isDouble(c, *operand) })
+	return found
+}
+
+// readsAverageAsDouble finds SQRT(AVG(n)). The average has a double's digits for that, but only nine if a
+// temporary table has made the groups, or a rule has put SUM(n) / COUNT(n) in its place.
+func readsAverageAsDouble(c *query.Context, block *query.Select) (found bool) {
+	readsAsDouble := func(e query.Expr) bool {
+		var operands []query.Expr
+		query.EachOperand(e, func(operand *query.Expr) { operands = append(operands, *operand) })
+		if !slices.ContainsFunc(operands, func(operand query.Expr) bool { return isExactAverage(c, operand) }) {
+			return false
+		}
+		// A comparison, a choice and a function of text leave the average a decimal beside a string.
+		takesString := !isTest(e)
+		if call, ok := e.(*query.Call); ok {
+			takesString = call.Name == "LEAST" || call.Name == "GREATEST"
+		}
+		return isDouble(c, e) || slices.ContainsFunc(operands, func(operand query.Expr) bool {
+			return isDouble(c, operand) || takesString && mayBeText(c, operand)
+		})
+	}
+	block.EachOutputExpr(func(place *query.Expr) { found = found || anyNode(*place, readsAsDouble) })
+	return found && (len(block.GroupBy) == 0 || mayStreamGroups(c, block))
 }
 
 // storesAfterGrouping is false where the order that is asked for is that of the groups.
@@ -55,7 +104,7 @@ func storesAfterGrouping(c *query.Context, block *query.Select) bool {
 // mayStreamGroups reports whether the server may read the rows group by group: from an index, or sorted for an aggregate that needs it.
 func mayStreamGroups(c *query.Context, block *query.Select) bool {
 	needsSort := func(total *query.Aggregate) bool {
-		return total.Distinct || !slices.Contains([]string{"COUNT", "SUM", "AVG", "MIN", "MAX"}, total.Name)
+		return total.Distinct || total.Name == "GROUP_CONCAT" || strings.HasPrefix(total.Name, "JSON_")
 	}
 	if block.Rollup || slices.Contains(block.Options, "SQL_BIG_RESULT") || slices.ContainsFunc(query.Collect[*query.Aggregate](block), needsSort) {
 		return true
