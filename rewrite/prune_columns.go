@@ -81,7 +81,7 @@ func isNeededInside(s *site, source *query.Source, index int) bool {
 		// An expression or constant that is grouped or sorted by is printed as its position.
 		isKey := query.AsColumn(item.Expr) == nil && slices.ContainsFunc(slices.Concat(block.GroupBy, orderExprs(block.OrderBy)),
 			func(key query.Expr) bool { return query.Identical(key, item.Expr) })
-		return isKey || facts.MayFail(s.Context, item.Expr) || havingNeeds(block, item) || ordersGroups(s, block, item)
+		return isKey || facts.MayFail(s.Context, item.Expr) || havingNeeds(block, item) || ordersGroups(s, block, item) || storesTotals(s, block, item)
 	}
 	return needed(source.Query)
 }
@@ -111,6 +111,14 @@ func ordersGroups(s *site, block *query.Select, item *query.Item) bool {
 		return false
 	}
 	return len(facts.EffectiveOrder(s.Context, &query.Select{Items: []*query.Item{item}, GroupBy: block.GroupBy})) > 0
+}
+
+// storesTotals reports whether the item is a window function, for which the server stores the aggregates before
+// it computes with them. That rounds an average or a FLOAT.
+func storesTotals(s *site, block *query.Select, item *query.Item) bool {
+	return query.Has[*query.Window](item.Expr) && slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(total *query.Aggregate) bool {
+		return !facts.TypeOf(s.Context, total).IsExact()
+	})
 }
 
 // keepGrouping keeps an aggregate wherever nothing else would make a branch one row.

@@ -16,15 +16,14 @@ func roundsStreamedAverage(c *query.Context, block *query.Select) (found bool) {
 	if len(block.GroupBy) == 0 {
 		return false
 	}
-	// MySQL rounds for a window function under every plan, and a rule may drop that function.
+	// Beside a window function MySQL rounds under every plan, for all but HAVING.
 	alwaysRounds := c.Server.Flavor == engine.MySQL && block.Windowed()
 	block.EachOutputExpr(func(place *query.Expr) {
-		found = found || anyNode(*place, func(node query.Expr) bool {
-			_, isWindow := node.(*query.Window)
-			return (!isWindow || !alwaysRounds) && readsDigitsOfAverage(c, node)
-		})
+		if !alwaysRounds || slices.Contains(block.Having, *place) {
+			found = found || anyNode(*place, func(node query.Expr) bool { return readsDigitsOfAverage(c, node) })
+		}
 	})
-	return found && (alwaysRounds || storesAfterGrouping(c, block) && mayStreamGroups(c, block))
+	return found && storesAfterGrouping(c, block) && mayStreamGroups(c, block)
 }
 
 // readsDigitsOfAverage reports whether e computes with an AVG. MariaDB rounds one itself to compare it with an exact number.
