@@ -27,6 +27,9 @@ type twin struct {
 	markers     int
 	definitions [][]byte
 	hasCursor   bool
+	// runsOnce says that an execution may leave the twin wrong for the next, which no comparison would show. MariaDB keeps
+	// some of what it has worked out, such as that a subquery is empty. MySQL mixes up the indexes that it has made for a CTE.
+	runsOnce bool
 	// types are those of the client's parameters, as this twin's executions last had them.
 	types []byte
 }
@@ -101,9 +104,7 @@ func (c *connection) findTwin(p *prepared, rewrite *Rewrite) (*twin, error) {
 	sql := rewrite.SQL
 	if i := slices.IndexFunc(p.twins, func(t *twin) bool { return t.sql == string(sql) }); i >= 0 {
 		t := p.twins[i]
-		// MariaDB keeps some of what an execution has worked out, such as that a subquery is empty,
-		// and may then get the next one wrong. No comparison would show it, so its twins run only once.
-		if !c.session.mariaDB && t.followTypes(p, rewrite) {
+		if !t.runsOnce && t.followTypes(p, rewrite) {
 			return t, nil
 		}
 		if err := c.closeTwin(p, t); err != nil {
@@ -127,6 +128,7 @@ func (c *connection) findTwin(p *prepared, rewrite *Rewrite) (*twin, error) {
 		return nil, nil
 	}
 	t := &twin{sql: string(sql), id: header.ID, markers: header.Params, definitions: definitions, types: make([]byte, p.markers)}
+	t.runsOnce = c.session.mariaDB || sqltext.MayHaveCTE(sql)
 	t.followTypes(p, rewrite)
 	p.twins = append(p.twins, t)
 	c.statements.twins++

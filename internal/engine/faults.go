@@ -122,7 +122,7 @@ var (
 	CastsOnlyStoredDate           = Fault{inMySQL, "DATE() or CAST of a date's MIN or MAX, which is checked and rounded otherwise once it is stored"}
 	TakesExtremeOfCoded           = Fault{inBoth, "MIN or MAX of an ENUM, SET, BIT, YEAR or ZEROFILL column, which goes by its text or by its number"}
 	GroupsBits                    = Fault{inBoth, "a BIT column in DISTINCT, GROUP BY or GROUP_CONCAT, which a temporary table turns into an integer"}
-	SumsHiddenDigits              = Fault{inBoth, "groups with a SUM or AVG of a quotient, which a temporary table rounds at every row"}
+	SumsHiddenDigits              = Fault{inBoth, "groups with a SUM or AVG of a quotient, or of a product with over 30 decimals, which a temporary table rounds at every row"}
 	AveragesWeeks                 = Fault{inMariaDB, "AVG of YEARWEEK(), which does not fit a temporary table's column"}
 	SortsZeroTimestampAsNull      = Fault{inBoth, "a sort or groups by a choice of a TIMESTAMP, or by one under ROLLUP, whose zero a sort takes for NULL"}
 	SelectsChoiceOfBits           = Fault{inBoth, "a selected IF, CASE or NULLIF of a BIT or YEAR column, which a temporary table prints otherwise"}
@@ -151,5 +151,10 @@ var (
 	PropagatesSpelledTime         = Fault{inMySQL, "a computed or grouped date that is equated with one string and compared with another, which may then be compared as strings"}
 	RoundsStreamedAverage         = Fault{inBoth, "a computation on the AVG of groups that are then sorted, which is rounded first only if an index has made the groups"}
 	CutsYearToByte                = Fault{inBoth, "a union or a choice of a year and a TINYINT, which a temporary table cuts to one byte"}
-	ReadsAverageAsDouble          = Fault{inBoth, "an AVG of exact numbers that is read as a double, which has nine digits or sixteen"}
+	ReadsAverageAsDouble          = Fault{inBoth, "an AVG of exact numbers that is read as a double or an integer, whose digits and rounding depend on how it is computed"}
+	ComparesRepeatedHour          = Fault{inBoth, "under a time zone with daylight saving, MIN or MAX of a TIMESTAMP, or one beside a time that may be at night, which an index reads otherwise when the clocks change"}
+	MergesRepeatedHour            = Fault{inMySQL, "under a time zone with daylight saving, a TIMESTAMP that sorts or groups, whose repeated hour a temporary table takes for one"}
+	ReadsStreamedExtreme          = Fault{inBoth, "a computation on the MIN or MAX of a quotient, or the text of that of a FLOAT, which is rounded unless an index or a sort has made the groups"}
+	SortsLongKeys                 = Fault{inBoth, "groups by a long string with a DISTINCT aggregate, GROUP_CONCAT or ROLLUP, whose sort reads only its start"}
+	MatchesPrefixOnly             = Fault{inMariaDB, "IN or EXISTS over a column with a prefix index, of which only the prefix may be compared"}
 )

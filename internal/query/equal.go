@@ -14,6 +14,11 @@ func Identical(a, b Expr) bool {
 	return equal(a, b, func(x, y int) bool { return x == y })
 }
 
+// SameShape reports whether a and b differ in nothing but their literals.
+func SameShape(a, b Expr) bool {
+	return equal(a, b, func(int, int) bool { return true })
+}
+
 // Equal reports whether a and b are the same expression. Where that rests on
 // two literals being alike, the plan is kept to calls in which they are.
 func (c *Context) Equal(a, b Expr) bool {

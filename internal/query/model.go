@@ -47,6 +47,8 @@ type Context struct {
 	SQLMode string
 	// DivPrecision is div_precision_increment.
 	DivPrecision int
+	// ShiftsClocks says that the session's time zone has daylight saving.
+	ShiftsClocks bool
 	// Tables are all tables and views that binding looked at.
 	Tables []*schema.Table
 	// Named are those of them that the client's own text names.

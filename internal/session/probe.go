@@ -20,6 +20,10 @@ type Probe struct {
 // identityColumns come first: the database, the account and its roles.
 const identityColumns = 3
 
+// shiftsClocks compares the local times of midnight UTC in January and July of 2010 and 2025. The name of the zone may only be SYSTEM.
+const shiftsClocks = "TIME(FROM_UNIXTIME(1262304000))<>TIME(FROM_UNIXTIME(1277942400)) OR " +
+	"TIME(FROM_UNIXTIME(1262304000))<>TIME(FROM_UNIXTIME(1735689600)) OR TIME(FROM_UNIXTIME(1262304000))<>TIME(FROM_UNIXTIME(1751328000))"
+
 type release struct {
 	mariaDB bool
 	version int
@@ -60,7 +64,7 @@ func buildProbe(mariaDB bool, version int, guards []guard) (p Probe) {
 			p.guards, conditions = append(p.guards, g), append(conditions, "("+g.condition+")+0")
 		}
 	}
-	items = append(items, "CONCAT("+strings.Join(conditions, ",")+")")
+	items = append(items, shiftsClocks, "CONCAT("+strings.Join(conditions, ",")+")")
 	for i, item := range items {
 		// Binary strings escape conversion to character_set_results.
 		items[i] = fmt.Sprintf("CAST(%s AS BINARY) c%d", item, i)
@@ -72,15 +76,16 @@ func buildProbe(mariaDB bool, version int, guards []guard) (p Probe) {
 
 // Parse reads the answer to the probe's SQL.
 func (p Probe) Parse(rows *Rows) (*State, error) {
-	columns := identityColumns + len(p.variables) + len(serverVariables) + 1
+	columns := identityColumns + len(p.variables) + len(serverVariables) + 2
 	if len(rows.Values) != 1 || len(rows.Values[0]) != columns {
 		return nil, fmt.Errorf("the session's settings did not come as one row of %d columns", columns)
 	}
 	row := rows.Values[0]
 	state := &State{Database: row[0], Account: row[1], Roles: row[2]}
 	if !p.pooled {
-		state.Server = ServerName(row[identityColumns+len(p.variables) : columns-1])
+		state.Server = ServerName(row[identityColumns+len(p.variables) : columns-2])
 	}
+	state.ShiftsClocks = strings.Contains(row[columns-2], "1")
 	var others strings.Builder
 	for i, v := range p.variables {
 		value := row[identityColumns+i]

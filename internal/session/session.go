@@ -40,6 +40,8 @@ type State struct {
 	DivPrecision   int
 	WeekFormat     int
 	AutoIsNull     bool
+	// ShiftsClocks says that the time zone has had more than one offset, so that some local times stand for two moments, or none.
+	ShiftsClocks bool
 	// Visibility follows from the isolation level and the open transaction.
 	Visibility Visibility
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/planwright/planwright/internal/account"
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/session"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // race runs a trial's statements in turn, and fills in its report.
@@ -140,7 +141,7 @@ func (r *race) runCandidate(i int) error {
 	limit, cause := r.allowance(i)
 	candidate := r.trial.Candidates[i]
 	// The relay then prepares a twin for each execution, which the original is spared.
-	candidate.TimesPreparing = r.trial.Server.Has(engine.SpoilsPreparedStatements)
+	candidate.TimesPreparing = r.trial.Server.Has(engine.SpoilsPreparedStatements) || sqltext.MayHaveCTE(candidate.SQL)
 	a, err := r.snapshot.measure(candidate, limit)
 	refusal, refused := errors.AsType[*session.ServerError](err)
 	switch r.out[i] = err != nil; {

@@ -144,3 +144,24 @@ func TestALaterExecutionKeepsTheServersAnswer(t *testing.T) {
 		}
 	})
 }
+
+// From the second execution of the rewritten text on, MySQL would search one of the CTE's indexes for another's key.
+func TestALaterExecutionWithASharedCTEKeepsTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		if !db.AtLeast(t, 8, 0) {
+			t.Skip("MySQL 5.7 has no CTEs")
+		}
+		db.Exec(t, "CREATE TABLE boxes (id INT PRIMARY KEY, p INT, s VARCHAR(9))", "CREATE TABLE parts (id INT PRIMARY KEY, a INT, b INT, s VARCHAR(9))",
+			"INSERT INTO boxes VALUES (1, 6, 'x'), (2, 3, 'x'), (3, 5, 'y'), (4, 6, '1'), (5, 6, 'a'), (6, 6, 'k'), (7, 8, 'e'), (8, 4, 'a'), (9, 4, 'a'), (10, 2, 'k')",
+			"INSERT INTO parts SELECT id, id % 4, id % 4, CONCAT(s, REPEAT('z', id % 2)) FROM boxes")
+		db.Analyze(t)
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		execute := p.prepare("WITH c AS (SELECT DISTINCT a / 7 k, b, s FROM parts) SELECT id FROM boxes " +
+			"WHERE EXISTS (SELECT 1 FROM c WHERE c.s = boxes.s AND EXISTS (SELECT 1 FROM c d WHERE d.b = boxes.p)) " +
+			"OR EXISTS (SELECT 1 FROM c WHERE c.b = boxes.id AND c.k = ?)")
+		p.untilRewritten(func() { execute(answer.Int(2)) })
+		for range 3 {
+			execute(answer.Int(2))
+		}
+	})
+}

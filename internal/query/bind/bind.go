@@ -87,6 +87,7 @@ func Bind(shape *sqltext.Lexed, state *session.State, catalog Catalog) (statemen
 		Collation:    state.Collation,
 		SQLMode:      state.SQLMode,
 		DivPrecision: state.DivPrecision,
+		ShiftsClocks: state.ShiftsClocks,
 		Visibility:   state.Visibility,
 	}}
 	statement.UTF8MB4Collation = state.UTF8MB4Collation

@@ -156,6 +156,11 @@ var faults = []fault{
 	{Fault: engine.RoundsStreamedAverage, inBlock: roundsStreamedAverage},
 	{Fault: engine.CutsYearToByte, inStatement: cutsYearToByte},
 	{Fault: engine.ReadsAverageAsDouble, inBlock: readsAverageAsDouble},
+	{Fault: engine.ComparesRepeatedHour, inNode: comparesRepeatedHour},
+	{Fault: engine.MergesRepeatedHour, inStatement: mergesRepeatedHour},
+	{Fault: engine.ReadsStreamedExtreme, inBlock: readsStreamedExtreme},
+	{Fault: engine.SortsLongKeys, inBlock: sortsLongKeys},
+	{Fault: engine.MatchesPrefixOnly, inNode: matchesPrefixOnly},
 }
 
 // ServerFault names a construct of the statement that the servers answer

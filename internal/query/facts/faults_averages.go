@@ -47,6 +47,10 @@ func isExactAverage(c *query.Context, e query.Expr) bool {
 		slices.ContainsFunc(Choices(named(e)), func(choice query.Expr) bool { return isExactAverage(c, choice) })
 }
 
+func isCastTo(call *query.Call, target string) bool {
+	return call.Name == "CAST" && strings.HasPrefix(call.Syntax[1], " AS "+target)
+}
+
 // isDouble looks also into the expressions whose type is not known.
 func isDouble(c *query.Context, e query.Expr) (found bool) {
 	c.Spend(1)
@@ -62,7 +66,7 @@ func isDouble(c *query.Context, e query.Expr) (found bool) {
 			return slices.ContainsFunc(choices, func(choice query.Expr) bool { return isDouble(c, choice) })
 		}
 		if e.Name == "CAST" {
-			return strings.HasPrefix(e.Syntax[1], " AS DOUBLE") || strings.HasPrefix(e.Syntax[1], " AS FLOAT")
+			return isCastTo(e, "DOUBLE") || isCastTo(e, "FLOAT")
 		}
 		function, _ := query.LookUpFunction(e.Name)
 		found = function.Result == query.ResultDouble
@@ -71,8 +75,12 @@ func isDouble(c *query.Context, e query.Expr) (found bool) {
 	return found
 }
 
-// readsAverageAsDouble finds SQRT(AVG(n)). The average has a double's digits for that, but only nine if a
-// temporary table has made the groups, or a rule has put SUM(n) / COUNT(n) in its place.
+// decimalReaders are the functions that take a decimal as it is.
+var decimalReaders = strings.Fields(`ROUND TRUNCATE FLOOR CEIL CEILING ABS SIGN MOD FORMAT SEC_TO_TIME NULLIF LEAST GREATEST
+	COALESCE IFNULL IF CASE ISNULL CONCAT CONCAT_WS JSON_ARRAY JSON_OBJECT`)
+
+// readsAverageAsDouble finds SQRT(AVG(n)), and an average that is made an integer, which the server does through a double. It then has
+// a double's digits and rounding, unless a temporary table has made the groups, or a rule has put SUM(n) / COUNT(n) in its place.
 func readsAverageAsDouble(c *query.Context, block *query.Select) (found bool) {
 	readsAsDouble := func(e query.Expr) bool {
 		var operands []query.Expr
@@ -82,10 +90,18 @@ func readsAverageAsDouble(c *query.Context, block *query.Select) (found bool) {
 		}
 		// A comparison, a choice and a function of text leave the average a decimal beside a string.
 		takesString := !isTest(e)
-		if call, ok := e.(*query.Call); ok {
-			takesString = call.Name == "LEAST" || call.Name == "GREATEST"
+		switch e := e.(type) {
+		case *query.Op:
+			if slices.Contains(bitOperators, e.Operator) {
+				return true
+			}
+		case *query.Call:
+			if !slices.Contains(decimalReaders, e.Name) && !isCastTo(e, "DECIMAL") && !isCastTo(e, "CHAR") {
+				return true
+			}
+			takesString = e.Name == "LEAST" || e.Name == "GREATEST"
 		}
-		return isDouble(c, e) || slices.ContainsFunc(operands, func(operand query.Expr) bool {
+		return slices.ContainsFunc(operands, func(operand query.Expr) bool {
 			return isDouble(c, operand) || takesString && mayBeText(c, operand)
 		})
 	}
@@ -98,32 +114,4 @@ func storesAfterGrouping(c *query.Context, block *query.Select) bool {
 	order := keyExprs(block.OrderBy)
 	return block.Distinct || block.Windowed() || slices.Contains(block.Options, "SQL_BUFFER_RESULT") || len(order) > len(block.GroupBy) ||
 		!slices.EqualFunc(order, block.GroupBy[:len(order)], func(a, b query.Expr) bool { return c.Equal(named(a), named(b)) })
-}
-
-// mayStreamGroups reports whether the server may read the rows group by group: from an index, or sorted for an aggregate that needs it.
-func mayStreamGroups(c *query.Context, block *query.Select) bool {
-	needsSort := func(total *query.Aggregate) bool {
-		return total.Distinct || total.Name == "GROUP_CONCAT" || strings.HasPrefix(total.Name, "JSON_")
-	}
-	if block.Rollup || slices.Contains(block.Options, "SQL_BIG_RESULT") || slices.ContainsFunc(query.Collect[*query.Aggregate](block), needsSort) {
-		return true
-	}
-	var fixed []query.Expr
-	for _, condition := range Conditions(block) {
-		fixed = append(fixed, mayFix(c, condition)...)
-	}
-	isIndexed := func(column *query.Column) bool {
-		merged := query.AsColumn(afterMerging(c.Server, query.Ref(column)))
-		return merged != nil && merged.Source.IsBase() && IsIndexed(merged)
-	}
-	someIndexed := false
-	for _, key := range block.GroupBy {
-		switch column := query.AsColumn(named(key)); {
-		case column != nil && slices.ContainsFunc(equalColumns(block, column), isIndexed):
-			someIndexed = true
-		case !isKnownWhilePlanning(c, named(key)) && c.IndexOf(fixed, named(key)) < 0:
-			return false
-		}
-	}
-	return someIndexed
 }

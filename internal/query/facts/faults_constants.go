@@ -26,22 +26,28 @@ func timeBesideString(c *query.Context, e query.Expr) (found query.Expr) {
 func propagatesSpelledTime(statement *query.Statement) (found bool) {
 	c := statement.Context
 	inConjunction := func(conditions []query.Expr, spares func(equality query.Expr) bool) {
-		for _, equality := range conditions {
-			op, ok := equality.(*query.Op)
-			if found || !ok || op.Negated || !slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.In}, op.Operator) {
+		var equalities, times []query.Expr
+		for _, condition := range conditions {
+			op, ok := condition.(*query.Op)
+			if !ok || op.Negated || !slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.In}, op.Operator) {
 				continue
 			}
 			time := timeBesideString(c, op)
-			if column := query.AsColumn(time); time == nil || column != nil && column.Source.IsBase() && op.Operator != query.NullSafeEq && spares(op) {
-				continue
+			if column := query.AsColumn(time); time != nil && (column == nil || !column.Source.IsBase() || op.Operator == query.NullSafeEq || !spares(op)) {
+				equalities, times = append(equalities, op), append(times, time)
 			}
-			found = slices.ContainsFunc(conditions, func(other query.Expr) bool {
-				return other != equality && anyNode(other, func(node query.Expr) bool {
-					again := timeBesideString(c, node)
-					return again != nil && c.Equal(time, again)
-				})
-			})
 		}
+		found = found || len(times) > 0 && slices.ContainsFunc(conditions, func(other query.Expr) bool {
+			return anyNode(other, func(node query.Expr) bool {
+				again := timeBesideString(c, node)
+				for i := 0; again != nil && i < len(times); i++ {
+					if c.Spend(1); equalities[i] != other && query.SameShape(times[i], again) {
+						return true
+					}
+				}
+				return false
+			})
+		})
 	}
 	// Merging brings the conditions of several blocks together.
 	var filters, having []query.Expr

@@ -75,8 +75,18 @@ func substitutesGeneratedColumn(c *query.Context, block *query.Select) bool {
 // indexesLocalTime finds a virtual column such as DATE(ts), which a scan computes in the reader's time zone.
 func indexesLocalTime(_ *query.Context, e query.Expr) bool {
 	column := query.AsColumn(e)
-	return column != nil && column.Source.IsBase() && column.Def.Virtual && !isTimestampColumn(column) && IsIndexed(column) &&
-		slices.ContainsFunc(column.Source.Columns, func(other *query.Column) bool { return isTimestampColumn(other) && mayRead(column, other) })
+	if column == nil || !column.Source.IsBase() || !column.Def.Virtual || isTimestampColumn(column) || !IsIndexed(column) {
+		return false
+	}
+	read := []*query.Column{column}
+	for i := 0; i < len(read); i++ {
+		for _, other := range column.Source.Columns {
+			if read[i].Def.Virtual && mayRead(read[i], other) && !slices.Contains(read, other) {
+				read = append(read, other)
+			}
+		}
+	}
+	return slices.ContainsFunc(read, isTimestampColumn)
 }
 
 func isTimestampColumn(column *query.Column) bool { return column.Def.Type == "timestamp" }

@@ -202,3 +202,33 @@ func comparesStaleDistinctTotal(_ *query.Context, e query.Expr) bool {
 			slices.ContainsFunc(query.Collect[*query.Aggregate](leaf), func(total *query.Aggregate) bool { return total.Distinct })
 	})
 }
+
+// matchesPrefixOnly finds a subquery that MariaDB may run as a look-up in a prefix index, after which it does not compare again.
+func matchesPrefixOnly(c *query.Context, e query.Expr) bool {
+	subquery, ok := e.(*query.Subquery)
+	if !ok || subquery.Kind == query.Scalar {
+		return false
+	}
+	return slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+		var matched []query.Expr
+		if subquery.Left != nil {
+			matched = ItemExprs(leaf)
+		}
+		// MariaDB makes an IN of an EXISTS.
+		for _, condition := range leaf.Where {
+			if op, ok := query.AsOp(condition, query.Eq); ok && slices.ContainsFunc(query.Columns(op), func(column *query.Column) bool { return !Contains(leaf.From, column.Source) }) {
+				matched = slices.Concat(matched, op.Args)
+			}
+		}
+		return len(query.Sources(leaf.From)) == 1 && slices.ContainsFunc(matched, func(key query.Expr) bool {
+			column := query.AsColumn(key)
+			return column != nil && Contains(leaf.From, column.Source) && hasPrefixIndex(query.AsColumn(afterMerging(c.Server, key)))
+		})
+	})
+}
+
+func hasPrefixIndex(column *query.Column) bool {
+	return column != nil && column.Source.IsBase() && slices.ContainsFunc(column.Source.Table.Indexes, func(index *schema.Index) bool {
+		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() && part.Prefix > 0 })
+	})
+}

@@ -72,6 +72,9 @@ func outrunsScale(c *query.Context, e query.Expr) (found bool) {
 	if quotient, ok := query.AsOp(e, query.Divide); ok && dividesEvenly(c, quotient.Args[1]) {
 		return outrunsScale(c, quotient.Args[0])
 	}
+	if anyNode(e, func(node query.Expr) bool { return outgrowsDecimal(c, node) }) {
+		return true
+	}
 	switch choices := Choices(e); {
 	case isTest(e) || !hasHiddenDigits(c, e):
 		return false
@@ -82,6 +85,12 @@ func outrunsScale(c *query.Context, e query.Expr) (found bool) {
 	}
 	query.EachOperand(e, func(operand *query.Expr) { found = found || outrunsScale(c, *operand) })
 	return found
+}
+
+// outgrowsDecimal is true for a product with more decimals than a column can hold.
+func outgrowsDecimal(c *query.Context, e query.Expr) bool {
+	product, ok := query.AsOp(e, query.Multiply)
+	return ok && TypeOf(c, product.Args[0]).Scale+TypeOf(c, product.Args[1]).Scale > largestScale
 }
 
 // dividesEvenly reports whether a divisor is a whole number whose quotients end within div_precision_increment digits.

@@ -247,8 +247,10 @@ func operatorType(c *query.Context, op *query.Op) Type {
 	return Type{}
 }
 
+// largestScale is the most decimals that MySQL declares.
+const largestScale = 30
+
 func arithmeticType(operator query.Operator, a, b Type) Type {
-	const largestScale = 30
 	if !a.IsExact() || !b.IsExact() {
 		return Type{}
 	}
