@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -155,7 +157,9 @@ func TestALaterExecutionWithASharedCTEKeepsTheServersAnswer(t *testing.T) {
 			"INSERT INTO boxes VALUES (1, 6, 'x'), (2, 3, 'x'), (3, 5, 'y'), (4, 6, '1'), (5, 6, 'a'), (6, 6, 'k'), (7, 8, 'e'), (8, 4, 'a'), (9, 4, 'a'), (10, 2, 'k')",
 			"INSERT INTO parts SELECT id, id % 4, id % 4, CONCAT(s, REPEAT('z', id % 2)) FROM boxes")
 		db.Analyze(t)
-		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		config := filepath.Join(t.TempDir(), "planwright.yaml")
+		must(t, os.WriteFile(config, []byte("rules: {disabled: [inline_shared_cte]}"), 0o600))
+		p := serve(t, db, "--force", "--config", config).connect(t)
 		execute := p.prepare("WITH c AS (SELECT DISTINCT a / 7 k, b, s FROM parts) SELECT id FROM boxes " +
 			"WHERE EXISTS (SELECT 1 FROM c WHERE c.s = boxes.s AND EXISTS (SELECT 1 FROM c d WHERE d.b = boxes.p)) " +
 			"OR EXISTS (SELECT 1 FROM c WHERE c.b = boxes.id AND c.k = ?)")
