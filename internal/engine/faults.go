@@ -157,4 +157,5 @@ var (
 	ReadsStreamedExtreme          = Fault{inBoth, "a computation on the MIN or MAX of a quotient, or the text of that of a FLOAT, which is rounded unless an index or a sort has made the groups"}
 	SortsLongKeys                 = Fault{inBoth, "groups by a long string with a DISTINCT aggregate, GROUP_CONCAT or ROLLUP, whose sort reads only its start"}
 	MatchesPrefixOnly             = Fault{inMariaDB, "IN or EXISTS over a column with a prefix index, of which only the prefix may be compared"}
+	PushesParameterOfSharedCTE    = Fault{inMySQL, "a parameter that filters a derived table within a CTE that is read twice, for which another may be taken"}
 )

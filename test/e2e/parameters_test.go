@@ -169,3 +169,21 @@ func TestALaterExecutionWithASharedCTEKeepsTheServersAnswer(t *testing.T) {
 		}
 	})
 }
+
+// MySQL copies the filter into the union, with a wrong parameter for the CTE's second reference.
+func TestParametersOfASharedCTEKeepTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		if !db.AtLeast(t, 8, 0) {
+			t.Skip("MySQL 5.7 has no CTEs")
+		}
+		db.Exec(t, "CREATE TABLE parts (id INT PRIMARY KEY, a INT, s VARCHAR(9))", "INSERT INTO parts VALUES (1, 1, 'x'), (2, 4, 'z')",
+			"CREATE VIEW doubled AS SELECT * FROM parts UNION ALL SELECT * FROM parts")
+		p := serve(t, db, "--force").connect(t)
+		simple := p.prepare("SELECT DISTINCT id FROM parts WHERE a = ?")
+		p.untilRewritten(func() { simple(answer.Int(1)) })
+		execute := p.prepare("WITH c AS (SELECT a FROM doubled WHERE s = ? AND a = ? OR s = ? AND a = ?) SELECT a FROM c GROUP BY a UNION ALL SELECT a FROM c ORDER BY 1 LIMIT 2")
+		for range 3 {
+			execute(answer.String("y"), answer.Int(4), answer.String("x"), answer.Int(1))
+		}
+	})
+}

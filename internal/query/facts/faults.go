@@ -161,6 +161,7 @@ var faults = []fault{
 	{Fault: engine.ReadsStreamedExtreme, inBlock: readsStreamedExtreme},
 	{Fault: engine.SortsLongKeys, inBlock: sortsLongKeys},
 	{Fault: engine.MatchesPrefixOnly, inNode: matchesPrefixOnly},
+	{Fault: engine.PushesParameterOfSharedCTE, inStatement: pushesParameterOfSharedCTE},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -136,3 +136,22 @@ func pushesFractionAfterParameter(c *query.Context, block *query.Select) bool {
 		return ok && isComparison(op) && anyNode(op, isFraction) && slices.ContainsFunc(op.Args, mayBeInteger)
 	})
 }
+
+// pushesParameterOfSharedCTE finds a filter that MySQL may copy into a derived table. For a CTE's second reference, the copy gets the wrong parameters.
+func pushesParameterOfSharedCTE(statement *query.Statement) (found bool) {
+	c := statement.Context
+	isParameter := func(e query.Expr) bool {
+		literal, ok := e.(*query.Literal)
+		return ok && c.Literals.IsBound(literal.Slot)
+	}
+	isStored := func(column *query.Column) bool { return readsMaterialised(c, column) }
+	for _, references := range statement.SharedCTEs() {
+		query.EachSelect(references[0].Query, func(block *query.Select) {
+			readsStored := slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return slices.ContainsFunc(source.Columns, isStored) })
+			found = found || readsStored && slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+				return anyNode(condition, isParameter) && (IsConstant(condition) || slices.ContainsFunc(query.Columns(condition), isStored))
+			})
+		})
+	}
+	return found
+}
