@@ -45,7 +45,7 @@ var (
 	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}
 	ComparesWithBareNull          = Fault{inBoth, "IN, ANY or ALL over a bare NULL"}
-	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN over a subquery with HAVING, whose NULL is overlooked unless it is materialised"}
+	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN, or an IN whose value is read, over a subquery with HAVING, whose NULL is overlooked unless it is materialised"}
 	MatchesMergedExpression       = Fault{inBoth, "a subquery that is matched on a computed column of a merged table"}
 	StoresMatchedTime             = Fault{inMySQL, "a subquery that equates an enclosing time with another type, or a date with a number, which may match nothing"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
@@ -158,4 +158,5 @@ var (
 	SortsLongKeys                 = Fault{inBoth, "groups by a long string with a DISTINCT aggregate, GROUP_CONCAT or ROLLUP, whose sort reads only its start"}
 	MatchesPrefixOnly             = Fault{inMariaDB, "IN or EXISTS over a column with a prefix index, of which only the prefix may be compared"}
 	PushesParameterOfSharedCTE    = Fault{inMySQL, "a parameter that filters a derived table within a CTE that is read twice, for which another may be taken"}
+	SplitsSemijoinOverSplitGroups = Fault{inMariaDB, "a semijoin and a grouped table within another, both grouped by indexed keys, which can crash the server"}
 )

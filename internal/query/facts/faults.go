@@ -32,6 +32,7 @@ var faults = []fault{
 	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
 	{Fault: engine.FiltersRollupOfOneRow, inBlock: filtersRollupOfOneRow},
 	{Fault: engine.WindowsNamesakes, inBlock: windowsNamesakes},
+	{Fault: engine.SplitsSemijoinOverSplitGroups, inBlock: splitsSemijoinOverSplitGroups},
 
 	{Fault: engine.SortsSharedCTEByKey, inStatement: sortsSharedCTEByKey},
 	{Fault: engine.SharesSetDifference, inStatement: sharesSetDifference},
@@ -95,7 +96,7 @@ var faults = []fault{
 	{Fault: engine.EndsPatternEarly, inNode: endsPatternEarly},
 	{Fault: engine.ComparesBelowLastStep, inNode: comparesBelowLastStep},
 	{Fault: engine.ComparesWithBareNull, inNode: comparesWithBareNull},
-	{Fault: engine.ExcludesFilteredGroups, inNode: excludesFilteredGroups},
+	{Fault: engine.ExcludesFilteredGroups, inBlock: excludesFilteredGroups},
 	{Fault: engine.MatchesMergedExpression, inNode: matchesMergedExpression},
 	{Fault: engine.StoresMatchedTime, inNode: storesMatchedTime},
 	{Fault: engine.LooksUpRowInDerived, inBlock: looksUpRowInDerived},

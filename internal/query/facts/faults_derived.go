@@ -278,11 +278,8 @@ func rollsUpOneRow(c *query.Context, block *query.Select) bool {
 // the outer one again, the inner one keeps a join order that it has no key for any more.
 func splitsGroupsInSplitGroups(statement *query.Statement) (found bool) {
 	c := statement.Context
-	maySplit := func(source *query.Source) bool {
-		return slices.ContainsFunc(source.Columns, func(column *query.Column) bool { return isSplitKey(c, column) })
-	}
 	maySplitJoin := func(source *query.Source) bool {
-		return maySplit(source) && !readsOneTable(c.Server, query.FirstSelect(source.Query))
+		return hasSplitKey(c, source) && !readsOneTable(c.Server, query.FirstSelect(source.Query))
 	}
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		// The only table of the outermost block is matched with nothing.
@@ -290,7 +287,7 @@ func splitsGroupsInSplitGroups(statement *query.Statement) (found bool) {
 			return
 		}
 		for _, source := range query.Sources(block.From) {
-			if maySplit(source) {
+			if hasSplitKey(c, source) {
 				query.EachSelect(source.Query, func(inner *query.Select) {
 					found = found || slices.ContainsFunc(query.Sources(inner.From), maySplitJoin)
 				})
@@ -315,4 +312,32 @@ func windowsNamesakes(c *query.Context, block *query.Select) bool {
 		}
 	}
 	return false
+}
+
+// splitsSemijoinOverSplitGroups finds a semijoin beside a table that MariaDB may compute for each key, both within another such table.
+// MariaDB plans the inner table again after it has dropped what it needs for that.
+func splitsSemijoinOverSplitGroups(c *query.Context, block *query.Select) bool {
+	maySplit := func(source *query.Source) bool {
+		body, ok := source.Query.(*query.Select)
+		return hasSplitKey(c, source) || ok && !body.Grouped() && slices.ContainsFunc(query.Collect[*query.Window](body), func(window *query.Window) bool {
+			return slices.ContainsFunc(window.PartitionBy, func(key query.Expr) bool {
+				column := query.AsColumn(afterMerging(c.Server, key))
+				return column != nil && column.Source.IsBase() && IsIndexed(column)
+			})
+		})
+	}
+	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		var semijoins, splits bool
+		if maySplit(source) {
+			query.EachSelect(source.Query, func(inner *query.Select) {
+				semijoins = semijoins || slices.ContainsFunc(Conditions(inner), isSemijoin)
+				splits = splits || slices.ContainsFunc(query.Sources(inner.From), maySplit)
+			})
+		}
+		return semijoins && splits
+	})
+}
+
+func hasSplitKey(c *query.Context, source *query.Source) bool {
+	return slices.ContainsFunc(source.Columns, func(column *query.Column) bool { return isSplitKey(c, column) })
 }

@@ -31,12 +31,23 @@ func comparesWithBareNull(_ *query.Context, e query.Expr) bool {
 	})
 }
 
-func excludesFilteredGroups(c *query.Context, e query.Expr) bool {
-	subquery := comparedSubquery(e)
-	return subquery != nil && (subquery.Negated || subquery.Kind == query.All) &&
-		slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
-			return len(leaf.Having) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool { return !NotNull(c, leaf, item.Expr) })
+func excludesFilteredGroups(c *query.Context, block *query.Select) bool {
+	// Where only TRUE counts, the NULL makes no difference.
+	var plain []query.Expr
+	for _, condition := range slices.Concat(everyCondition(block), block.Having) {
+		query.Walk(condition, func(node query.Expr) bool {
+			if subquery := comparedSubquery(node); subquery != nil && !subquery.Negated && subquery.Kind != query.All {
+				plain = append(plain, node)
+			}
+			return isJunction(node)
 		})
+	}
+	return anyExpr(block, func(e query.Expr) bool {
+		subquery := comparedSubquery(e)
+		return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+			return len(leaf.Having) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool { return !NotNull(c, leaf, item.Expr) })
+		}) && !slices.Contains(plain, e)
+	})
 }
 
 // asSemijoin returns a subquery and its one block, or a nil block if the server could make no semijoin of e.
