@@ -159,4 +159,7 @@ var (
 	MatchesPrefixOnly             = Fault{inMariaDB, "IN or EXISTS over a column with a prefix index, of which only the prefix may be compared"}
 	PushesParameterOfSharedCTE    = Fault{inMySQL, "a parameter that filters a derived table within a CTE that is read twice, for which another may be taken"}
 	SplitsSemijoinOverSplitGroups = Fault{inMariaDB, "a semijoin and a grouped table within another, both grouped by indexed keys, which can crash the server"}
+	MatchesQuotientInSubquery     = Fault{inBoth, "a quotient or an average that is matched with a subquery, and is rounded for that only under some plans"}
+	PropagatesMemberAsNumber      = Fault{inMySQL, "an ENUM or a SET between or among numbers, whose text may stand in for its position"}
+	MiscountsSetDifference        = Fault{Trait{mysql: since(80200)}, "INTERSECT ALL or EXCEPT ALL, which miscounts thousands of rows by the order that they come in"}
 )

@@ -163,6 +163,9 @@ var faults = []fault{
 	{Fault: engine.SortsLongKeys, inBlock: sortsLongKeys},
 	{Fault: engine.MatchesPrefixOnly, inNode: matchesPrefixOnly},
 	{Fault: engine.PushesParameterOfSharedCTE, inStatement: pushesParameterOfSharedCTE},
+	{Fault: engine.MatchesQuotientInSubquery, inBlock: matchesQuotientInSubquery},
+	{Fault: engine.PropagatesMemberAsNumber, inNode: propagatesMemberAsNumber},
+	{Fault: engine.MiscountsSetDifference, inStatement: miscountsSetDifference},
 }
 
 // ServerFault names a construct of the statement that the servers answer

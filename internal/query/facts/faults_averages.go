@@ -115,3 +115,27 @@ func storesAfterGrouping(c *query.Context, block *query.Select) bool {
 	return block.Distinct || block.Windowed() || slices.Contains(block.Options, "SQL_BUFFER_RESULT") || len(order) > len(block.GroupBy) ||
 		!slices.EqualFunc(order, block.GroupBy[:len(order)], func(a, b query.Expr) bool { return c.Equal(named(a), named(b)) })
 }
+
+// matchesQuotientInSubquery finds a quotient that meets a subquery's value with all its digits under one plan, and rounded under another.
+// Both servers round for an IN that they materialise. MariaDB makes a constant with all digits of a subquery beside another filter.
+func matchesQuotientInSubquery(c *query.Context, block *query.Select) bool {
+	hasQuotient := func(e query.Expr) bool {
+		return hasHiddenDigits(c, named(e)) || slices.ContainsFunc(query.Columns(named(e)), func(column *query.Column) bool {
+			return slices.ContainsFunc(definitionsOf(query.Ref(column)), func(made query.Expr) bool { return hasHiddenDigits(c, made) })
+		})
+	}
+	selectsQuotient := func(subquery *query.Subquery) bool {
+		return slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool { return slices.ContainsFunc(ItemExprs(leaf), hasQuotient) })
+	}
+	looksUp := func(e query.Expr) bool {
+		in := comparedSubquery(e)
+		return in != nil && (in.Kind == query.InSubquery || in.Compare == query.Eq || in.Compare == query.Ne) && (hasQuotient(in.Left) || selectsQuotient(in))
+	}
+	isFolded := func(a, b query.Expr) bool {
+		subquery, ok := b.(*query.Subquery)
+		return ok && subquery.Kind == query.Scalar && hasQuotient(a) && selectsQuotient(subquery) && len(query.OuterColumns(subquery.Query)) == 0
+	}
+	return anyExpr(block, looksUp) || c.Server.Flavor == engine.MariaDB && slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool { return anyComparedPair(node, isFolded) })
+	})
+}

@@ -49,6 +49,12 @@ func standIns(columns []*query.Column) (found []*query.Column) {
 	return found
 }
 
+// mayBeIndexed reports whether a functional index, or one on a generated column, may hold an expression.
+func mayBeIndexed(c *query.Context, e query.Expr) bool {
+	columns := computedFrom(c, afterMerging(c.Server, e))
+	return len(columns) > 0 && (len(standIns(columns)) > 0 || slices.ContainsFunc(columns[0].Source.Table.Indexes, isFunctional))
+}
+
 // substitutesGeneratedColumn finds an expression that MySQL may replace by a generated column, whose type and collation then apply.
 // The usual index on j->>'$.name' is one: it ignores case, and the expression does not.
 func substitutesGeneratedColumn(c *query.Context, block *query.Select) bool {
@@ -57,7 +63,7 @@ func substitutesGeneratedColumn(c *query.Context, block *query.Select) bool {
 		columns := computedFrom(c, e)
 		// An index holds what was computed in the writer's time zone.
 		if slices.ContainsFunc(columns, isTimestampColumn) {
-			return len(standIns(columns)) > 0 || slices.ContainsFunc(columns[0].Source.Table.Indexes, isFunctional)
+			return mayBeIndexed(c, e)
 		}
 		return slices.ContainsFunc(standIns(columns), func(generated *query.Column) bool {
 			value, held := TypeOf(c, e), ColumnType(c, generated)

@@ -34,7 +34,7 @@ func mayStreamGroups(c *query.Context, block *query.Select) bool {
 	someIndexed := false
 	for _, key := range block.GroupBy {
 		switch column := query.AsColumn(named(key)); {
-		case column != nil && slices.ContainsFunc(equalColumns(block, column), isIndexed):
+		case column != nil && slices.ContainsFunc(equalColumns(block, column), isIndexed), c.Server.Flavor == engine.MySQL && mayBeIndexed(c, named(key)):
 			someIndexed = true
 		case !isKnownWhilePlanning(c, named(key)) && c.IndexOf(fixed, named(key)) < 0:
 			return false
@@ -76,8 +76,13 @@ func sortsLongKeys(c *query.Context, block *query.Select) bool {
 			return base.Def != nil && (base.Def.Length > sortedLength || base.Def.Type == "json")
 		})
 	}
-	isLong := func(key query.Expr) bool {
+	var isLong func(key query.Expr) bool
+	isLong = func(key query.Expr) bool {
+		c.Spend(1)
 		key = afterMerging(c.Server, named(key))
+		if choices := Choices(key); len(choices) > 0 {
+			return slices.ContainsFunc(choices, isLong)
+		}
 		call, isCall := key.(*query.Call)
 		isString := !isCall && TypeOf(c, key).isString() || mayBeText(c, key) || isCall && (call.Name == "JSON_UNQUOTE" || call.Name == "JSON_EXTRACT")
 		return isString && slices.ContainsFunc(query.Columns(key), isLongColumn) && (c.Server.Flavor != engine.MySQL || !TypeOf(c, key).KeepsSpaces())
