@@ -76,7 +76,7 @@ func (p period) understandsLiteral(c *query.Context, literal *query.Literal) boo
 	isNumbered := p.layout == "2006" || p.layout == "200601"
 	switch {
 	// The result is a string, and only against another is it compared as one.
-	case p.layout == numberedDays, p.isText && plainString(c, literal) == nil:
+	case p.isText && plainString(c, literal) == nil:
 		return false
 	case literal.Prefix != "" && literal.Prefix != "DATE" && literal.Prefix != "TIMESTAMP":
 		return false
