@@ -43,6 +43,8 @@ type prepared struct {
 	owesTypes bool
 	longData  longData
 	cache     *definitionCache
+	// typedMarkers are those for which the client's own statement has had a value that is no string.
+	typedMarkers []int
 
 	twins []*twin
 	// lastRun is the twin that fetches go to, or nil for the original.
@@ -210,6 +212,7 @@ func (c *connection) runPrepared(r *request) error {
 	p := r.prepared
 	expected := expectation{cursor: r.payload[0] == mysql.COM_STMT_EXECUTE && wire.OpensCursor(r.payload), cache: p.cache}
 	p.lastRun = nil
+	p.noteTypedMarkers()
 	err := c.releaseLongData(p)
 	switch {
 	case err != nil:

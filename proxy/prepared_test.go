@@ -45,12 +45,24 @@ func TestTwinsTakeMappedParameters(t *testing.T) {
 			s.reset()
 			s.execute(integer(0), integer(9), characters("x"))
 			s.keepTypes = false
-			s.execute(double(1.5), characters("4"), nullInteger)
+			s.execute(double(1.5), double(4), nullInteger)
 			expect(t, "rows", len(c.rows), 2)
 			s.close()
 		})
 		expect(t, "outcomes", story(r.outcomes(c, between)), "rewritten rewritten original rewritten original rewritten")
 		expect(t, "twins after the close", r.Stats().Twins, 0)
+	})
+}
+
+func TestAStringAfterTheOriginalsNumberIsReadAsTheServerReadsIt(t *testing.T) {
+	const sql = "SELECT id FROM items WHERE name = ? ORDER BY id"
+	eachDialect(t, func(t *testing.T, db *testdb.DB, flags uint64) {
+		r := startRelay(t, db.Addr, unlessFirstIs("0", replace(sql, sql+", name", 0)))
+		r.compare(t, db, flags, func(c *client) {
+			s := c.prepare(sql)
+			s.execute(integer(0))
+			s.execute(characters("no such name"))
+		})
 	})
 }
 
@@ -152,11 +164,11 @@ func TestCachedMetadataSurvivesATwin(t *testing.T) {
 		r := startRelay(t, db.Addr, unlessFirstIs("7", replace(sql, sql+" AND 1", 0)))
 		c := connect(t, db.Via(r.address), flags)
 		s := c.prepare(sql)
-		s.execute(integer(7))
+		s.execute(characters("7"))
 		want := s.columns[0]
-		s.execute(characters("a twin's columns are strings"))
-		s.execute(characters("a twin's columns are strings"))
-		s.execute(integer(7))
+		s.execute(integer(1)) // The twin's column is a number.
+		s.execute(integer(1))
+		s.execute(characters("7"))
 		expect(t, "the client's definition", s.columns[0], want)
 		expect(t, "outcomes", story(r.outcomes(c, sql)), "original rewritten rewritten original")
 	})

@@ -67,6 +67,10 @@ func (c *connection) runTwin(r *request, rewrite *Rewrite) (answered bool, err e
 		c.outcome.Fallback = fallbackState
 		return false, nil // The original runs instead, or the session's failure is passed on.
 	}
+	if !c.session.mariaDB && p.hasStringForTypedMarker() {
+		c.outcome.Fallback = fallbackParameters
+		return false, nil
+	}
 	t, err := c.findTwin(p, rewrite)
 	if t == nil || err != nil {
 		return false, err
@@ -134,23 +138,6 @@ func (c *connection) findTwin(p *prepared, rewrite *Rewrite) (*twin, error) {
 	c.statements.twins++
 	c.statements.lastIsTwin = true
 	return t, nil
-}
-
-// followTypes notes the types of the client's parameters, and reports whether the twin
-// meets each change as the original would. MySQL 8 goes on reading a string as a number
-// once a marker has had one, until another marker's new type has it prepare the statement again.
-func (t *twin) followTypes(p *prepared, rewrite *Rewrite) (inStep bool) {
-	inStep = true
-	for i, param := range p.execution.Params[:p.markers] {
-		family := kindOf(&session.Column{Type: byte(param.Type)}).family
-		if param.Null || family == t.types[i] {
-			continue
-		}
-		carried := slices.ContainsFunc(rewrite.Params, func(mapped sqltext.Param) bool { return mapped.Source == i })
-		inStep = inStep && carried && p.lastRun == t
-		t.types[i] = family
-	}
-	return inStep
 }
 
 func (c *connection) noteRefusedTwin(err error) {

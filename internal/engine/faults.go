@@ -162,4 +162,7 @@ var (
 	MatchesQuotientInSubquery     = Fault{inBoth, "a quotient or an average that is matched with a subquery, and is rounded for that only under some plans"}
 	PropagatesMemberAsNumber      = Fault{inMySQL, "an ENUM or a SET between or among numbers, whose text may stand in for its position"}
 	MiscountsSetDifference        = Fault{Trait{mysql: since(80200)}, "INTERSECT ALL or EXCEPT ALL, which miscounts thousands of rows by the order that they come in"}
+	TestsMergedRowEarly           = Fault{inMariaDB, "a condition on what a merged join on the null-extended side makes of NULL, which is tested before the row is complete"}
+	EquatesTwoSpellings           = Fault{inMySQL, "a column that must equal two spellings of a string, which are compared under the connection's collation"}
+	ReadsSetAsEarlierNumber       = Fault{inMySQL, "a SET against a parameter that is a number, after which an index and a comparison read a string differently"}
 )

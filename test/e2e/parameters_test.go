@@ -187,3 +187,21 @@ func TestParametersOfASharedCTEKeepTheServersAnswer(t *testing.T) {
 		}
 	})
 }
+
+// After a number, MySQL compares the SET with each string's value as a number, but searches its index for the string.
+func TestAStringAfterANumberForASetKeepsTheServersAnswer(t *testing.T) {
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE flags (id INT PRIMARY KEY, a INT, x SET('z', 'a'), KEY (a), KEY (x))",
+			"INSERT INTO flags VALUES (1, 1, ''), (2, 2, 'z'), (3, 3, 'a'), (4, 4, 'z,a'), (5, 5, 'z'), (6, 6, 'z')")
+		db.Analyze(t)
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		const sql = "SELECT f.id FROM flags f JOIN flags g ON g.id = f.id WHERE f.x = ? OR g.a = ?"
+		execute := p.prepare(sql)
+		p.untilRewritten(func() { execute(answer.String("a"), answer.Int(1)) })
+		execute = p.prepare(sql)
+		execute(answer.Int(2), answer.Int(1))
+		for range 3 {
+			execute(answer.String("a"), answer.Int(1))
+		}
+	})
+}

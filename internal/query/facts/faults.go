@@ -166,6 +166,9 @@ var faults = []fault{
 	{Fault: engine.MatchesQuotientInSubquery, inBlock: matchesQuotientInSubquery},
 	{Fault: engine.PropagatesMemberAsNumber, inNode: propagatesMemberAsNumber},
 	{Fault: engine.MiscountsSetDifference, inStatement: miscountsSetDifference},
+	{Fault: engine.TestsMergedRowEarly, inStatement: testsMergedRowEarly},
+	{Fault: engine.EquatesTwoSpellings, inStatement: equatesTwoSpellings},
+	{Fault: engine.ReadsSetAsEarlierNumber, inNode: readsSetAsEarlierNumber},
 }
 
 // ServerFault names a construct of the statement that the servers answer

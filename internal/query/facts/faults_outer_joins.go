@@ -141,3 +141,39 @@ func nullExtendsOneRow(c *query.Context, join *query.Join) bool {
 	})
 	return join.Outer && MatchesAtMostOne(c, join.Right, asLookups(c, own))
 }
+
+// testsMergedRowEarly finds LEFT JOIN (SELECT COALESCE(b.n, 1) n FROM a JOIN b) x WHERE x.n IS NULL. MariaDB asks
+// the first table whether the row is null-extended, but tests the condition as soon as it has read the second.
+func testsMergedRowEarly(statement *query.Statement) bool {
+	c := statement.Context
+	isNullExtendedJoin := map[*query.Source]bool{}
+	var conditions []query.Expr
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		conditions = append(append(conditions, everyCondition(block)...), block.Having...)
+		for _, source := range query.Sources(block.From) {
+			if Merges(c.Server, source) && NullExtended(block.From, source) && mergesJoin(c, source) {
+				isNullExtendedJoin[source] = true
+			}
+		}
+	})
+	var survivesNull func(column *query.Column, within bool) bool
+	survivesNull = func(column *query.Column, within bool) bool {
+		c.Spend(1)
+		within = within && Merges(c.Server, column.Source) || isNullExtendedJoin[column.Source]
+		return column.Source.Query != nil && slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool {
+			item := leaf.Items[column.Index()].Expr
+			inputs := query.Columns(item)
+			return within && len(inputs) > 0 && !NullWhen(item, func(*query.Column) bool { return true }) ||
+				slices.ContainsFunc(inputs, func(input *query.Column) bool { return survivesNull(input, within) })
+		})
+	}
+	return len(isNullExtendedJoin) > 0 && slices.ContainsFunc(conditions, func(condition query.Expr) bool {
+		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return survivesNull(column, false) })
+	})
+}
+
+// mergesJoin reports whether merging the source brings in more than one table.
+func mergesJoin(c *query.Context, source *query.Source) bool {
+	inner := query.Sources(query.FirstSelect(source.Query).From)
+	return len(inner) > 1 || len(inner) == 1 && Merges(c.Server, inner[0]) && mergesJoin(c, inner[0])
+}

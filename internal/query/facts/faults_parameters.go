@@ -155,3 +155,11 @@ func pushesParameterOfSharedCTE(statement *query.Statement) (found bool) {
 	}
 	return found
 }
+
+// readsSetAsEarlierNumber keeps numbers from a twin's marker. MySQL goes on reading its strings as numbers, but not when it looks them up.
+func readsSetAsEarlierNumber(c *query.Context, e query.Expr) bool {
+	return anyComparedPair(e, func(key, value query.Expr) bool {
+		literal, ok := value.(*query.Literal)
+		return ok && c.Literals.IsBound(literal.Slot) && TypeOf(c, literal).isNumber() && isDeclaredAs(TypeOf(c, key), "set")
+	})
+}
