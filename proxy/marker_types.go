@@ -29,21 +29,31 @@ func (t *twin) followTypes(p *prepared, rewrite *Rewrite) (inStep bool) {
 	return inStep
 }
 
+// keepsType reports whether MySQL 8 may convert a value to the type that its marker has had, instead of preparing the statement again.
+func keepsType(had, family byte) bool {
+	return had != 0 && had != family && (had != mysql.MYSQL_TYPE_LONGLONG || family == mysql.MYSQL_TYPE_STRING)
+}
 
-func (p *prepared) noteTypedMarkers() {
+// noteOwnTypes follows the types that the client's own statement has had.
+func (p *prepared) noteOwnTypes() {
 	for i, param := range p.execution.Params[:min(p.markers, len(p.execution.Params))] {
-		if !param.Null && familyOf(param) != mysql.MYSQL_TYPE_STRING {
-			if at, known := slices.BinarySearch(p.typedMarkers, i); !known {
-				p.typedMarkers = slices.Insert(p.typedMarkers, at, i)
+		if family := familyOf(param); !param.Null && family != mysql.MYSQL_TYPE_STRING {
+			if p.ownTypes == nil {
+				p.ownTypes = make([]byte, p.markers)
+			}
+			if !keepsType(p.ownTypes[i], family) {
+				p.ownTypes[i] = family
 			}
 		}
 	}
 }
 
-// hasStringForTypedMarker reports whether the client's own statement may read a string as a number or a date, where a twin would not.
-func (p *prepared) hasStringForTypedMarker() bool {
-	return slices.ContainsFunc(p.typedMarkers, func(i int) bool {
-		param := p.execution.Params[i]
-		return !param.Null && familyOf(param) == mysql.MYSQL_TYPE_STRING
-	})
+// convertsParameter reports whether the client's own statement may read a value as an earlier one's type, where a twin would not.
+func (p *prepared) convertsParameter() bool {
+	for i, had := range p.ownTypes {
+		if param := p.execution.Params[i]; !param.Null && keepsType(had, familyOf(param)) {
+			return true
+		}
+	}
+	return false
 }

@@ -43,8 +43,8 @@ type prepared struct {
 	owesTypes bool
 	longData  longData
 	cache     *definitionCache
-	// typedMarkers are those for which the client's own statement has had a value that is no string.
-	typedMarkers []int
+	// ownTypes has, for each marker, the type other than a string that the client's own statement has taken on, or 0.
+	ownTypes []byte
 
 	twins []*twin
 	// lastRun is the twin that fetches go to, or nil for the original.
@@ -212,7 +212,7 @@ func (c *connection) runPrepared(r *request) error {
 	p := r.prepared
 	expected := expectation{cursor: r.payload[0] == mysql.COM_STMT_EXECUTE && wire.OpensCursor(r.payload), cache: p.cache}
 	p.lastRun = nil
-	p.noteTypedMarkers()
+	p.noteOwnTypes()
 	err := c.releaseLongData(p)
 	switch {
 	case err != nil:

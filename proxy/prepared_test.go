@@ -66,6 +66,18 @@ func TestAStringAfterTheOriginalsNumberIsReadAsTheServerReadsIt(t *testing.T) {
 	})
 }
 
+func TestAnIntegerAfterTheOriginalsDoubleIsReadAsTheServerReadsIt(t *testing.T) {
+	const sql = "SELECT id FROM items WHERE ? AND id + 9007199254740991 = ? ORDER BY id"
+	eachDialect(t, func(t *testing.T, db *testdb.DB, flags uint64) {
+		r := startRelay(t, db.Addr, unlessFirstIs("0", replace(sql, sql+", name", 0, 1)))
+		r.compare(t, db, flags, func(c *client) {
+			s := c.prepare(sql)
+			s.execute(integer(0), double(1.5))
+			s.execute(integer(1), integer(9007199254740993))
+		})
+	})
+}
+
 func TestATwinForgetsATypeWhenTheOriginalWould(t *testing.T) {
 	const (
 		original = "SELECT id FROM items WHERE name = ? AND (1 OR name < ?) ORDER BY id"

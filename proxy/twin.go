@@ -67,7 +67,7 @@ func (c *connection) runTwin(r *request, rewrite *Rewrite) (answered bool, err e
 		c.outcome.Fallback = fallbackState
 		return false, nil // The original runs instead, or the session's failure is passed on.
 	}
-	if !c.session.mariaDB && p.hasStringForTypedMarker() {
+	if !c.session.mariaDB && p.convertsParameter() {
 		c.outcome.Fallback = fallbackParameters
 		return false, nil
 	}

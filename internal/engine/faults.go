@@ -38,7 +38,7 @@ var (
 	WindowsMergedTestedColumn     = Fault{inMariaDB, "a subquery, an inequality or a HAVING that tests a merged table beside a window function"}
 	SelectsMergedExpressionTwice  = Fault{inBoth, "a computed column of a merged table that is selected twice, and may lose a name"}
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
-	ComparesBigintAsDouble        = Fault{inMySQL, "BETWEEN, IN or a parameter that compares a large BIGINT as a double, where an index compares it exactly"}
+	ComparesBigintAsDouble        = Fault{inBoth, "BETWEEN, IN or a parameter that compares a large BIGINT as a double, where an index compares it exactly"}
 	RoundsRange                   = Fault{inMySQL, "BETWEEN with a parameter, or two equal bounds, with more digits of a second than its column, which an index rounds"}
 	ReversesListedValues          = Fault{inMySQL, "rows of a list of values that are sorted by that column and the primary key descending, which an index gets wrong"}
 	MatchesNullsTwice             = Fault{inBoth, "two columns that are joined by both = and <=>, whose NULLs an index matches"}
@@ -165,4 +165,6 @@ var (
 	TestsMergedRowEarly           = Fault{inMariaDB, "a condition on what a merged join on the null-extended side makes of NULL, which is tested before the row is complete"}
 	EquatesTwoSpellings           = Fault{inMySQL, "a column that must equal two spellings of a string, which are compared under the connection's collation"}
 	ReadsSetAsEarlierNumber       = Fault{inMySQL, "a SET against a parameter that is a number, after which an index and a comparison read a string differently"}
+	KeepsNullOfGroupedTimestamp   = Fault{inMariaDB, "a comparison with a grouped subquery of TIMESTAMPs that can be NULL, whose NULL hides the groups after it"}
+	LooksUpOneRowOfUnion          = Fault{inMySQL, "a UNION's column that may equal a constant or be NULL, of which its unique index gives only one"}
 )

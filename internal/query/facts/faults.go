@@ -169,6 +169,8 @@ var faults = []fault{
 	{Fault: engine.TestsMergedRowEarly, inStatement: testsMergedRowEarly},
 	{Fault: engine.EquatesTwoSpellings, inStatement: equatesTwoSpellings},
 	{Fault: engine.ReadsSetAsEarlierNumber, inNode: readsSetAsEarlierNumber},
+	{Fault: engine.KeepsNullOfGroupedTimestamp, inNode: keepsNullOfGroupedTimestamp},
+	{Fault: engine.LooksUpOneRowOfUnion, inNode: looksUpOneRowOfUnion},
 }
 
 // ServerFault names a construct of the statement that the servers answer

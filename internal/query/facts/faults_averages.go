@@ -132,8 +132,10 @@ func matchesQuotientInSubquery(c *query.Context, block *query.Select) bool {
 		return in != nil && (in.Kind == query.InSubquery || in.Compare == query.Eq || in.Compare == query.Ne) && (hasQuotient(in.Left) || selectsQuotient(in))
 	}
 	isFolded := func(a, b query.Expr) bool {
-		subquery, ok := b.(*query.Subquery)
-		return ok && subquery.Kind == query.Scalar && hasQuotient(a) && selectsQuotient(subquery) && len(query.OuterColumns(subquery.Query)) == 0
+		return anyNode(b, func(node query.Expr) bool {
+			subquery, ok := node.(*query.Subquery)
+			return ok && subquery.Kind == query.Scalar && hasQuotient(a) && (selectsQuotient(subquery) || hasQuotient(b)) && len(query.OuterColumns(subquery.Query)) == 0
+		})
 	}
 	return anyExpr(block, looksUp) || c.Server.Flavor == engine.MariaDB && slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
 		return anyNode(condition, func(node query.Expr) bool { return anyComparedPair(node, isFolded) })

@@ -327,7 +327,7 @@ func windowsMergedTestedColumn(c *query.Context, block *query.Select) bool {
 	return found
 }
 
-// miscountsSetDifference finds where MySQL's hash table loses counts once it has grown to some thousands of rows.
+// miscountsSetDifference finds EXCEPT ALL and INTERSECT ALL, where MySQL's hash table loses counts once it has grown to some thousands of rows.
 func miscountsSetDifference(statement *query.Statement) bool {
 	return anyUnitedColumn(statement.Root, func(set *query.SetOp, _ int, _ []query.Expr) bool {
 		return set.Operator == query.IntersectAll || set.Operator == query.ExceptAll

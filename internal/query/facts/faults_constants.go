@@ -70,6 +70,7 @@ func propagatesSpelledTime(statement *query.Statement) (found bool) {
 // propagatesMemberAsNumber finds an ENUM or a SET between or among numbers. After an equality with a string, MySQL compares them with that string, and not with its position.
 func propagatesMemberAsNumber(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
-	return ok && (op.Operator == query.Between || op.Operator == query.In && len(op.Args) > 2) && isDeclaredAs(TypeOf(c, named(op.Args[0])), "enum", "set") &&
-		slices.ContainsFunc(op.Args[1:], func(value query.Expr) bool { return TypeOf(c, value).isNumber() })
+	return ok && (op.Operator == query.Between || op.Operator == query.In && len(op.Args) > 2) && anyComparedPair(op, func(member, value query.Expr) bool {
+		return isDeclaredAs(TypeOf(c, named(member)), "enum", "set") && TypeOf(c, value).isNumber()
+	})
 }

@@ -216,3 +216,33 @@ func shareAnIndex(columns []*query.Column) bool {
 		return len(held) > 1
 	})
 }
+
+// looksUpOneRowOfUnion finds k = 1 OR k IS NULL. MySQL takes the index that removes the union's duplicates to have one such row.
+func looksUpOneRowOfUnion(c *query.Context, e query.Expr) bool {
+	or, ok := query.AsOp(e, query.Or)
+	return ok && anyNode(or, func(node query.Expr) bool {
+		test, ok := query.AsOp(node, query.IsNull)
+		if !ok || test.Negated || !comesFromDistinctUnion(c, query.AsColumn(test.Args[0])) {
+			return false
+		}
+		isTested := func(arg query.Expr) bool { return query.AsColumn(arg) == query.AsColumn(test.Args[0]) }
+		return anyNode(or, func(node query.Expr) bool {
+			c.Spend(1)
+			op, ok := node.(*query.Op)
+			return ok && !op.Negated && len(op.Args) == 2 && slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.In}, op.Operator) &&
+				slices.ContainsFunc(op.Args, isTested)
+		})
+	})
+}
+
+func comesFromDistinctUnion(c *query.Context, column *query.Column) bool {
+	if c.Spend(1); column == nil || column.Source.Query == nil {
+		return false
+	}
+	if set, ok := column.Source.Query.(*query.SetOp); ok && set.Operator == query.Union {
+		return true
+	}
+	return slices.ContainsFunc(query.Leaves(column.Source.Query), func(leaf *query.Select) bool {
+		return comesFromDistinctUnion(c, query.AsColumn(leaf.Items[column.Index()].Expr))
+	})
+}

@@ -83,10 +83,27 @@ func comparesBigintAsDouble(c *query.Context, e query.Expr) bool {
 	if !ok || op.Operator != query.Between && op.Operator != query.In && (len(op.Args) != 2 || !slices.ContainsFunc(op.Args, binds(c, sqltext.Float))) {
 		return false
 	}
-	column, values := query.AsColumn(op.Args[0]), op.Args[1:]
-	if column == nil && len(op.Args) == 2 {
-		column, values = query.AsColumn(op.Args[1]), op.Args[:1]
+	if row := query.RowOperands(op.Args[0]); len(row) > 1 && op.Operator == query.In {
+		for i, operand := range row {
+			var values []query.Expr
+			for _, listed := range op.Args[1:] {
+				if operands := query.RowOperands(listed); i < len(operands) {
+					values = append(values, operands[i])
+				}
+			}
+			if meetsLargeDouble(c, query.AsColumn(operand), values) {
+				return true
+			}
+		}
+		return false
 	}
+	if query.AsColumn(op.Args[0]) == nil && len(op.Args) == 2 {
+		return meetsLargeDouble(c, query.AsColumn(op.Args[1]), op.Args[:1])
+	}
+	return meetsLargeDouble(c, query.AsColumn(op.Args[0]), op.Args[1:])
+}
+
+func meetsLargeDouble(c *query.Context, column *query.Column, values []query.Expr) bool {
 	if column == nil || ColumnType(c, column).Bits < doubleBits {
 		return false
 	}

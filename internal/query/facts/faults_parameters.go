@@ -156,7 +156,8 @@ func pushesParameterOfSharedCTE(statement *query.Statement) (found bool) {
 	return found
 }
 
-// readsSetAsEarlierNumber keeps numbers from a twin's marker. MySQL goes on reading its strings as numbers, but not when it looks them up.
+// readsSetAsEarlierNumber finds a SET that is compared with a numeric parameter. MySQL then reads that marker's
+// later strings as numbers, except in an index lookup.
 func readsSetAsEarlierNumber(c *query.Context, e query.Expr) bool {
 	return anyComparedPair(e, func(key, value query.Expr) bool {
 		literal, ok := value.(*query.Literal)

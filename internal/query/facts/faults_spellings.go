@@ -8,65 +8,81 @@ import (
 	"github.com/planwright/planwright/internal/sqltext"
 )
 
+// mostSpellings bounds the constants of one column that are compared in pairs. More count as the fault.
+const mostSpellings = 8
+
 // equatesTwoSpellings finds s = 'a' AND s = 'A' on a column that tells them apart. MySQL
 // compares the two constants with each other, finds them equal, and drops the second test.
 func equatesTwoSpellings(statement *query.Statement) (found bool) {
 	c := statement.Context
-	// Merging brings the conditions of several blocks together.
+	// Merging and semijoins bring the conditions of several blocks together.
 	var all []query.Expr
 	query.EachSelect(statement.Root, func(block *query.Select) { all = append(append(all, everyCondition(block)...), block.Having...) })
 	joined := joinedStrings(c, all)
-	var visit func(conjuncts []query.Expr, inherited []constantEquality)
-	visit = func(conjuncts []query.Expr, inherited []constantEquality) {
+	// held has the constants that each set of columns must equal, in the conjunctions around the one in hand.
+	held := map[*query.Column][]query.Expr{}
+	var visit func(conjuncts []query.Expr)
+	visit = func(conjuncts []query.Expr) {
+		var added []*query.Column
 		for _, conjunct := range conjuncts {
-			for _, own := range constantEqualities(c, conjunct, joined) {
-				c.Spend(len(inherited))
-				found = found || slices.ContainsFunc(inherited, func(other constantEquality) bool {
-					return other.column == own.column && mayBeTwoSpellings(c, other.value, own.value)
-				})
-				inherited = append(inherited, own)
-			}
+			eachEquatedString(c, conjunct, func(column *query.Column, value query.Expr) {
+				if found || len(query.Columns(value)) > 0 {
+					return
+				}
+				leader := joined.leader(column)
+				if slices.ContainsFunc(held[leader], func(other query.Expr) bool { return c.Equal(other, value) }) {
+					return
+				}
+				found = len(held[leader]) == mostSpellings || slices.ContainsFunc(held[leader], func(other query.Expr) bool { return mayBeTwoSpellings(c, other, value) })
+				held[leader], added = append(held[leader], value), append(added, leader)
+			})
 		}
 		for _, conjunct := range conjuncts {
 			if or, ok := query.AsOp(conjunct, query.Or); ok {
 				for _, term := range or.Args {
-					visit(query.Split(term, query.And), inherited)
+					visit(query.Split(term, query.And))
 				}
 			}
 		}
+		for _, leader := range added {
+			held[leader] = held[leader][:len(held[leader])-1]
+		}
 	}
-	visit(all, nil)
+	visit(all)
 	return found
 }
 
-type constantEquality struct {
-	column *query.Column
-	value  query.Expr
-}
-
-// equalityOfStrings returns the sides of a = b or a IN (b), the first of them a column that does not compare as two literals do.
-func equalityOfStrings(c *query.Context, e query.Expr) (*query.Column, query.Expr) {
+// equatedSides returns the sides of what MySQL turns into an equality, or nothing.
+func equatedSides(e query.Expr) (left, right []query.Expr) {
+	if in := comparedSubquery(e); in != nil && in.Kind != query.All {
+		return query.RowOperands(in.Left), ItemExprs(query.FirstSelect(in.Query))
+	}
 	op, ok := e.(*query.Op)
-	if !ok || op.Negated || len(op.Args) != 2 || op.Operator != query.Eq && op.Operator != query.In {
+	if not, isNot := query.AsOp(e, query.Not); isNot {
+		op, ok = query.AsOp(not.Args[0], query.Ne)
+	} else if ok {
+		ok = !op.Negated && (op.Operator == query.Eq || op.Operator == query.In && len(op.Args) == 2 || op.Operator == query.Between)
+	}
+	if !ok {
 		return nil, nil
 	}
-	for i, side := range op.Args {
-		if column := query.AsColumn(named(side)); column != nil {
+	return query.RowOperands(op.Args[0]), query.RowOperands(op.Args[1])
+}
+
+// eachEquatedString visits the tables' columns that a condition equates with something, if they do not compare as two literals do.
+func eachEquatedString(c *query.Context, condition query.Expr, visit func(column *query.Column, other query.Expr)) {
+	side := func(e, other query.Expr) {
+		for _, column := range origins(query.AsColumn(named(e))) {
 			if t := ColumnType(c, column); t.Kind == Binary || t.Kind == Text && t.Collation != c.Collation {
-				return column, op.Args[1-i]
+				visit(column, other)
 			}
 		}
 	}
-	return nil, nil
-}
-
-func constantEqualities(c *query.Context, e query.Expr, joined columnSets) (found []constantEquality) {
-	if column, value := equalityOfStrings(c, e); column != nil && IsConstant(value) {
-		for _, origin := range origins(column) {
-			found = append(found, constantEquality{joined.leader(origin), value})
-		}
+	left, right := equatedSides(condition)
+	for i := range min(len(left), len(right)) {
+		side(left[i], right[i])
+		side(right[i], left[i])
 	}
-	return found
 }
 
 // columnSets leads from each column of a set to one that stands for them all.
@@ -81,35 +97,34 @@ func (s columnSets) leader(column *query.Column) *query.Column {
 
 func joinedStrings(c *query.Context, conditions []query.Expr) columnSets {
 	sets := columnSets{}
-	for _, condition := range conditions {
-		column, other := equalityOfStrings(c, condition)
-		if query.AsColumn(other) == nil {
-			continue
-		}
-		members := append(origins(column), origins(query.AsColumn(other))...)
-		for _, member := range members {
-			if first, next := sets.leader(members[0]), sets.leader(member); first != next {
+	join := func(column *query.Column, other query.Expr) {
+		for _, partner := range origins(query.AsColumn(other)) {
+			if first, next := sets.leader(column), sets.leader(partner); first != next {
 				sets[next] = first
 			}
 		}
 	}
+	for _, condition := range conditions {
+		query.Walk(condition, func(node query.Expr) bool {
+			eachEquatedString(c, node, join)
+			return isJunction(node)
+		})
+	}
 	return sets
 }
 
-// mayBeTwoSpellings reports whether two constants differ, and some collation may hold them equal.
+// mayBeTwoSpellings reports whether some collation may hold two different constants equal.
 func mayBeTwoSpellings(c *query.Context, a, b query.Expr) bool {
 	first, isLiteral := a.(*query.Literal)
 	second, areLiterals := b.(*query.Literal)
-	if query.Identical(a, b) {
-		return false
-	} else if !isLiteral || !areLiterals {
+	if !isLiteral || !areLiterals {
 		return true
 	}
 	x, y := first.Slot, second.Slot
 	return c.Literals.Test(query.SlotKey("two spellings", first, second), func(values sqltext.Values) bool {
 		one, other := values[x].Content(), values[y].Content()
 		isUnusual := func(r rune) bool { return r < ' ' || r > '~' }
-		return !bytes.Equal(one, other) && (bytes.ContainsFunc(one, isUnusual) || bytes.ContainsFunc(other, isUnusual) ||
-			bytes.EqualFold(bytes.TrimRight(one, " "), bytes.TrimRight(other, " ")))
+		return bytes.ContainsFunc(one, isUnusual) || bytes.ContainsFunc(other, isUnusual) ||
+			bytes.EqualFold(bytes.TrimRight(one, " "), bytes.TrimRight(other, " "))
 	})
 }

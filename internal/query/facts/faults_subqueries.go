@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -242,4 +243,14 @@ func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
 		found, isFloat = found || hasHiddenDigits(c, *operand), isFloat || !isCall && TypeOf(c, *operand).Kind == Float
 	})
 	return !isFloat && (found || isQuotient(e))
+}
+
+// keepsNullOfGroupedTimestamp finds where MariaDB may move the comparison into the subquery's HAVING.
+func keepsNullOfGroupedTimestamp(c *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
+		return len(leaf.GroupBy)+len(leaf.Having) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool {
+			return TypeOf(c, item.Expr).Kind == Timestamp && !NotNull(c, leaf, cmp.Or(extremeOperand(item.Expr), item.Expr))
+		})
+	})
 }
