@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -167,30 +166,14 @@ func (p *planning) runsAsPrepared() bool {
 	if slices.ContainsFunc(query.Sources(block.From), merges) || server.Flavor == engine.MariaDB && slices.ContainsFunc(query.Joins(block.From), outer) {
 		return false
 	}
-	if storage := facts.StorageOf(p.original); storage != facts.PlanDecides {
-		// MySQL also makes a join of a subquery under a negated OR, and may then sort through a temporary table.
-		return storage == facts.Streamed && (len(block.OrderBy) == 0 || !hasSubquery(block))
-	}
-	// EXPLAIN can miss a temporary table behind a join, a derived table or a subquery.
-	// It is also given literals for parameters, and the server plans those otherwise.
-	source, alone := block.From.(*query.Source)
-	if !alone || !source.IsBase() || hasSubquery(block) || len(p.request.params) > 0 {
-		return false
-	}
-	plan, err := p.explain(p.original)
-	return err == nil && !usesTemporaryTable(plan)
+	// EXPLAIN cannot settle the other cases: it hides a temporary table that MySQL sets up for groups and then does without.
+	// MySQL also makes a join of a subquery under a negated OR, and may then sort through a temporary table.
+	return facts.StorageOf(p.original) == facts.Streamed && (len(block.OrderBy) == 0 || !hasSubquery(block))
 }
 
 func hasSubquery(block *query.Select) (found bool) {
 	block.EachExpr(func(place *query.Expr) { found = found || query.Has[*query.Subquery](*place) })
 	return found
-}
-
-func usesTemporaryTable(plan *session.Rows) bool {
-	extra := slices.Index(plan.Names, "Extra")
-	return extra < 0 || slices.ContainsFunc(plan.Values, func(row []string) bool {
-		return strings.Contains(row[extra], "Using temporary")
-	})
 }
 
 // preview starts the original, and has the server stop it after limit. It takes

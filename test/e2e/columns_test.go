@@ -102,6 +102,19 @@ func TestColumnsKeepWhatOnlyAnExecutionShows(t *testing.T) {
 	})
 }
 
+// MySQL sets up a temporary table for the groups and then reads them in order, and EXPLAIN shows only the latter.
+func TestColumnsKeepWhatExplainHides(t *testing.T) {
+	const sql = "SELECT id, COUNT(*), s FROM m WHERE (id = 5 OR id = 8 OR id = 4) AND k >= 'Ab' GROUP BY id"
+	eachServer(t, func(t *testing.T, db *testdb.DB) {
+		db.Exec(t, "CREATE TABLE m (id INT PRIMARY KEY, s VARCHAR(12) NOT NULL, k VARCHAR(12), KEY (k))",
+			"INSERT INTO m VALUES (2, '', 'a '), (4, 'e', 'Ab'), (3, 'o', 'a'), (1, '1', 'B')")
+		db.Analyze(t)
+		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
+		p.rewritten(sql)
+		expectSameColumns(t, p, sql)
+	})
+}
+
 // Both sessions have the same variables, and are sent text under different collations.
 func TestColumnsCarryTheCollationThatEachSessionNamed(t *testing.T) {
 	queries := []string{
