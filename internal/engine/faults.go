@@ -167,4 +167,7 @@ var (
 	ReadsSetAsEarlierNumber       = Fault{inMySQL, "a SET against a parameter that is a number, after which an index and a comparison read a string differently"}
 	KeepsNullOfGroupedTimestamp   = Fault{inMariaDB, "a comparison with a grouped subquery of TIMESTAMPs that can be NULL, whose NULL hides the groups after it"}
 	LooksUpOneRowOfUnion          = Fault{inMySQL, "a UNION's column that may equal a constant or be NULL, of which its unique index gives only one"}
+	SpellsUnitedFloat             = Fault{inMySQL, "a set operation that makes a string of a FLOAT, with more digits if that has passed through another"}
+	TakesOneNullOfUniqueKey       = Fault{inBoth, "<=> between a unique key that can be NULL and a value that can, for which only one row may be read"}
+	CachesExtremeOfUnion          = Fault{inMariaDB, "ANY or ALL over a correlated UNION, whose cached extreme is compared in the state of another row"}
 )

@@ -51,7 +51,7 @@ var faults = []fault{
 	{Fault: engine.NullExtendsConstantCall, inBlock: nullExtendsConstantCall},
 	{Fault: engine.CorrelatesInOuterJoin, inBlock: correlatesInOuterJoin},
 	{Fault: engine.NullExtendsSemijoin, inBlock: nullExtendsSemijoin},
-	{Fault: engine.ComparesNullExtendedRow, inBlock: comparesNullExtendedRow},
+	{Fault: engine.ComparesNullExtendedRow, inStatement: comparesNullExtendedRow},
 	{Fault: engine.WindowsDistinctGroups, inBlock: windowsDistinctGroups},
 	{Fault: engine.SortsDistinctMergedExpression, inBlock: sortsDistinctMergedExpression},
 	{Fault: engine.SortsDistinctNegatedColumn, inBlock: sortsDistinctNegatedColumn},
@@ -171,6 +171,9 @@ var faults = []fault{
 	{Fault: engine.ReadsSetAsEarlierNumber, inNode: readsSetAsEarlierNumber},
 	{Fault: engine.KeepsNullOfGroupedTimestamp, inNode: keepsNullOfGroupedTimestamp},
 	{Fault: engine.LooksUpOneRowOfUnion, inNode: looksUpOneRowOfUnion},
+	{Fault: engine.SpellsUnitedFloat, inStatement: spellsUnitedFloat},
+	{Fault: engine.TakesOneNullOfUniqueKey, inBlock: takesOneNullOfUniqueKey},
+	{Fault: engine.CachesExtremeOfUnion, inNode: cachesExtremeOfUnion},
 }
 
 // ServerFault names a construct of the statement that the servers answer
@@ -180,27 +183,43 @@ func ServerFault(statement *query.Statement) string {
 		return fault
 	}
 	statement = asServerSees(statement)
-	var blocks []*query.Select
-	var nodes []query.Expr
-	collect := func(node query.Expr) bool {
-		nodes = append(nodes, node)
-		return true
+	views := []faultView{newFaultView(statement)}
+	// The parts of a form can lie on both sides of a derived table that the server merges.
+	if merged := asMerged(statement); merged != nil {
+		views = append(views, newFaultView(merged))
 	}
-	query.EachSelect(statement.Root, func(block *query.Select) {
-		blocks = append(blocks, block)
-		block.EachExpr(func(place *query.Expr) { query.Walk(*place, collect) })
-	})
 	for _, f := range faults {
-		if !statement.Server.Has(f.Trait) {
-			continue
-		}
-		if f.inStatement != nil && f.inStatement(statement) ||
-			f.inBlock != nil && slices.ContainsFunc(blocks, func(block *query.Select) bool { return f.inBlock(statement.Context, block) }) ||
-			f.inNode != nil && slices.ContainsFunc(nodes, func(node query.Expr) bool { return f.inNode(statement.Context, node) }) {
+		if statement.Server.Has(f.Trait) && slices.ContainsFunc(views, f.isIn) {
 			return f.Form
 		}
 	}
 	return ""
+}
+
+// faultView is a statement with its blocks and expressions at any depth.
+type faultView struct {
+	*query.Statement
+	blocks []*query.Select
+	nodes  []query.Expr
+}
+
+func newFaultView(statement *query.Statement) faultView {
+	view := faultView{Statement: statement}
+	collect := func(node query.Expr) bool {
+		view.nodes = append(view.nodes, node)
+		return true
+	}
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		view.blocks = append(view.blocks, block)
+		block.EachExpr(func(place *query.Expr) { query.Walk(*place, collect) })
+	})
+	return view
+}
+
+func (f fault) isIn(view faultView) bool {
+	return f.inStatement != nil && f.inStatement(view.Statement) ||
+		f.inBlock != nil && slices.ContainsFunc(view.blocks, func(block *query.Select) bool { return f.inBlock(view.Context, block) }) ||
+		f.inNode != nil && slices.ContainsFunc(view.nodes, func(node query.Expr) bool { return f.inNode(view.Context, node) })
 }
 
 // asTest returns e if it applies the operator, with or without NOT. An index serves both.

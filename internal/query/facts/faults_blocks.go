@@ -111,12 +111,22 @@ func sharesSetDifference(statement *query.Statement) bool {
 // spellsQuotient finds a set operation that makes a string of a quotient or an average.
 // That has nine digits for each declared four, unless a temporary table has rounded it before.
 func spellsQuotient(statement *query.Statement) bool {
+	return unitesAsString(statement, isQuotient)
+}
+
+// spellsUnitedFloat finds where the width of a string, which follows from those of its branches, decides how many digits MySQL prints.
+func spellsUnitedFloat(statement *query.Statement) bool {
+	return unitesAsString(statement, func(e query.Expr) bool { return TypeOf(statement.Context, e).Kind == Float })
+}
+
+// unitesAsString reports whether a set operation makes a string of a number that passes the test.
+func unitesAsString(statement *query.Statement, test func(query.Expr) bool) bool {
 	isNoNumber := func(e query.Expr) bool {
 		t := TypeOf(statement.Context, e)
-		return t.isString() || t.IsDated() || isDeclaredAs(t, "enum", "set")
+		return t.isString() || t.IsDated() || t.Kind == Time || isDeclaredAs(t, "enum", "set")
 	}
 	return anyUnitedColumn(statement.Root, func(set *query.SetOp, index int, column []query.Expr) bool {
-		return slices.ContainsFunc(column, isQuotient) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(set, index))
+		return slices.ContainsFunc(column, test) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(set, index))
 	})
 }
 

@@ -357,3 +357,18 @@ func asLookups(c *query.Context, conditions []query.Expr) []query.Expr {
 	}
 	return conditions
 }
+
+// takesOneNullOfUniqueKey finds where the value may be known while the server plans, which then reads the key's table as one row.
+func takesOneNullOfUniqueKey(c *query.Context, block *query.Select) bool {
+	isNullableKey := func(column *query.Column) bool {
+		return column != nil && column.Source.IsBase() && column.Def.Nullable && slices.ContainsFunc(column.Source.Table.Indexes, func(index *schema.Index) bool {
+			return index.Unique && slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() })
+		})
+	}
+	return anyExpr(block, func(e query.Expr) bool {
+		_, isNullSafe := query.AsOp(e, query.NullSafeEq)
+		return isNullSafe && anyComparedPair(e, func(key, value query.Expr) bool {
+			return isNullableKey(query.AsColumn(key)) && !NotNull(c, block, value)
+		})
+	})
+}

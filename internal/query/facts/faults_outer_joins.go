@@ -62,18 +62,23 @@ func nullExtendsSemijoin(c *query.Context, block *query.Select) bool {
 }
 
 // comparesNullExtendedRow finds (a, b) < (1, 2) and (a, b) NOT IN ((1, 2), (3, 4)), which can be true although b is NULL.
-func comparesNullExtendedRow(_ *query.Context, block *query.Select) (found bool) {
-	isNullExtended := func(column *query.Column) bool {
-		return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
-	}
-	block.EachInputExpr(func(place *query.Expr) {
-		found = found || anyNode(*place, func(node query.Expr) bool {
-			op, ok := node.(*query.Op)
-			if !ok || !op.Operator.IsComparison() && op.Operator != query.In || len(query.RowOperands(op.Args[0])) < 2 {
-				return false
-			}
-			mustMatch := !op.Negated && (op.Operator == query.Eq || op.Operator == query.In) && slices.Contains(query.Split(*place, query.Or), node)
-			return !mustMatch && slices.ContainsFunc(query.Columns(op), isNullExtended)
+// The test may stand in a subquery, of which MySQL makes a join.
+func comparesNullExtendedRow(statement *query.Statement) (found bool) {
+	nullExtended := map[*query.Source]bool{}
+	isNullExtended := func(column *query.Column) bool { return nullExtended[column.Source] }
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		for _, source := range query.Sources(block.From) {
+			nullExtended[source] = NullExtended(block.From, source)
+		}
+		block.EachInputExpr(func(place *query.Expr) {
+			found = found || anyNode(*place, func(node query.Expr) bool {
+				op, ok := node.(*query.Op)
+				if !ok || !op.Operator.IsComparison() && op.Operator != query.In || len(query.RowOperands(op.Args[0])) < 2 {
+					return false
+				}
+				mustMatch := !op.Negated && (op.Operator == query.Eq || op.Operator == query.In) && slices.Contains(query.Split(*place, query.Or), node)
+				return !mustMatch && slices.ContainsFunc(query.Columns(op), isNullExtended)
+			})
 		})
 	})
 	return found

@@ -48,3 +48,56 @@ func showsStorage(c *query.Context, block *query.Select, column *query.Column) b
 		return isChanged && query.AsColumn(node) == column || isNullTest && query.AsColumn(test.Args[0]) == column && DependsOnPlace(c, test)
 	})
 }
+
+// asMerged returns a copy of the statement with derived tables and views folded into their readers, as
+// the server folds them, or nil if there are none. It is for finding faults, and is never printed.
+func asMerged(statement *query.Statement) *query.Statement {
+	found := false
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return foldsPlainly(statement.Context, block, source) })
+	})
+	if !found {
+		return nil
+	}
+	merged := statement.Clone()
+	foldSources(merged.Context, merged.Root)
+	return merged
+}
+
+// foldsPlainly reports whether a source's items can stand for its columns. An outer join makes NULL of a computed one from outside.
+func foldsPlainly(c *query.Context, block *query.Select, source *query.Source) bool {
+	return Merges(c.Server, source) && (!NullExtended(block.From, source) ||
+		!slices.ContainsFunc(ItemExprs(query.FirstSelect(source.Query)), func(item query.Expr) bool { return query.AsColumn(item) == nil }))
+}
+
+func foldSources(c *query.Context, q query.Query) {
+	query.EachChild(q, func(child *query.Query) { foldSources(c, *child) })
+	block, ok := q.(*query.Select)
+	if !ok {
+		return
+	}
+	var fold func(place *query.Relation, filter *[]query.Expr)
+	fold = func(place *query.Relation, filter *[]query.Expr) {
+		switch r := (*place).(type) {
+		case *query.Join:
+			fold(&r.Left, filter)
+			if r.Outer {
+				filter = &r.On
+			}
+			fold(&r.Right, filter)
+		case *query.Source:
+			if !foldsPlainly(c, block, r) {
+				return
+			}
+			body := query.FirstSelect(r.Query)
+			*place, *filter = body.From, append(*filter, body.Where...)
+			query.ReplaceIn(block, func(e query.Expr) query.Expr {
+				if column := query.AsColumn(e); column != nil && column.Source == r {
+					return c.CloneExpr(body.Items[column.Index()].Expr)
+				}
+				return nil
+			})
+		}
+	}
+	fold(&block.From, &block.Where)
+}
