@@ -137,7 +137,7 @@ var (
 	HashesWideInteger             = Fault{Trait{mysql: since(80018)}, "a join of a DECIMAL and a wider integer, whose large values match the largest DECIMAL"}
 	TakesBitsOfComputedFloat      = Fault{inMySQL, "the bits of a computed FLOAT or DOUBLE, which differ for a large one once it is stored"}
 	RangesByHaving                = Fault{inMariaDB, "HAVING with an inequality between two tables' keys, of which an index may find no row"}
-	FiltersRollupOfOneRow         = Fault{inMariaDB, "ROLLUP with an equality in HAVING over a row that constants look up, which can crash the server"}
+	TestsKeyOfRollup              = Fault{inMariaDB, "ROLLUP with a test of a key's value in HAVING, which can crash the server"}
 	SortsByTimestampSubquery      = Fault{inMariaDB, "a join, groups or DISTINCT sorted by a subquery of a TIMESTAMP, whose zero is taken for NULL unless it is stored"}
 	MatchesSelectedConstant       = Fault{inBoth, "IN, ANY or ALL over a constant that is selected from a table, which can lose its equality or be compared as another type"}
 	SplitsGroupsInSplitGroups     = Fault{inMariaDB, "a table that is grouped by an indexed key and matched on it, and reads such a table of a join, whose rows may be lost"}

@@ -30,7 +30,7 @@ var faults = []fault{
 	{Fault: engine.WindowsGroupsOfNullTest, inBlock: windowsGroupsOfNullTest},
 	{Fault: engine.RangesOverUnlikeRow, inNode: rangesOverUnlikeRow},
 	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
-	{Fault: engine.FiltersRollupOfOneRow, inBlock: filtersRollupOfOneRow},
+	{Fault: engine.TestsKeyOfRollup, inBlock: testsKeyOfRollup},
 	{Fault: engine.WindowsNamesakes, inBlock: windowsNamesakes},
 	{Fault: engine.SplitsSemijoinOverSplitGroups, inBlock: splitsSemijoinOverSplitGroups},
 

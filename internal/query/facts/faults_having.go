@@ -6,17 +6,21 @@ import (
 	"github.com/planwright/planwright/internal/query"
 )
 
-// filtersRollupOfOneRow finds an equality in HAVING that MariaDB applies to a row which constants look up.
-func filtersRollupOfOneRow(c *query.Context, block *query.Select) bool {
-	equates := func(e query.Expr) bool {
-		_, ok := asTest(e, query.Eq)
-		return ok
-	}
-	if !block.Rollup || !slices.ContainsFunc(block.Having, func(condition query.Expr) bool { return anyNode(condition, equates) }) {
+// testsKeyOfRollup finds a test in HAVING that MariaDB may turn into an equality, as it does IN (1), NOT a and IN (SELECT 1).
+// It then crashes if the key's table is read while it plans, which any table may be: by a unique key, or as known to be empty.
+func testsKeyOfRollup(_ *query.Context, block *query.Select) (found bool) {
+	if !block.Rollup {
 		return false
 	}
-	constants := DetermineIn(c, block.From, asLookups(c, block.Where), nil)
-	return slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return constants.Covers(source) })
+	for _, condition := range block.Having {
+		query.Walk(condition, func(node query.Expr) bool {
+			found = found || query.AsColumn(named(node)) != nil
+			_, isNullTest := asTest(node, query.IsNull)
+			_, isAggregate := node.(*query.Aggregate)
+			return !isNullTest && !isAggregate
+		})
+	}
+	return found
 }
 
 // rangesByHaving finds an inequality of two tables' group keys. MariaDB moves it to WHERE, and then finds no row in the range of an index.
