@@ -14,19 +14,24 @@ func familyOf(param wire.Param) byte { return kindOf(&session.Column{Type: byte(
 
 // followTypes notes the types of the client's parameters, and reports whether the twin
 // meets each change as the original would. MySQL 8 goes on reading a string as a number
-// once a marker has had one, until another marker's new type has it prepare the statement again.
-func (t *twin) followTypes(p *prepared, rewrite *Rewrite) (inStep bool) {
-	inStep = true
+// once a marker has had one, until another marker has it prepare the statement again: by a new
+// type, or by a string that spells another kind of time. So the twin must have every marker.
+func (t *twin) followTypes(p *prepared, rewrite *Rewrite) bool {
+	changed := false
 	for i, param := range p.execution.Params[:p.markers] {
-		family := familyOf(param)
-		if param.Null || family == t.types[i] {
-			continue
+		if family := familyOf(param); !param.Null && family != t.types[i] {
+			changed, t.types[i] = true, family
 		}
-		carried := slices.ContainsFunc(rewrite.Params, func(mapped sqltext.Param) bool { return mapped.Source == i })
-		inStep = inStep && carried && p.lastRun == t
-		t.types[i] = family
 	}
-	return inStep
+	if !changed {
+		return true
+	}
+	for i := range p.markers {
+		if !slices.ContainsFunc(rewrite.Params, func(mapped sqltext.Param) bool { return mapped.Source == i }) {
+			return false
+		}
+	}
+	return p.lastRun == t
 }
 
 // keepsType reports whether MySQL 8 may convert a value to the type that its marker has had, instead of preparing the statement again.

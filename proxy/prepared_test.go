@@ -95,6 +95,23 @@ func TestATwinForgetsATypeWhenTheOriginalWould(t *testing.T) {
 	})
 }
 
+func TestATwinThatLacksAMarkerDoesNotKeepANumbersType(t *testing.T) {
+	const (
+		original = "SELECT id FROM items WHERE name = ? AND (1 OR NOW() < ?) ORDER BY id"
+		twin     = "SELECT id FROM items WHERE name = ? ORDER BY id"
+	)
+	eachDialect(t, func(t *testing.T, db *testdb.DB, flags uint64) {
+		r := startRelay(t, db.Addr, replace(original, twin, 0))
+		c := r.compare(t, db, flags, func(c *client) {
+			s := c.prepare(original)
+			s.execute(integer(0), characters("2024-01-01"))
+			s.execute(characters("no such name"), characters("2024-01-01 10:00:00"))
+			expect(t, "rows", len(c.rows), 0)
+		})
+		expect(t, "outcomes", story(r.outcomes(c, original)), "rewritten rewritten")
+	})
+}
+
 func TestTwinsTakeComputedParameters(t *testing.T) {
 	const (
 		page = "SELECT id FROM items ORDER BY id LIMIT ? OFFSET ?"

@@ -68,7 +68,7 @@ var (
 	LooksUpNullExtendedConstant   = Fault{inBoth, "a join or a subquery that reads a constant of the null-extended side, and takes it for never NULL"}
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
 	OverlooksNullBeyondRange      = Fault{inMariaDBAnd57, "NOT IN or a selected IN over a narrower integer or date that can be NULL, which overlooks that NULL"}
-	SortsFilteredRollup           = Fault{inMySQL, "ROLLUP with HAVING and ORDER BY inside another query, which can crash the server"}
+	SortsNestedRollup             = Fault{inMySQL, "a sorted ROLLUP inside another query, with HAVING or a computed sort key, which can crash the server"}
 	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, which can crash the server"}
 	SortsByRecursion              = Fault{inMariaDB, "a sort by a subquery beside a recursive CTE, which can crash the server"}
 	CutsValueForDerived           = Fault{inMySQL, "IN over a derived table's column of a narrower type, to which the value is cut or rounded"}

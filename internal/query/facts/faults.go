@@ -21,7 +21,7 @@ var faults = []fault{
 	{Fault: engine.SemijoinsInOuterJoin, inBlock: semijoinsInOuterJoin},
 	{Fault: engine.SortsByComparedSubquery, inBlock: sortsByComparedSubquery},
 	{Fault: engine.PrunesNestedEqualities, inBlock: prunesNestedEqualities},
-	{Fault: engine.SortsFilteredRollup, inStatement: sortsFilteredRollup},
+	{Fault: engine.SortsNestedRollup, inStatement: sortsNestedRollup},
 	{Fault: engine.SortsByRecursion, inStatement: sortsByRecursion},
 	{Fault: engine.PushesRowWithConstant, inNode: pushesRowWithConstant},
 	{Fault: engine.PushesUnlikeParameters, inNode: pushesUnlikeParameters},

@@ -147,9 +147,11 @@ func countsDroppedTotal(statement *query.Statement) bool {
 	return ok && statement.CountsFoundRows() && len(block.GroupBy) == 0 && block.Grouped() && len(block.Having) > 0
 }
 
-func sortsFilteredRollup(statement *query.Statement) (found bool) {
+func sortsNestedRollup(statement *query.Statement) (found bool) {
+	isComputed := func(key query.Order) bool { return query.AsColumn(key.Expr) == nil && asAggregate(key.Expr) == nil }
 	query.EachSelect(statement.Root, func(block *query.Select) {
-		found = found || query.Query(block) != statement.Root && block.Rollup && len(block.Having) > 0 && len(block.OrderBy) > 0
+		found = found || query.Query(block) != statement.Root && block.Rollup && len(block.OrderBy) > 0 &&
+			(len(block.Having) > 0 || slices.ContainsFunc(block.OrderBy, isComputed))
 	})
 	return found
 }

@@ -205,8 +205,11 @@ func excludesPartOfDay(c *query.Context, e query.Expr) (found bool) {
 	isNegation := isOp && (op.Operator == query.Not || op.Operator == query.Between && op.Negated)
 	visit := func(node query.Expr) bool {
 		if between, ok := asTest(node, query.Between); ok {
-			key := query.AsColumn(between.Args[0])
-			found = found || key != nil && ColumnType(c, key).Kind == Date && (readsMaterialised(c, key) || isNegation && IsIndexed(key)) && !isWholeDays(c, between.Args[1])
+			tested := between.Args[0]
+			key, columns, kind := query.AsColumn(tested), query.Columns(tested), TypeOf(c, tested).Kind
+			mayBeDate := kind == Date || kind == Unknown && slices.ContainsFunc(columns, func(column *query.Column) bool { return ColumnType(c, column).IsDated() })
+			isCopied := slices.ContainsFunc(columns, func(column *query.Column) bool { return readsMaterialised(c, column) })
+			found = found || mayBeDate && (isCopied || isNegation && key != nil && IsIndexed(key)) && !isWholeDays(c, between.Args[1])
 		}
 		return isJunction(node)
 	}
