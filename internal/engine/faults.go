@@ -50,7 +50,7 @@ var (
 	StoresMatchedTime             = Fault{inMySQL, "a subquery that equates an enclosing time with another type, or a date with a number, which may match nothing"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}
 	DropsFilterOfLookup           = Fault{inMySQL, "an IN over a materialised table that is no semijoin, which loses its filter"}
-	SortsByComparedSubquery       = Fault{inMariaDB, "a function of IN or EXISTS in both the select list and a sort or group key, which can crash the server"}
+	SortsByComparedSubquery       = Fault{inMariaDB, "IN, or a function of EXISTS, in both the select list and a sort or group key, which can crash the server"}
 	MatchesOtherType              = Fault{inBoth, "a subquery that matches unlike types or collations, such as a date or an ENUM with numbers"}
 	SplitsGroupsForSubquery       = Fault{inMariaDB, "a subquery that is matched on the indexed key of a grouped table, which loses groups"}
 	SortsDistinctGroupsDown       = Fault{inMariaDBAnd57, "a DISTINCT aggregate or GROUP_CONCAT on groups that descend by an expression of decimals"}
@@ -69,7 +69,7 @@ var (
 	SemijoinsSetDifference        = Fault{inMySQL, "IN or EXISTS that reads a derived table with INTERSECT or EXCEPT, which may find no row"}
 	OverlooksNullBeyondRange      = Fault{inMariaDBAnd57, "NOT IN or a selected IN over a narrower integer or date that can be NULL, which overlooks that NULL"}
 	SortsNestedRollup             = Fault{inMySQL, "a sorted ROLLUP inside another query, with HAVING or a computed sort key, which can crash the server"}
-	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, which can crash the server"}
+	PushesRowWithConstant         = Fault{inMariaDB, "a row comparison on a derived table's constant, or as its key, which can crash the server"}
 	SortsByRecursion              = Fault{inMariaDB, "a sort by a subquery beside a recursive CTE, which can crash the server"}
 	CutsValueForDerived           = Fault{inMySQL, "IN over a derived table's column of a narrower type, to which the value is cut or rounded"}
 	LooksUpOddLiteral             = Fault{inBoth, "a literal that is no plain value of its column's type, such as a YEAR of two digits, which an index reads otherwise"}
@@ -106,7 +106,7 @@ var (
 	PushesToUnlikeBranch          = Fault{inMariaDB, "a filter on a union's column that has strings in one branch, and numbers or dates in another"}
 	ComparesComputedTime          = Fault{inMySQL, "a string or a number beside the TIME of an aggregate, a subquery or a derived table, which compares as a time only once it is stored"}
 	RollsUpOneRow                 = Fault{inMySQL, "a derived table with ROLLUP over a row that constants look up, of which only one row is read"}
-	RangesOverUnlikeRow           = Fault{inMariaDB, "a list of rows with a value of another kind for an indexed string or date, which can crash the server"}
+	RangesOverUnlikeRow           = Fault{inMariaDB, "a list of rows with a value of another kind for an indexed column, which can crash the server"}
 	ReadsSecondsOfDerived         = Fault{inMariaDB, "UNIX_TIMESTAMP of a derived table's TIMESTAMP, which may read another row's, or take a zero date for NULL"}
 	SkipsGroupsUnderOr            = Fault{inMariaDB, "groups of indexed columns that an OR tests together, beside another test of one, of which an index skips some"}
 	SplitsGroupsAfterOffset       = Fault{inMariaDB, "a grouped or windowed table with an OFFSET and the largest LIMIT, whose OFFSET is applied for each key"}
@@ -170,4 +170,5 @@ var (
 	SpellsUnitedFloat             = Fault{inMySQL, "a set operation that makes a string of a FLOAT, with more digits if that has passed through another"}
 	TakesOneNullOfUniqueKey       = Fault{inBoth, "<=> between a unique key that can be NULL and a value that can, for which only one row may be read"}
 	CachesExtremeOfUnion          = Fault{inMariaDB, "ANY or ALL over a correlated UNION, whose cached extreme is compared in the state of another row"}
+	PushesToOtherCollation        = Fault{inMySQL, "a filter on nested unions of two collations, which may be tested under a branch's own"}
 )

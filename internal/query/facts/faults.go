@@ -28,7 +28,7 @@ var faults = []fault{
 	{Fault: engine.SplitsSemijoinInSemijoin, inBlock: splitsSemijoinInSemijoin},
 	{Fault: engine.ListsYearTwice, inNode: listsYearTwice},
 	{Fault: engine.WindowsGroupsOfNullTest, inBlock: windowsGroupsOfNullTest},
-	{Fault: engine.RangesOverUnlikeRow, inNode: rangesOverUnlikeRow},
+	{Fault: engine.RangesOverUnlikeRow, inBlock: rangesOverUnlikeRow},
 	{Fault: engine.PushesIdleNullTest, inBlock: pushesIdleNullTest},
 	{Fault: engine.TestsKeyOfRollup, inBlock: testsKeyOfRollup},
 	{Fault: engine.WindowsNamesakes, inBlock: windowsNamesakes},
@@ -174,6 +174,7 @@ var faults = []fault{
 	{Fault: engine.SpellsUnitedFloat, inStatement: spellsUnitedFloat},
 	{Fault: engine.TakesOneNullOfUniqueKey, inBlock: takesOneNullOfUniqueKey},
 	{Fault: engine.CachesExtremeOfUnion, inNode: cachesExtremeOfUnion},
+	{Fault: engine.PushesToOtherCollation, inBlock: pushesToOtherCollation},
 }
 
 // ServerFault names a construct of the statement that the servers answer

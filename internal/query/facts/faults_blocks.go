@@ -158,10 +158,13 @@ func sortsNestedRollup(statement *query.Statement) (found bool) {
 
 // windowsGroupsOfNullTest finds a key that MariaDB drops if it sees that the column cannot be NULL. A window then adds up zeros.
 func windowsGroupsOfNullTest(_ *query.Context, block *query.Select) bool {
+	mayFold := func(e query.Expr) bool {
+		tested := nullTested(e)
+		column := query.AsColumn(tested)
+		return tested != nil && (column == nil || !column.Source.IsBase() || !column.Def.Nullable)
+	}
 	return block.Windowed() && slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool {
-		test, isOp := key.(*query.Op)
-		call, isCall := key.(*query.Call)
-		return isOp && test.Operator == query.IsNull || isCall && call.Name == "ISNULL"
+		return nullTested(key) != nil || anyNode(key, mayFold) || query.Has[*query.Subquery](key)
 	})
 }
 

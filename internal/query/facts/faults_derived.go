@@ -39,7 +39,14 @@ func pushesAccentToBytes(c *query.Context, block *query.Select) bool {
 }
 
 // pushesRowWithConstant finds a row that MariaDB may copy into a derived table. It evaluates the copy before that is ready.
+// So it does when the comparison of rows computes the key that a grouped table is made for.
 func pushesRowWithConstant(c *query.Context, e query.Expr) bool {
+	isRow := func(node query.Expr) bool { return len(query.RowOperands(node)) > 1 }
+	if _, isEquality := query.AsOp(e, query.Eq); isEquality && anyComparedPair(e, func(key, value query.Expr) bool {
+		return query.AsColumn(key) != nil && readsMaterialised(c, query.AsColumn(key)) && anyNode(afterMerging(c.Server, value), isRow)
+	}) {
+		return true
+	}
 	row, ok := query.AsOp(e, query.Row)
 	return ok && slices.ContainsFunc(query.Columns(row), func(column *query.Column) bool {
 		column = query.AsColumn(afterMerging(c.Server, query.Ref(column)))
@@ -62,6 +69,10 @@ func pushesIdleNullTest(c *query.Context, block *query.Select) bool {
 		})
 	}
 	comparesIdle := func(e query.Expr) bool {
+		if in := comparedSubquery(e); in != nil {
+			inner := query.FirstSelect(in.Query)
+			return isIdle(block, in.Left) || slices.ContainsFunc(ItemExprs(inner), func(item query.Expr) bool { return isIdle(inner, item) })
+		}
 		op, ok := e.(*query.Op)
 		return ok && isComparison(op) && isIdle(block, op)
 	}
@@ -297,12 +308,15 @@ func splitsGroupsInSplitGroups(statement *query.Statement) (found bool) {
 	return found
 }
 
-// windowsNamesakes finds two arguments of window functions that are both t.a once a table is merged. MariaDB crashes as it looks for a window's key among them.
+// windowsNamesakes finds two columns in or beside window functions that are both t.a once a table is merged. MariaDB crashes as it looks for a window's key among them.
 func windowsNamesakes(c *query.Context, block *query.Select) bool {
 	seen := map[[2]string]*query.Source{}
-	for _, window := range query.Collect[*query.Window](block) {
-		for _, arg := range window.Args {
-			if column := query.AsColumn(afterMerging(c.Server, arg)); column != nil {
+	for _, e := range slices.Concat(ItemExprs(block), keyExprs(block.OrderBy)) {
+		if !query.Has[*query.Window](e) {
+			continue
+		}
+		for _, read := range query.Columns(e) {
+			if column := query.AsColumn(afterMerging(c.Server, query.Ref(read))); column != nil {
 				name := [2]string{column.Source.Alias, strings.ToLower(column.Name)}
 				if other := seen[name]; other != nil && other != column.Source {
 					return true

@@ -14,7 +14,8 @@ func testsKeyOfRollup(_ *query.Context, block *query.Select) (found bool) {
 	}
 	for _, condition := range block.Having {
 		query.Walk(condition, func(node query.Expr) bool {
-			found = found || query.AsColumn(named(node)) != nil
+			subquery, isSubquery := node.(*query.Subquery)
+			found = found || query.AsColumn(named(node)) != nil || isSubquery && len(query.OuterColumns(subquery.Query)) > 0
 			_, isNullTest := asTest(node, query.IsNull)
 			_, isAggregate := node.(*query.Aggregate)
 			return !isNullTest && !isAggregate

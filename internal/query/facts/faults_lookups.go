@@ -172,7 +172,7 @@ func anyComparedBranch(block *query.Select, test func(leaf *query.Select) bool) 
 // a key against the select list through what the first execution has freed, and crashes.
 func sortsByComparedSubquery(_ *query.Context, block *query.Select) bool {
 	compares := func(e query.Expr) bool {
-		return anyNode(e, func(node query.Expr) bool { return isSemijoin(node) && node != e })
+		return anyNode(e, func(node query.Expr) bool { return comparedSubquery(node) != nil || isSemijoin(node) && node != e })
 	}
 	return slices.ContainsFunc(slices.Concat(keyExprs(block.OrderBy), block.GroupBy), compares) && slices.ContainsFunc(ItemExprs(block), compares)
 }

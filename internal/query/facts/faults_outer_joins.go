@@ -26,13 +26,22 @@ func mergesConstantCall(c *query.Context, source *query.Source) bool {
 		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(c, inner) })
 }
 
-// isIdleNullTest reports whether e asks for the NULL of what has none.
+// isIdleNullTest reports whether e may ask for the NULL of what has none. The server knows that of more expressions than NotNull does.
 func isIdleNullTest(c *query.Context, block *query.Select, e query.Expr) bool {
-	if test, ok := query.AsOp(e, query.IsNull); ok {
-		return !test.Negated && NotNull(c, block, test.Args[0])
+	test, isOp := e.(*query.Op)
+	tested := nullTested(e)
+	return tested != nil && (!isOp || !test.Negated) && (query.AsColumn(tested) == nil || NotNull(c, block, tested))
+}
+
+// nullTested returns the operand of IS NULL, IS NOT NULL or ISNULL, and else nil.
+func nullTested(e query.Expr) query.Expr {
+	if test, ok := asTest(e, query.IsNull); ok {
+		return test.Args[0]
 	}
-	call, ok := e.(*query.Call)
-	return ok && call.Name == "ISNULL" && len(call.Args) == 1 && NotNull(c, block, call.Args[0])
+	if call, ok := e.(*query.Call); ok && call.Name == "ISNULL" && len(call.Args) == 1 {
+		return call.Args[0]
+	}
+	return nil
 }
 
 func isSemijoin(e query.Expr) bool {
@@ -91,7 +100,7 @@ func isNullExtendedConstant(c *query.Context, block *query.Select, column *query
 
 // takesExtremeOfConstant finds where MariaDB answers with the constant without asking whether the outer join found a row.
 func takesExtremeOfConstant(c *query.Context, block *query.Select) bool {
-	return len(block.GroupBy) == 0 && slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
+	return slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
 		return (aggregate.Name == "MIN" || aggregate.Name == "MAX") && isNullExtendedConstant(c, block, query.AsColumn(aggregate.Args[0]))
 	})
 }

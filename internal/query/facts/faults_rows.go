@@ -26,17 +26,25 @@ func anyListedValue(e query.Expr, test func(tested, value query.Expr) bool) bool
 }
 
 // rangesOverUnlikeRow finds a value that an index cannot look up. MariaDB crashes if another value of that row can match nothing.
-func rangesOverUnlikeRow(c *query.Context, e query.Expr) bool {
-	return anyListedValue(e, func(tested, value query.Expr) bool {
+func rangesOverUnlikeRow(c *query.Context, block *query.Select) bool {
+	isUnlike := func(tested, value query.Expr) bool {
 		column := query.AsColumn(tested)
-		if column == nil || !IsIndexed(column) {
+		if column == nil {
 			return false
 		}
 		key, t := TypeOf(c, tested), TypeOf(c, value)
 		literal, isLiteral := value.(*query.Literal)
-		isNumber := t.isNumber() || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
-		return key.IsTemporal() && isNumber || key.isString() && (isNumber || t.IsTemporal())
-	})
+		mayBeAny := t.Kind == Unknown && !isLiteral && !query.Identical(value, null) && !makesBytes(value)
+		mayBeNumber := mayBeAny || t.isNumber() || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
+		return (key.IsTemporal() && mayBeNumber || key.isString() && (mayBeNumber || t.IsTemporal()) || key.isNumber() && (mayBeAny || t.IsTemporal())) &&
+			slices.ContainsFunc(equalColumns(block, column), IsIndexed)
+	}
+	return anyExpr(block, func(e query.Expr) bool { return anyListedValue(e, isUnlike) })
+}
+
+func makesBytes(e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	return ok && call.Name == "UNHEX"
 }
 
 var negative, huge = regexp.MustCompile(`^\s*-`), regexp.MustCompile(`^\s*\+?\d{19}`)

@@ -20,10 +20,12 @@ func sortsSharedCTEByKey(statement *query.Statement) bool {
 			sorted = append(sorted, read(key))
 		}
 		// Any key can come first, once the server has dropped those that are constant.
-		if len(block.OrderBy) > 0 && !needsSort(statement, block) && !keepsFirstKey(statement, block) {
-			sorted = append(sorted, read(block.OrderBy[0].Expr))
-			for _, key := range block.OrderBy {
-				sorted = append(sorted, query.AsColumn(key.Expr))
+		for i, key := range block.OrderBy {
+			if column := query.AsColumn(key.Expr); column != nil && !needsSort(statement, block, column.Source) {
+				if i == 0 {
+					sorted = append(sorted, read(key.Expr))
+				}
+				sorted = append(sorted, column)
 			}
 		}
 		if block.Distinct {
@@ -75,38 +77,10 @@ func matchedColumns(condition query.Expr) (columns []*query.Column) {
 	return columns
 }
 
-// keepsFirstKey reports whether the outermost block's first sort key is no column of a CTE, and one that the server cannot drop as constant.
-func keepsFirstKey(statement *query.Statement, block *query.Select) bool {
-	c, key, conditions := statement.Context, block.OrderBy[0].Expr, Conditions(block)
-	isNamed := func(condition query.Expr) bool {
-		return anyNode(condition, func(node query.Expr) bool {
-			test, ok := node.(*query.Op)
-			return ok && slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.In, query.Between}, test.Operator) &&
-				slices.ContainsFunc(test.Args, func(arg query.Expr) bool { return query.SameShape(arg, key) })
-		})
-	}
-	isStored := func(arg query.Expr) bool {
-		column := query.AsColumn(afterMerging(c.Server, arg))
-		return column != nil && column.Source.CTE != nil
-	}
-	if statement.Root != query.Query(block) {
-		return false
-	}
-	if op, ok := key.(*query.Op); ok {
-		return slices.Contains([]query.Operator{query.Add, query.Subtract, query.Multiply, query.Divide}, op.Operator) &&
-			slices.ContainsFunc(op.Args, isStored) && !slices.ContainsFunc(conditions, isNamed)
-	}
-	// A table that the server reads while it plans has only constants.
-	column := query.AsColumn(key)
-	return column != nil && column.Source.IsBase() && isInnoDB(column.Source) && !NullExtended(block.From, column.Source) &&
-		!slices.ContainsFunc(conditions, func(condition query.Expr) bool { return slices.Contains(query.Columns(condition), column) }) &&
-		!DetermineIn(c, block.From, asLookups(c, conditions), nil).Covers(column.Source)
-}
-
-// needsSort reports whether the outermost block is sorted by a column of a CTE
+// needsSort reports whether the outermost block is sorted by a column of a CTE's reference
 // that is compared nowhere, and so is in no index that the server makes on it.
-func needsSort(statement *query.Statement, block *query.Select) bool {
-	if statement.Root != query.Query(block) || block.Distinct || block.Grouped() {
+func needsSort(statement *query.Statement, block *query.Select, source *query.Source) bool {
+	if source.CTE == nil || statement.Root != query.Query(block) || block.Distinct || block.Grouped() {
 		return false
 	}
 	// Only the outermost block may use such a column, and only to show it or to sort by it.
@@ -120,8 +94,8 @@ func needsSort(statement *query.Statement, block *query.Select) bool {
 		}
 	})
 	return slices.ContainsFunc(block.OrderBy, func(key query.Order) bool {
-		sorted, first := query.AsColumn(key.Expr), query.AsColumn(block.OrderBy[0].Expr)
-		if sorted == nil || first == nil || sorted.Source != first.Source || sorted.Source.CTE == nil {
+		sorted := query.AsColumn(key.Expr)
+		if sorted == nil || sorted.Source != source {
 			return false
 		}
 		return !slices.ContainsFunc(used, func(column *query.Column) bool {

@@ -3,6 +3,7 @@ package facts
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -46,4 +47,36 @@ func looksUpPaddedString(c *query.Context, e query.Expr) bool {
 		}
 		return false
 	})
+}
+
+// pushesToOtherCollation finds a filter that MySQL may copy into a union within a union, where the outer one's collation no longer applies.
+func pushesToOtherCollation(c *query.Context, block *query.Select) bool {
+	mixes := func(column *query.Column) bool {
+		var first Type
+		return unionsUnder(column) > 1 && slices.ContainsFunc(definitionsOf(query.Ref(column)), func(made query.Expr) bool {
+			t := TypeOf(c, made)
+			if first.Kind != Text || first.Coercible {
+				first = t
+			}
+			return collateApart(first, t)
+		})
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), mixes) })
+}
+
+// unionsUnder returns the most set operations, each a derived table of its own, that a column's value passes through.
+func unionsUnder(column *query.Column) (most int) {
+	if column.Source.Query == nil {
+		return 0
+	}
+	leaves := query.Leaves(column.Source.Query)
+	for _, leaf := range leaves {
+		if inner := query.AsColumn(leaf.Items[column.Index()].Expr); inner != nil {
+			most = max(most, unionsUnder(inner))
+		}
+	}
+	if len(leaves) > 1 {
+		most++
+	}
+	return most
 }

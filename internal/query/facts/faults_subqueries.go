@@ -258,5 +258,6 @@ func keepsNullOfGroupedTimestamp(c *query.Context, e query.Expr) bool {
 // cachesExtremeOfUnion finds where MariaDB compares with the least or greatest value, and its cache of those forgets whether there was one.
 func cachesExtremeOfUnion(_ *query.Context, e query.Expr) bool {
 	subquery := comparedSubquery(e)
-	return subquery != nil && subquery.Kind != query.InSubquery && len(query.Leaves(subquery.Query)) > 1 && len(query.OuterColumns(subquery.Query)) > 0
+	return subquery != nil && subquery.Kind != query.InSubquery && subquery.Compare != query.Eq && subquery.Compare != query.Ne &&
+		len(query.Leaves(subquery.Query)) > 1 && len(query.OuterColumns(subquery.Query)) > 0
 }
