@@ -34,7 +34,7 @@ func rangesOverUnlikeRow(c *query.Context, block *query.Select) bool {
 		}
 		key, t := TypeOf(c, tested), TypeOf(c, value)
 		literal, isLiteral := value.(*query.Literal)
-		mayBeAny := t.Kind == Unknown && !isLiteral && !query.Identical(value, null) && !makesBytes(value)
+		mayBeAny := t.Kind == Unknown && (!isLiteral || literal.Prefix == "TIME") && !query.Identical(value, null) && !makesBytes(value)
 		mayBeNumber := mayBeAny || t.isNumber() || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned
 		return (key.IsTemporal() && mayBeNumber || key.isString() && (mayBeNumber || t.IsTemporal()) || key.isNumber() && (mayBeAny || t.IsTemporal())) &&
 			slices.ContainsFunc(equalColumns(block, column), IsIndexed)
