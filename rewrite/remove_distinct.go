@@ -96,7 +96,7 @@ func removeGroupBy(s *site) []change {
 		return nil
 	}
 	order := keepOrder(s)
-	if order == nil || !groupsOfOneSimplify(s) {
+	if order == nil || !groupsOfOneSimplify(s) || slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return facts.MayFail(s.Context, key) }) {
 		return nil
 	}
 	return []change{{policy: heuristic, name: "GROUP BY", detail: "removed a GROUP BY on a key", apply: func() {

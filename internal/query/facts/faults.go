@@ -185,9 +185,9 @@ func ServerFault(statement *query.Statement) string {
 	}
 	statement = asServerSees(statement)
 	views := []faultView{newFaultView(statement)}
-	// The parts of a form can lie on both sides of a derived table that the server merges.
-	if merged := asMerged(statement); merged != nil {
-		views = append(views, newFaultView(merged))
+	// The parts of a form can lie on both sides of a derived table that the server merges, or of an outer join that it makes inner.
+	if simplified := asSimplified(statement); simplified != nil {
+		views = append(views, newFaultView(simplified))
 	}
 	for _, f := range faults {
 		if statement.Server.Has(f.Trait) && slices.ContainsFunc(views, f.isIn) {
