@@ -30,11 +30,13 @@ func pushesAccentToBytes(c *query.Context, block *query.Select) bool {
 		literal, ok := e.(*query.Literal)
 		return ok && c.Literals.Class(literal.Slot) == sqltext.String && !c.Literals.IsBound(literal.Slot) && !c.Literals.IsASCII(literal.Slot)
 	}
-	isBytes := func(column *query.Column) bool {
-		return readsMaterialised(c, column) && ColumnType(c, column).Kind == Binary
+	isBytes := func(e query.Expr) bool { return TypeOf(c, e).Kind == Binary || makesBytes(e) }
+	readsBytes := func(e query.Expr) bool {
+		return slices.ContainsFunc(definitionsOf(e), isBytes) &&
+			slices.ContainsFunc(query.Columns(e), func(column *query.Column) bool { return readsMaterialised(c, column) })
 	}
 	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
-		return anyNode(condition, isAccented) && slices.ContainsFunc(query.Columns(condition), isBytes)
+		return anyNode(condition, isAccented) && anyNode(condition, readsBytes)
 	})
 }
 

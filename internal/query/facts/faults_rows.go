@@ -42,11 +42,6 @@ func rangesOverUnlikeRow(c *query.Context, block *query.Select) bool {
 	return anyExpr(block, func(e query.Expr) bool { return anyListedValue(e, isUnlike) })
 }
 
-func makesBytes(e query.Expr) bool {
-	call, ok := e.(*query.Call)
-	return ok && call.Name == "UNHEX"
-}
-
 var negative, huge = regexp.MustCompile(`^\s*-`), regexp.MustCompile(`^\s*\+?\d{19}`)
 
 // listsRowsWithoutSign finds where MySQL takes -1 and 2^64 - 1 for equal, unless it searches an index.

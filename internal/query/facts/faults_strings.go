@@ -80,3 +80,10 @@ func unionsUnder(column *query.Column) (most int) {
 	}
 	return most
 }
+
+// makesBytes reports whether e is a call whose result is a binary string.
+func makesBytes(e query.Expr) bool {
+	call, ok := e.(*query.Call)
+	return ok && (slices.Contains([]string{"BINARY", "UNHEX", "FROM_BASE64"}, call.Name) ||
+		slices.ContainsFunc(call.Syntax, func(part string) bool { return strings.Contains(strings.ToUpper(part), "BINARY") }))
+}

@@ -170,10 +170,7 @@ func collatesBytes(c *query.Context, operands []query.Expr) bool {
 		call, ok := e.(*query.Call)
 		return ok && call.Name == "COLLATE"
 	}
-	return slices.ContainsFunc(operands, isCollate) && slices.ContainsFunc(operands, func(e query.Expr) bool {
-		call, ok := e.(*query.Call)
-		return TypeOf(c, e).Kind == Binary || ok && (call.Name == "BINARY" || call.Name == "CAST" && strings.Contains(call.Syntax[1], "BINARY"))
-	})
+	return slices.ContainsFunc(operands, isCollate) && slices.ContainsFunc(operands, func(e query.Expr) bool { return TypeOf(c, e).Kind == Binary || makesBytes(e) })
 }
 
 // mayBeNegative is for an integer. A literal has no sign in the text, but a parameter can.
