@@ -171,4 +171,7 @@ var (
 	TakesOneNullOfUniqueKey       = Fault{inBoth, "<=> between a unique key that can be NULL and a value that can, for which only one row may be read"}
 	CachesExtremeOfUnion          = Fault{inMariaDB, "ANY or ALL over a correlated UNION, whose cached extreme is compared in the state of another row"}
 	PushesToOtherCollation        = Fault{inMySQL, "a filter on nested unions of two collations, which may be tested under a branch's own"}
+	WindowsRollup                 = Fault{inMariaDB, "ROLLUP beside a window function, whose total may keep the last group's key"}
+	ComparesWithMixedUnion        = Fault{inBoth, "IN, ANY or ALL over a union of numbers and strings, whose extreme may be taken among strings"}
+	ReadsOuterKeyUnderOr          = Fault{inMariaDB, "a subquery whose matched column is fixed and also computed with under OR, where the outer one may stand in for it"}
 )

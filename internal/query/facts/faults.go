@@ -175,6 +175,9 @@ var faults = []fault{
 	{Fault: engine.TakesOneNullOfUniqueKey, inBlock: takesOneNullOfUniqueKey},
 	{Fault: engine.CachesExtremeOfUnion, inNode: cachesExtremeOfUnion},
 	{Fault: engine.PushesToOtherCollation, inBlock: pushesToOtherCollation},
+	{Fault: engine.WindowsRollup, inBlock: windowsRollup},
+	{Fault: engine.ComparesWithMixedUnion, inNode: comparesWithMixedUnion},
+	{Fault: engine.ReadsOuterKeyUnderOr, inNode: readsOuterKeyUnderOr},
 }
 
 // ServerFault names a construct of the statement that the servers answer

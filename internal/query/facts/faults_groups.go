@@ -93,3 +93,7 @@ func sortsLongKeys(c *query.Context, block *query.Select) bool {
 	short := DetermineIn(c, block.From, block.Where, slices.DeleteFunc(slices.Clone(block.GroupBy), isLong))
 	return slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return isLong(key) && !short.Knows(key) })
 }
+
+func windowsRollup(_ *query.Context, block *query.Select) bool {
+	return block.Rollup && block.Windowed()
+}

@@ -61,7 +61,7 @@ func matchedColumns(condition query.Expr) (columns []*query.Column) {
 	case !ok:
 	case op.Operator == query.Eq, op.Operator == query.NullSafeEq:
 		return []*query.Column{query.AsColumn(op.Args[0]), query.AsColumn(op.Args[1])}
-	case op.Operator == query.Between, op.Operator == query.In:
+	case op.Operator == query.Between, op.Operator == query.In, op.Operator == query.IsNull && !op.Negated:
 		return []*query.Column{query.AsColumn(op.Args[0])}
 	case op.Operator == query.And:
 		for _, term := range op.Args {

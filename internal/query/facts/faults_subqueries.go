@@ -261,3 +261,47 @@ func cachesExtremeOfUnion(_ *query.Context, e query.Expr) bool {
 	return subquery != nil && subquery.Kind != query.InSubquery && subquery.Compare != query.Eq && subquery.Compare != query.Ne &&
 		len(query.Leaves(subquery.Query)) > 1 && len(query.OuterColumns(subquery.Query)) > 0
 }
+
+// comparesWithMixedUnion finds where the servers compare either with each branch as its own type, or with the union's strings.
+func comparesWithMixedUnion(c *query.Context, e query.Expr) bool {
+	subquery := comparedSubquery(e)
+	if subquery == nil {
+		return false
+	}
+	leaves := query.Leaves(subquery.Query)
+	for i := range subquery.Query.Width() {
+		has := func(test func(Type) bool) bool {
+			return slices.ContainsFunc(leaves, func(leaf *query.Select) bool { return test(TypeOf(c, leaf.Items[i].Expr)) })
+		}
+		if has(Type.isNumber) && has(Type.isString) {
+			return true
+		}
+	}
+	return false
+}
+
+// readsOuterKeyUnderOr finds p = o.id AND (p = 1 AND p + 0 = 1 OR ...). MariaDB reads o.id for p, although it materialises the subquery before it has a row of o.
+func readsOuterKeyUnderOr(_ *query.Context, e query.Expr) bool {
+	_, block := asSemijoin(e)
+	if block == nil {
+		return false
+	}
+	isMatched := func(column *query.Column) bool {
+		return len(equalColumns(block, column)) > 1 || slices.ContainsFunc(ItemExprs(block), func(item query.Expr) bool { return comparedSubquery(e) != nil && query.AsColumn(item) == column })
+	}
+	fixesAndReads := func(side query.Expr) bool {
+		conjuncts := query.Split(side, query.And)
+		return slices.ContainsFunc(conjuncts, func(conjunct query.Expr) bool {
+			return slices.ContainsFunc(matchedColumns(conjunct), func(column *query.Column) bool {
+				return column != nil && isMatched(column) &&
+					slices.ContainsFunc(conjuncts, func(other query.Expr) bool { return other != conjunct && slices.Contains(query.Columns(other), column) })
+			})
+		})
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool {
+			or, ok := query.AsOp(node, query.Or)
+			return ok && slices.ContainsFunc(or.Args, fixesAndReads)
+		})
+	})
+}
