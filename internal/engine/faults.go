@@ -165,7 +165,7 @@ var (
 	TestsMergedRowEarly           = Fault{inMariaDB, "a condition on what a merged join on the null-extended side makes of NULL, which is tested before the row is complete"}
 	EquatesTwoSpellings           = Fault{inMySQL, "a column that must equal two spellings of a string, which are compared under the connection's collation"}
 	ReadsSetAsEarlierNumber       = Fault{inMySQL, "a SET against a parameter that is a number, after which an index and a comparison read a string differently"}
-	KeepsNullOfGroupedTimestamp   = Fault{inMariaDB, "a comparison with a grouped subquery of TIMESTAMPs that can be NULL, whose NULL hides the groups after it"}
+	KeepsNullOfGroupedTimestamp   = Fault{inMariaDB, "a comparison with a grouped subquery of TIMESTAMPs that can be NULL or are united, which can lose a match"}
 	LooksUpOneRowOfUnion          = Fault{inMySQL, "a UNION's column that may equal a constant or be NULL, of which its unique index gives only one"}
 	SpellsUnitedFloat             = Fault{inMySQL, "a set operation that makes a string of a FLOAT, with more digits if that has passed through another"}
 	TakesOneNullOfUniqueKey       = Fault{inBoth, "<=> between a unique key that can be NULL and a value that can, for which only one row may be read"}

@@ -246,11 +246,13 @@ func hasHiddenDigits(c *query.Context, e query.Expr) (found bool) {
 }
 
 // keepsNullOfGroupedTimestamp finds where MariaDB may move the comparison into the subquery's HAVING.
+// In a union it loses a match there even if that branch has no NULL.
 func keepsNullOfGroupedTimestamp(c *query.Context, e query.Expr) bool {
 	subquery := comparedSubquery(e)
 	return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
 		return len(leaf.GroupBy)+len(leaf.Having) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool {
-			return TypeOf(c, item.Expr).Kind == Timestamp && !NotNull(c, leaf, cmp.Or(extremeOperand(item.Expr), item.Expr))
+			return TypeOf(c, item.Expr).Kind == Timestamp &&
+				(query.Query(leaf) != subquery.Query || !NotNull(c, leaf, cmp.Or(extremeOperand(item.Expr), item.Expr)))
 		})
 	})
 }
