@@ -21,7 +21,7 @@ var (
 	SharesSetDifference           = Fault{inMySQL, "a CTE with INTERSECT or EXCEPT that is read twice"}
 	SubtractsNullable             = Fault{inMySQL, "INTERSECT or EXCEPT between a column that can be NULL and one that cannot"}
 	StreamsSortedGroups           = Fault{inMySQL, "an expression over an aggregate in a sorted branch of the outermost UNION ALL, which loses its value"}
-	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string, or only NULLs, in a set operation, whose digits depend on the plan"}
+	SpellsQuotient                = Fault{inBoth, "a quotient or an average beside a string, a double, or only NULLs, in a set operation, whose digits depend on the plan"}
 	LeavesYearToPlan              = Fault{Trait{mysql: since(80000)}, "YEAR() in a result whose plan decides its type"}
 	NullExtendsConstantCall       = Fault{inBoth, "an expression of constants on the null-extended side, whose value may stand in for NULL"}
 	SemijoinsInOuterJoin          = Fault{inMySQL, "IN or EXISTS in the ON of an outer join, which can crash the server"}
@@ -30,7 +30,7 @@ var (
 	ComparesNullExtendedRow       = Fault{inBoth, "a row inequality or a negated row test on a null-extended column, which is taken to reject NULL"}
 	WindowsDistinctGroups         = Fault{inBoth, "groups with a DISTINCT aggregate and a window function, which lose their order or HAVING"}
 	SortsDistinctMergedExpression = Fault{inBoth, "DISTINCT rows that are sorted by an expression over a merged table, of which some are lost"}
-	SortsDistinctNegatedColumn    = Fault{inMariaDB, "DISTINCT rows that are sorted by an expression with NULLIF, NOT of a column or a second character set, of which some are lost"}
+	SortsDistinctNegatedColumn    = Fault{inBoth, "DISTINCT rows that are sorted by an expression with NULLIF, NOT of a column or a second character set, of which some are lost"}
 	BlursRollup                   = Fault{inBoth, "ROLLUP with DISTINCT, or with a key that is selected twice or is a merged table's constant"}
 	GroupsSortedView              = Fault{inMariaDB, "groups of a sorted view, which take the view's order if it is merged"}
 	OffsetsDistinctConstants      = Fault{inBoth, "an OFFSET after a DISTINCT of constants, which is not skipped"}
@@ -174,4 +174,6 @@ var (
 	WindowsRollup                 = Fault{inMariaDB, "ROLLUP beside a window function, whose total may keep the last group's key"}
 	ComparesWithMixedUnion        = Fault{inBoth, "IN, ANY or ALL over a union of numbers and strings, whose extreme may be taken among strings"}
 	ReadsOuterKeyUnderOr          = Fault{inMariaDB, "a subquery whose matched column is fixed and also computed with under OR, where the outer one may stand in for it"}
+	SpellsUnitedNumber            = Fault{inBoth, "a filter on the text of a union's numbers of two scales, which may be tested on a branch's own digits"}
+	RepeatsGroupsOfExtreme        = Fault{inMariaDB, "MIN or MAX of indexed groups with several values for both the key and the operand, which may repeat a group"}
 )

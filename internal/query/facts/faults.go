@@ -178,6 +178,8 @@ var faults = []fault{
 	{Fault: engine.WindowsRollup, inBlock: windowsRollup},
 	{Fault: engine.ComparesWithMixedUnion, inNode: comparesWithMixedUnion},
 	{Fault: engine.ReadsOuterKeyUnderOr, inNode: readsOuterKeyUnderOr},
+	{Fault: engine.SpellsUnitedNumber, inBlock: spellsUnitedNumber},
+	{Fault: engine.RepeatsGroupsOfExtreme, inBlock: repeatsGroupsOfExtreme},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -12,10 +12,14 @@ func sharesSetDifference(statement *query.Statement) bool {
 	return slices.ContainsFunc(statement.SharedCTEs(), func(group []*query.Source) bool { return !OnlyUnions(group[0].Query) })
 }
 
-// spellsQuotient finds a set operation that makes a string of a quotient or an average.
+// spellsQuotient finds a set operation that makes a string or a double of a quotient or an average.
 // That has nine digits for each declared four, unless a temporary table has rounded it before.
 func spellsQuotient(statement *query.Statement) bool {
-	return unitesAsString(statement, isQuotient)
+	// The average of doubles is a double itself, and is not rounded.
+	isExact := func(e query.Expr) bool { return isQuotient(e) && !isDouble(statement.Context, e) }
+	return unitesAsString(statement, isQuotient) || anyUnitedColumn(statement.Root, func(_ *query.SetOp, _ int, column []query.Expr) bool {
+		return slices.ContainsFunc(column, isExact) && slices.ContainsFunc(column, func(e query.Expr) bool { return isDouble(statement.Context, e) })
+	})
 }
 
 // spellsUnitedFloat finds where the width of a string, which follows from those of its branches, decides how many digits MySQL prints.

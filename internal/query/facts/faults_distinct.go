@@ -28,7 +28,7 @@ func sortsDistinctMergedExpression(c *query.Context, block *query.Select) bool {
 	})
 }
 
-// sortsDistinctNegatedColumn finds where MariaDB leaves an item out of the comparison
+// sortsDistinctNegatedColumn finds where the servers leave an item out of the comparison
 // of rows, if ORDER BY spells it out again.
 func sortsDistinctNegatedColumn(c *query.Context, block *query.Select) bool {
 	charset, _, _ := strings.Cut(c.Collation, "_")

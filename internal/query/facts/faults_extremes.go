@@ -94,3 +94,17 @@ func isWholeSeconds(c *query.Context, e query.Expr) bool {
 	}
 	return false
 }
+
+// repeatsGroupsOfExtreme finds where MariaDB, as it jumps from group to group in an index, can give one once for each range.
+func repeatsGroupsOfExtreme(c *query.Context, block *query.Select) bool {
+	hasRanges := func(e query.Expr) bool {
+		column := query.AsColumn(e)
+		return column != nil && column.Source.IsBase() && IsIndexed(column) && slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
+			_, isOr := query.AsOp(condition, query.Or)
+			_, isList := query.AsOp(condition, query.In)
+			return (isOr || isList) && slices.Contains(query.Columns(condition), column)
+		})
+	}
+	return readsOneTable(c.Server, block) && slices.ContainsFunc(block.GroupBy, hasRanges) &&
+		slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool { return hasRanges(extremeOperand(aggregate)) })
+}

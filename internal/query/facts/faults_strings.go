@@ -87,3 +87,24 @@ func makesBytes(e query.Expr) bool {
 	return ok && (slices.Contains([]string{"BINARY", "UNHEX", "FROM_BASE64"}, call.Name) ||
 		slices.ContainsFunc(call.Syntax, func(part string) bool { return strings.Contains(strings.ToUpper(part), "BINARY") }))
 }
+
+// spellsUnitedNumber finds a filter that the servers may copy into a union's branches, where 1 is not yet spelled 1.00.
+func spellsUnitedNumber(c *query.Context, block *query.Select) bool {
+	isRescaled := func(e query.Expr) bool {
+		made := definitionsOf(e)
+		first := TypeOf(c, made[0])
+		return slices.ContainsFunc(made, func(other query.Expr) bool {
+			t := TypeOf(c, other)
+			return t.isNumber() && first.isNumber() && (t.Scale != first.Scale || t.IsExact() != first.IsExact())
+		})
+	}
+	readsText := func(e query.Expr) (found bool) {
+		_, isLike := asTest(e, query.Like)
+		call, isCall := e.(*query.Call)
+		if isLike || isCall && (TypeOf(c, e).isString() || strings.HasSuffix(call.Name, "LENGTH")) {
+			query.EachOperand(e, func(operand *query.Expr) { found = found || isRescaled(*operand) })
+		}
+		return found
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return anyNode(condition, readsText) })
+}
