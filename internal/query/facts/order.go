@@ -37,12 +37,9 @@ func blockIsOrderSensitive(c *query.Context, block *query.Select) bool {
 
 // subtractsAcrossTables finds a filter that fails on a negative difference. Another plan tests it on other pairs of rows.
 func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
-	if strings.Contains(c.SQLMode, "NO_UNSIGNED_SUBTRACTION") {
-		return false
-	}
 	block.EachInputExpr(func(place *query.Expr) {
 		found = found || anyNode(*place, func(node query.Expr) bool {
-			if _, subtracts := query.AsOp(node, query.Subtract); !subtracts || !TypeOf(c, node).Unsigned {
+			if !isUnsignedDifference(c, node) {
 				return false
 			}
 			columns := query.Columns(node)
@@ -50,6 +47,28 @@ func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
 		})
 	})
 	return found
+}
+
+// JoinsUnsignedDifference finds a joined derived table that fails on a negative difference.
+// The join order decides which of its rows are computed, and whether any is.
+func JoinsUnsignedDifference(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		sources := query.Sources(block.From)
+		for _, source := range sources {
+			if source.Query == nil || len(sources) == 1 {
+				continue
+			}
+			query.EachSelect(source.Query, func(body *query.Select) {
+				found = found || anyExpr(body, func(e query.Expr) bool { return isUnsignedDifference(statement.Context, e) })
+			})
+		}
+	})
+	return found
+}
+
+func isUnsignedDifference(c *query.Context, e query.Expr) bool {
+	_, subtracts := query.AsOp(e, query.Subtract)
+	return subtracts && TypeOf(c, e).Unsigned && !strings.Contains(c.SQLMode, "NO_UNSIGNED_SUBTRACTION")
 }
 
 func keyExprs(keys []query.Order) []query.Expr {
