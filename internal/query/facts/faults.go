@@ -180,6 +180,7 @@ var faults = []fault{
 	{Fault: engine.ReadsOuterKeyUnderOr, inNode: readsOuterKeyUnderOr},
 	{Fault: engine.SpellsUnitedNumber, inBlock: spellsUnitedNumber},
 	{Fault: engine.RepeatsGroupsOfExtreme, inBlock: repeatsGroupsOfExtreme},
+	{Fault: engine.HashesRoundedQuotient, inNode: hashesRoundedQuotient},
 }
 
 // ServerFault names a construct of the statement that the servers answer
