@@ -45,7 +45,7 @@ var (
 	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}
 	ComparesWithBareNull          = Fault{inBoth, "IN, ANY or ALL over a bare NULL"}
-	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN, or an IN whose value is read, over a subquery with HAVING, whose NULL is overlooked unless it is materialised"}
+	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN, or an IN whose value is read, over a subquery with HAVING or with groups of times, whose NULL may be overlooked"}
 	MatchesMergedExpression       = Fault{inBoth, "a subquery that is matched on a computed column of a merged table"}
 	StoresMatchedTime             = Fault{inMySQL, "a subquery that equates an enclosing time with another type, or a date with a number, which may match nothing"}
 	LooksUpRowInDerived           = Fault{inMySQL, "a row that is looked up in a derived table where NULL matters"}

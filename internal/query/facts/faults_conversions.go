@@ -44,21 +44,33 @@ func misconverts(server engine.Server, key, value Type) bool {
 	return value.Kind == Binary && (key.Kind == Text || isDeclaredAs(key, "enum", "set"))
 }
 
-// joinsOtherType finds an equality of two tables' columns, either of which a plan may look up, or of a date and a computed number.
+// joinsOtherType finds an equality of a column, which a plan may look up, and a value from another table.
 func joinsOtherType(c *query.Context, e query.Expr) bool {
 	equality, ok := e.(*query.Op)
 	if !ok || equality.Operator != query.Eq && equality.Operator != query.NullSafeEq {
 		return false
 	}
-	a, b := query.AsColumn(equality.Args[0]), query.AsColumn(equality.Args[1])
-	misses := func(key, value *query.Column) bool {
-		return (!key.Source.IsBase() || IsIndexed(key)) && misconverts(c.Server, ColumnType(c, key), ColumnType(c, value))
+	return anyComparedPair(equality, func(column, value query.Expr) bool {
+		key := query.AsColumn(column)
+		return key != nil && (!key.Source.IsBase() || IsIndexed(key)) &&
+			slices.ContainsFunc(query.Columns(value), func(read *query.Column) bool { return read.Source != key.Source }) &&
+			misconvertsComputed(c, ColumnType(c, key), value)
+	})
+}
+
+// misconvertsComputed is misconverts for any value, of which a choice has the types of all its results.
+func misconvertsComputed(c *query.Context, key Type, value query.Expr) bool {
+	t, choices := TypeOf(c, value), Choices(value)
+	literal, isLiteral := value.(*query.Literal)
+	switch {
+	case t.Kind == Unknown && len(choices) > 0:
+		return slices.ContainsFunc(choices, func(choice query.Expr) bool { return misconvertsComputed(c, key, choice) })
+	case key.IsDated() && t.isString() && isLiteral:
+		return !isSpelled(c, literal, plainDate)
+	case t.Kind == Unknown && !key.isString() && query.AsColumn(value) == nil && mayBeText(c, value):
+		t = Type{Kind: Text, Coercible: true}
 	}
-	missesNumber := func(key *query.Column, value query.Expr) bool {
-		return key != nil && (!key.Source.IsBase() || IsIndexed(key)) && ColumnType(c, key).IsTemporal() && TypeOf(c, value).isNumber() &&
-			slices.ContainsFunc(query.Columns(value), func(column *query.Column) bool { return column.Source != key.Source })
-	}
-	return a != nil && b != nil && a.Source != b.Source && (misses(a, b) || misses(b, a)) || missesNumber(a, equality.Args[1]) || missesNumber(b, equality.Args[0])
+	return misconverts(c.Server, key, t)
 }
 
 // hashesWideInteger finds a join that MySQL may hash, which takes an integer that is too large for a DECIMAL for its largest value.

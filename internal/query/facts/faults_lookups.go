@@ -45,7 +45,11 @@ func excludesFilteredGroups(c *query.Context, block *query.Select) bool {
 	return anyExpr(block, func(e query.Expr) bool {
 		subquery := comparedSubquery(e)
 		return subquery != nil && slices.ContainsFunc(query.Leaves(subquery.Query), func(leaf *query.Select) bool {
-			return len(leaf.Having) > 0 && slices.ContainsFunc(leaf.Items, func(item *query.Item) bool { return !NotNull(c, leaf, item.Expr) })
+			// The comparison moves into the HAVING of these, where a time's NULL goes unnoticed.
+			isTestedLate := leaf.Grouped() || leaf.From == nil
+			return slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool {
+				return (len(leaf.Having) > 0 || isTestedLate && (TypeOf(c, item).IsTemporal() || isDateArithmetic(item))) && !NotNull(c, leaf, item)
+			})
 		}) && !slices.Contains(plain, e)
 	})
 }
