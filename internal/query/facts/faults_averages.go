@@ -102,7 +102,7 @@ func readsAverageAsDouble(c *query.Context, block *query.Select) (found bool) {
 			takesString = e.Name == "LEAST" || e.Name == "GREATEST"
 		}
 		return slices.ContainsFunc(operands, func(operand query.Expr) bool {
-			return isDouble(c, operand) || takesString && mayBeText(c, operand)
+			return isDouble(c, operand) || takesString && mayBeString(c, operand)
 		})
 	}
 	block.EachOutputExpr(func(place *query.Expr) { found = found || anyNode(*place, readsAsDouble) })

@@ -31,7 +31,7 @@ func spellsUnitedFloat(statement *query.Statement) bool {
 func unitesAsString(statement *query.Statement, test func(query.Expr) bool) bool {
 	isNoNumber := func(e query.Expr) bool {
 		t := TypeOf(statement.Context, e)
-		return t.isString() || t.IsDated() || t.Kind == Time || isDeclaredAs(t, "enum", "set")
+		return mayBeString(statement.Context, e) || t.IsTemporal() || isDeclaredAs(t, "enum", "set")
 	}
 	return anyUnitedColumn(statement.Root, func(set *query.SetOp, index int, column []query.Expr) bool {
 		return slices.ContainsFunc(column, test) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(set, index))

@@ -12,7 +12,7 @@ import (
 func timeBesideString(c *query.Context, e query.Expr) (found query.Expr) {
 	if op, ok := e.(*query.Op); ok && len(op.Args) == 2 {
 		anyComparedPair(op, func(a, b query.Expr) bool {
-			if TypeOf(c, a).IsTemporal() && mayBeText(c, b) {
+			if TypeOf(c, a).IsTemporal() && mayBeString(c, b) {
 				found = afterMerging(c.Server, named(a))
 			}
 			return found != nil

@@ -67,7 +67,7 @@ func misconvertsComputed(c *query.Context, key Type, value query.Expr) bool {
 		return slices.ContainsFunc(choices, func(choice query.Expr) bool { return misconvertsComputed(c, key, choice) })
 	case key.IsDated() && t.isString() && isLiteral:
 		return !isSpelled(c, literal, plainDate)
-	case t.Kind == Unknown && !key.isString() && query.AsColumn(value) == nil && mayBeText(c, value):
+	case t.Kind == Unknown && !key.isString() && query.AsColumn(value) == nil && mayBeString(c, value):
 		t = Type{Kind: Text, Coercible: true}
 	}
 	return misconverts(c.Server, key, t)

@@ -176,6 +176,8 @@ func pushesToUnlikeBranch(c *query.Context, block *query.Select) bool {
 		for _, made := range definitionsOf(query.Ref(column)) {
 			if t := unpadded(TypeOf(c, made)); t.Kind != Unknown {
 				types = append(types, t)
+			} else if mayBeString(c, made) {
+				types = append(types, Type{Kind: Text})
 			}
 		}
 		return slices.ContainsFunc(types, func(t Type) bool { return t.isNumber() != types[0].isNumber() || t.isString() != types[0].isString() })

@@ -54,7 +54,7 @@ func readsStreamedExtreme(c *query.Context, block *query.Select) (found bool) {
 		query.EachOperand(e, func(operand *query.Expr) {
 			for _, value := range append(Choices(named(*operand)), named(*operand)) {
 				if arg := extremeOperand(value); arg != nil {
-					prints := isLike || isCall && (mayBeText(c, call) || isCastTo(call, "CHAR") || strings.HasSuffix(call.Name, "LENGTH"))
+					prints := isLike || isCall && (mayBeString(c, call) || strings.HasSuffix(call.Name, "LENGTH"))
 					found = found || outrunsScale(c, arg) && !slices.Contains(Choices(e), *operand) ||
 						prints && c.Server.Flavor == engine.MySQL && isDeclaredAs(TypeOf(c, arg), "float")
 				}
@@ -84,7 +84,7 @@ func sortsLongKeys(c *query.Context, block *query.Select) bool {
 			return slices.ContainsFunc(choices, isLong)
 		}
 		call, isCall := key.(*query.Call)
-		isString := !isCall && TypeOf(c, key).isString() || mayBeText(c, key) || isCall && (call.Name == "JSON_UNQUOTE" || call.Name == "JSON_EXTRACT")
+		isString := mayBeString(c, key) || isCall && call.Name == "JSON_EXTRACT"
 		return isString && slices.ContainsFunc(query.Columns(key), isLongColumn) && (c.Server.Flavor != engine.MySQL || !TypeOf(c, key).KeepsSpaces())
 	}
 	if !slices.ContainsFunc(block.GroupBy, isLong) || !sortsToGroup(block) {

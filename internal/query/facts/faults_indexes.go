@@ -227,7 +227,7 @@ func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
 	if !ok || query.AsColumn(between.Args[0]) == nil || !IsIndexed(query.AsColumn(between.Args[0])) {
 		return false
 	}
-	isString := func(e query.Expr) bool { return TypeOf(c, e).isString() }
+	isString := func(e query.Expr) bool { return mayBeString(c, e) }
 	isNumber := func(e query.Expr) bool { return TypeOf(c, e).isNumber() }
 	return isString(between.Args[0]) && slices.ContainsFunc(between.Args[1:], isString) && slices.ContainsFunc(between.Args[1:], isNumber)
 }

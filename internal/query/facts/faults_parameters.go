@@ -24,7 +24,7 @@ func pushesMixedParameters(c *query.Context, block *query.Select) bool {
 	mixes := func(e query.Expr) bool {
 		op, ok := e.(*query.Op)
 		return ok && slices.ContainsFunc(op.Args, binds(c, sqltext.Integer, sqltext.Decimal, sqltext.Float, sqltext.Date, sqltext.DateTime)) &&
-			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return mayBeText(c, arg) })
+			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return mayBeString(c, arg) })
 	}
 	hasDerived := slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil && !Merges(c.Server, source) })
 	parameters, isMixed := 0, false
@@ -40,19 +40,6 @@ func pushesMixedParameters(c *query.Context, block *query.Select) bool {
 		}
 	}
 	return isMixed && parameters > 1
-}
-
-// mayBeText is true also for a string whose collation is not known.
-func mayBeText(c *query.Context, e query.Expr) bool {
-	return slices.ContainsFunc(definitionsOf(e), func(made query.Expr) bool {
-		call, ok := made.(*query.Call)
-		if !ok {
-			return TypeOf(c, made).Kind == Text
-		}
-		function, _ := query.LookUpFunction(call.Name)
-		return function.Result == query.ResultText || call.Name == "DATE_FORMAT" ||
-			slices.ContainsFunc(Choices(call), func(choice query.Expr) bool { return mayBeText(c, choice) })
-	})
 }
 
 // pushesUnlikeParameters finds one test in such a filter. Its copy rounds 1.5 after an integer, and crashes on a list of a decimal and a double.

@@ -150,7 +150,7 @@ func selectsChoiceOfBits(c *query.Context, block *query.Select) bool {
 func signsUnsignedTotal(c *query.Context, e query.Expr) bool {
 	call, ok := e.(*query.Call)
 	return ok && call.Name != "NULLIF" && anyComparedPair(e, func(a, b query.Expr) bool {
-		return mayMove(a) && TypeOf(c, a).Kind == Integer && TypeOf(c, a).Unsigned && TypeOf(c, b).isString()
+		return mayMove(a) && TypeOf(c, a).Kind == Integer && TypeOf(c, a).Unsigned && mayBeString(c, b)
 	})
 }
 

@@ -94,7 +94,7 @@ func readsTotalAsDate(c *query.Context, e query.Expr) bool {
 // isNoDate reports whether a row's value is of a type that may spell no date.
 func isNoDate(c *query.Context, e query.Expr) bool {
 	t := TypeOf(c, e)
-	return !IsConstant(e) && (t.isNumber() || t.isString() || isDeclaredAs(t, "enum", "set") || isQuotient(e))
+	return !IsConstant(e) && (t.isNumber() || mayBeString(c, e) || isDeclaredAs(t, "enum", "set") || isQuotient(e))
 }
 
 // readAsDates returns the operands that e converts to dates or times.
@@ -171,11 +171,9 @@ func equatesZeroDateTest(c *query.Context, block *query.Select) bool {
 
 // cutsStringToDate finds a string that MySQL cuts to the precision of a date's column, unless the plan makes a constant of it.
 func cutsStringToDate(c *query.Context, e query.Expr) bool {
-	isString := func(e query.Expr) bool { return TypeOf(c, e).isString() }
 	return anyComparedPair(e, func(date, value query.Expr) bool {
 		key := query.AsColumn(date)
-		// A choice between a time and a string is a string.
-		if key == nil || !ColumnType(c, key).IsDated() || len(query.Columns(value)) == 0 || !isString(value) && !slices.ContainsFunc(Choices(value), isString) {
+		if key == nil || !ColumnType(c, key).IsDated() || len(query.Columns(value)) == 0 || !mayBeString(c, value) {
 			return false
 		}
 		return ColumnType(c, key).Kind == Date && !isWholeDays(c, value) || mayBeFinerTime(c, key, value)
