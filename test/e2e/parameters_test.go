@@ -33,14 +33,17 @@ func TestStringAndNumberParametersKeepTheServersAnswer(t *testing.T) {
 // MySQL compares the code as a string once it has copied both filters into the union.
 func TestANumberForAStringAfterAnotherParameterKeepsTheServersAnswer(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
-		db.Exec(t, "CREATE TABLE parts (id INT PRIMARY KEY, k INT, code VARCHAR(9))", "INSERT INTO parts VALUES (1, 1, '7'), (2, 1, '07'), (3, 1, '10')")
+		db.Exec(t, "CREATE TABLE parts (id INT PRIMARY KEY, k INT, code VARCHAR(9), bytes VARBINARY(9))",
+			"INSERT INTO parts VALUES (1, 1, '7', '7'), (2, 1, '07', '07'), (3, 1, '10', '10')")
 		p := serve(t, db, "--mode", "rewrite", "--force").connect(t)
-		const count = "SELECT COUNT(*) FROM (SELECT * FROM parts UNION ALL SELECT * FROM parts) z WHERE k = ? AND code = ?"
-		execute := p.prepare(count)
-		p.untilRewritten(func() { execute(answer.Int(1), answer.String("7")) })
-		execute = p.prepare(count)
-		for range 3 {
-			execute(answer.Int(1), answer.Int(7))
+		for _, column := range []string{"code", "bytes"} {
+			count := "SELECT COUNT(*) FROM (SELECT * FROM parts UNION ALL SELECT * FROM parts) z WHERE k = ? AND " + column + " = ?"
+			execute := p.prepare(count)
+			p.untilRewritten(func() { execute(answer.Int(1), answer.String("7")) })
+			execute = p.prepare(count)
+			for range 3 {
+				execute(answer.Int(1), answer.Int(7))
+			}
 		}
 	})
 }

@@ -30,8 +30,8 @@ func spellsUnitedFloat(statement *query.Statement) bool {
 // unitesAsString reports whether a set operation makes a string of a number that passes the test.
 func unitesAsString(statement *query.Statement, test func(query.Expr) bool) bool {
 	isNoNumber := func(e query.Expr) bool {
-		t := TypeOf(statement.Context, e)
-		return mayBeString(statement.Context, e) || t.IsTemporal() || isDeclaredAs(t, "enum", "set")
+		t := roughType(statement.Context, e)
+		return t.isString() || t.IsTemporal() || isDeclaredAs(t, "enum", "set")
 	}
 	return anyUnitedColumn(statement.Root, func(set *query.SetOp, index int, column []query.Expr) bool {
 		return slices.ContainsFunc(column, test) && (slices.ContainsFunc(column, isNoNumber) || unitesOnlyNulls(set, index))
@@ -208,7 +208,7 @@ func extremeOperand(e query.Expr) query.Expr {
 }
 
 func aggregatesInvalidDate(c *query.Context, e query.Expr) bool {
-	return extremeOperand(e) != nil && TypeOf(c, e).IsDated() && strings.Contains(c.SQLMode, "ALLOW_INVALID_DATES")
+	return extremeOperand(e) != nil && roughType(c, e).IsDated() && strings.Contains(c.SQLMode, "ALLOW_INVALID_DATES")
 }
 
 // selectsMergedExpressionTwice finds where the servers give both items the later one's name.

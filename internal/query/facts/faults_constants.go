@@ -71,6 +71,6 @@ func propagatesSpelledTime(statement *query.Statement) (found bool) {
 func propagatesMemberAsNumber(c *query.Context, e query.Expr) bool {
 	op, ok := e.(*query.Op)
 	return ok && (op.Operator == query.Between || op.Operator == query.In && len(op.Args) > 2) && anyComparedPair(op, func(member, value query.Expr) bool {
-		return isDeclaredAs(TypeOf(c, named(member)), "enum", "set") && TypeOf(c, value).isNumber()
+		return isDeclaredAs(TypeOf(c, named(member)), "enum", "set") && roughType(c, value).isNumber()
 	})
 }

@@ -67,10 +67,8 @@ func misconvertsComputed(c *query.Context, key Type, value query.Expr) bool {
 		return slices.ContainsFunc(choices, func(choice query.Expr) bool { return misconvertsComputed(c, key, choice) })
 	case key.IsDated() && t.isString() && isLiteral:
 		return !isSpelled(c, literal, plainDate)
-	case t.Kind == Unknown && !key.isString() && query.AsColumn(value) == nil && mayBeString(c, value):
-		t = Type{Kind: Text, Coercible: true}
 	}
-	return misconverts(c.Server, key, t)
+	return misconverts(c.Server, key, roughType(c, value))
 }
 
 // hashesWideInteger finds a join that MySQL may hash, which takes an integer that is too large for a DECIMAL for its largest value.
@@ -91,11 +89,7 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 		return false
 	}
 	converts := func(a, b query.Expr) bool {
-		key, value := TypeOf(c, a), TypeOf(c, b)
-		// A union of strings has no known type if its branches differ in collation.
-		if value.Kind == Unknown && slices.ContainsFunc(definitionsOf(b), func(made query.Expr) bool { return TypeOf(c, made).Kind == Text }) {
-			value = Type{Kind: Text, Coercible: true}
-		}
+		key, value := roughType(c, a), roughType(c, b)
 		return misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "year") && IsConstant(b) ||
 			isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
 	}

@@ -146,7 +146,7 @@ func pushesNumberToEnum(c *query.Context, block *query.Select) bool {
 	isEnum := func(column *query.Column) bool { return isDeclaredAs(ColumnType(c, column), "enum", "set") }
 	return filtersUnited(block, isEnum, func(reader query.Expr) bool {
 		if op, ok := reader.(*query.Op); ok && isComparison(op) {
-			return slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return TypeOf(c, arg).isNumber() })
+			return slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return roughType(c, arg).isNumber() })
 		}
 		_, isPattern := asTest(reader, query.Like)
 		_, isSubquery := reader.(*query.Subquery)
@@ -174,10 +174,8 @@ func pushesToUnlikeBranch(c *query.Context, block *query.Select) bool {
 	mixes := func(column *query.Column) bool {
 		var types []Type
 		for _, made := range definitionsOf(query.Ref(column)) {
-			if t := unpadded(TypeOf(c, made)); t.Kind != Unknown {
+			if t := unpadded(roughType(c, made)); t.Kind != Unknown {
 				types = append(types, t)
-			} else if mayBeString(c, made) {
-				types = append(types, Type{Kind: Text})
 			}
 		}
 		return slices.ContainsFunc(types, func(t Type) bool { return t.isNumber() != types[0].isNumber() || t.isString() != types[0].isString() })

@@ -228,7 +228,7 @@ func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
 		return false
 	}
 	isString := func(e query.Expr) bool { return mayBeString(c, e) }
-	isNumber := func(e query.Expr) bool { return TypeOf(c, e).isNumber() }
+	isNumber := func(e query.Expr) bool { return roughType(c, e).isNumber() }
 	return isString(between.Args[0]) && slices.ContainsFunc(between.Args[1:], isString) && slices.ContainsFunc(between.Args[1:], isNumber)
 }
 

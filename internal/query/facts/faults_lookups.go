@@ -48,7 +48,7 @@ func excludesFilteredGroups(c *query.Context, block *query.Select) bool {
 			// The comparison moves into the HAVING of these, where a time's NULL goes unnoticed.
 			isTestedLate := leaf.Grouped() || leaf.From == nil
 			return slices.ContainsFunc(ItemExprs(leaf), func(item query.Expr) bool {
-				return (len(leaf.Having) > 0 || isTestedLate && (TypeOf(c, item).IsTemporal() || isDateArithmetic(item))) && !NotNull(c, leaf, item)
+				return (len(leaf.Having) > 0 || isTestedLate && roughType(c, item).IsTemporal()) && !NotNull(c, leaf, item)
 			})
 		}) && !slices.Contains(plain, e)
 	})
@@ -96,7 +96,7 @@ func storesMatchedTime(c *query.Context, e query.Expr) bool {
 		if !slices.ContainsFunc(query.Columns(outer), func(column *query.Column) bool { return !Contains(block.From, column.Source) }) {
 			return false
 		}
-		t, other := TypeOf(c, outer), TypeOf(c, value)
+		t, other := roughType(c, outer), roughType(c, value)
 		return t.Kind == Time && other.Kind != Time || t.IsDated() && (other.IsExact() || other.Kind == Float)
 	}
 	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {

@@ -108,26 +108,3 @@ func spellsUnitedNumber(c *query.Context, block *query.Select) bool {
 	}
 	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool { return anyNode(condition, readsText) })
 }
-
-// spellingFunctions return a string whatever they are given.
-var spellingFunctions = strings.Fields(`BIN CHAR COLLATE CONCAT_WS CONV CONVERT DATE_FORMAT DAYNAME ELT FORMAT HEX INET_NTOA JSON_UNQUOTE
-	MAKE_SET MD5 MONTHNAME OCT QUOTE REGEXP_REPLACE REGEXP_SUBSTR SHA SHA1 SHA2 SOUNDEX SPACE TIME_FORMAT TO_BASE64`)
-
-// mayBeString is true also for a string whose collation is not known, to which TypeOf gives no kind.
-func mayBeString(c *query.Context, e query.Expr) bool {
-	c.Spend(1)
-	isString := func(e query.Expr) bool { return mayBeString(c, e) }
-	return slices.ContainsFunc(definitionsOf(named(e)), func(made query.Expr) bool {
-		switch made := made.(type) {
-		case *query.Call:
-			function, _ := query.LookUpFunction(made.Name)
-			return function.Result == query.ResultText || slices.Contains(spellingFunctions, made.Name) || isCastTo(made, "CHAR") || makesBytes(made) ||
-				made.Name == "NULLIF" && isString(made.Args[0]) || slices.ContainsFunc(Choices(made), isString)
-		case *query.Aggregate:
-			return made.Name == "GROUP_CONCAT" || extremeOperand(made) != nil && isString(made.Args[0])
-		case *query.Subquery:
-			return made.Kind == query.Scalar && slices.ContainsFunc(query.Leaves(made.Query), func(leaf *query.Select) bool { return isString(leaf.Items[0].Expr) })
-		}
-		return TypeOf(c, made).isString()
-	})
-}

@@ -46,7 +46,7 @@ func anyComparedPair(e query.Expr, test func(a, b query.Expr) bool) bool {
 // comparesComputedTime finds where MySQL compares a column with a string as times, and anything else as strings.
 func comparesComputedTime(c *query.Context, e query.Expr) bool {
 	return anyComparedPair(e, func(a, b query.Expr) bool {
-		return mayMove(a) && TypeOf(c, a).Kind == Time && TypeOf(c, b).Kind != Time
+		return mayMove(a) && roughType(c, a).Kind == Time && roughType(c, b).Kind != Time
 	})
 }
 
@@ -58,18 +58,13 @@ func comparesComputedWithNumber(c *query.Context, e query.Expr) bool {
 		if !mayMove(a) {
 			return false
 		}
-		moved, other := TypeOf(c, a), TypeOf(c, b)
+		moved, other := roughType(c, a), roughType(c, b)
 		if moved.isNumber() {
-			return other.IsTemporal() || isDateArithmetic(b) || isDeclaredAs(other, "year")
+			return other.IsTemporal() || isDeclaredAs(other, "year")
 		}
 		literal, isLiteral := b.(*query.Literal)
 		return moved.IsDated() && other.isNumber() && (!isLiteral || !isSpelled(c, literal, spelledAsZero))
 	})
-}
-
-func isDateArithmetic(e query.Expr) bool {
-	call, ok := e.(*query.Call)
-	return ok && slices.Contains([]string{"DATE_ADD", "DATE_SUB", "ADDDATE", "SUBDATE", "TIMESTAMPADD"}, call.Name)
 }
 
 // asAggregate returns the aggregate that e is or names, or nil.
@@ -80,7 +75,7 @@ func asAggregate(e query.Expr) *query.Aggregate {
 
 // readsDatedTotal reports whether a call is given the MIN or MAX of a date.
 func readsDatedTotal(c *query.Context, call *query.Call) bool {
-	return slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return asAggregate(arg) != nil && TypeOf(c, arg).IsDated() })
+	return slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return asAggregate(arg) != nil && roughType(c, arg).IsDated() })
 }
 
 // readsTotalAsDate finds a value that may spell no date, on either side of an aggregate. It gives NULL or zero by whether it has been stored.
@@ -93,8 +88,8 @@ func readsTotalAsDate(c *query.Context, e query.Expr) bool {
 
 // isNoDate reports whether a row's value is of a type that may spell no date.
 func isNoDate(c *query.Context, e query.Expr) bool {
-	t := TypeOf(c, e)
-	return !IsConstant(e) && (t.isNumber() || mayBeString(c, e) || isDeclaredAs(t, "enum", "set") || isQuotient(e))
+	t := roughType(c, e)
+	return !IsConstant(e) && (t.isNumber() || t.isString() || isDeclaredAs(t, "enum", "set"))
 }
 
 // readAsDates returns the operands that e converts to dates or times.
@@ -102,7 +97,7 @@ func readAsDates(c *query.Context, e query.Expr) []query.Expr {
 	call, ok := e.(*query.Call)
 	if ok && (slices.Contains([]string{"DATE", "TIME", "LAST_DAY", "UNIX_TIMESTAMP"}, call.Name) ||
 		call.Name == "CAST" && (strings.HasPrefix(call.Syntax[1], " AS DATE") || strings.HasPrefix(call.Syntax[1], " AS TIME")) ||
-		(call.Name == "LEAST" || call.Name == "GREATEST") && slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return TypeOf(c, arg).IsTemporal() })) {
+		(call.Name == "LEAST" || call.Name == "GREATEST") && slices.ContainsFunc(call.Args, func(arg query.Expr) bool { return roughType(c, arg).IsTemporal() })) {
 		return call.Args
 	}
 	return nil
@@ -133,7 +128,7 @@ func castsOnlyStoredDate(c *query.Context, e query.Expr) bool {
 // choosesDateOrNumber finds a choice whose result is a string, and which MySQL reads as its operand once it has copied it into a union.
 func choosesDateOrNumber(c *query.Context, e query.Expr) bool {
 	choices := Choices(e)
-	return slices.ContainsFunc(choices, func(choice query.Expr) bool { return TypeOf(c, choice).IsDated() }) &&
+	return slices.ContainsFunc(choices, func(choice query.Expr) bool { return roughType(c, choice).IsDated() }) &&
 		slices.ContainsFunc(choices, func(choice query.Expr) bool {
 			return slices.ContainsFunc(origins(query.AsColumn(choice)), func(column *query.Column) bool {
 				t := ColumnType(c, column)
