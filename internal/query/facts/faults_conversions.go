@@ -90,7 +90,9 @@ func matchesOtherType(c *query.Context, e query.Expr) bool {
 	}
 	converts := func(a, b query.Expr) bool {
 		key, value := roughType(c, a), roughType(c, b)
-		return misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "year") && IsConstant(b) ||
+		// A date that no TIMESTAMP can hold, such as 2024-00-00, is looked up as the zero one.
+		findsZero := key.Kind == Timestamp && value.IsDated() && value.Kind != Timestamp
+		return findsZero || misconverts(c.Server, key, value) || collateApart(key, value) || isDeclaredAs(key, "year") && IsConstant(b) ||
 			isDeclaredAs(key, "enum", "set") && (value.isNumber() || isDeclaredAs(value, "year", "bit"))
 	}
 	mixes := func(a, b query.Expr) bool {
