@@ -26,6 +26,10 @@ func splitSkewedJoin(s *site) []change {
 	if key == nil || s.isCorrelated() || !facts.InputsArePortable(s.Context, block) || !survivesUnion(s) {
 		return nil
 	}
+	// An overflow's message names its operands, which would be the union's columns.
+	if facts.QueryMayFail(s.Context, block) {
+		return nil
+	}
 	return []change{{policy: costBased, name: columnName(key), detail: "joined the frequent values of " + s.shownName(key) + " apart", apply: func() {
 		isHot := append([]query.Expr{query.Ref(key)}, hot...)
 		frequent := wrap(s.Context, block, block.From, block.Where)
