@@ -232,63 +232,6 @@ func rangesOverMixedBounds(c *query.Context, e query.Expr) bool {
 	return isString(between.Args[0]) && slices.ContainsFunc(between.Args[1:], isString) && slices.ContainsFunc(between.Args[1:], isNumber)
 }
 
-// reversesListedValues finds where MySQL may read an index backwards from one listed value
-// to the next, and forwards within each, although the primary key after it must descend.
-func reversesListedValues(c *query.Context, block *query.Select) bool {
-	var isListed func(block *query.Select, column *query.Column) bool
-	isListed = func(block *query.Select, column *query.Column) bool {
-		if listed := mayBeListed(block, column); listed || !Merges(c.Server, column.Source) {
-			return listed
-		}
-		body := query.FirstSelect(column.Source.Query)
-		return isListed(body, query.AsColumn(body.Items[column.Index()].Expr))
-	}
-	for i := 1; i < len(block.OrderBy); i++ {
-		key := block.OrderBy[i-1].Expr
-		listed, next := query.AsColumn(afterMerging(c.Server, key)), query.AsColumn(afterMerging(c.Server, block.OrderBy[i].Expr))
-		if listed != nil && next != nil && block.OrderBy[i].Desc && endsIndexBefore(listed, next) && isListed(block, query.AsColumn(key)) {
-			return true
-		}
-	}
-	return false
-}
-
-// endsIndexBefore reports whether a column is the last of an index, and next is one that InnoDB appends to it.
-func endsIndexBefore(column, next *query.Column) bool {
-	if column.Source != next.Source || !column.Source.IsBase() {
-		return false
-	}
-	table := column.Source.Table
-	clustered := table.ClusteredIndex()
-	return clustered != nil && slices.ContainsFunc(clustered.Parts, func(part schema.IndexPart) bool { return part.Column == next.Index() }) &&
-		slices.ContainsFunc(table.Indexes, func(index *schema.Index) bool {
-			return index != clustered && index.Parts[len(index.Parts)-1].Column == column.Index()
-		})
-}
-
-// mayBeListed reports whether an IN or an OR lists the values of a column, or of one that it is joined to.
-func mayBeListed(block *query.Select, column *query.Column) bool {
-	equal := equalColumns(block, column)
-	isEqual := func(e query.Expr) bool { return slices.Contains(equal, query.AsColumn(e)) }
-	var lists func(e query.Expr) bool
-	lists = func(e query.Expr) bool {
-		op, ok := e.(*query.Op)
-		switch {
-		case !ok || op.Negated:
-			return false
-		case op.Operator == query.Or:
-			return !slices.ContainsFunc(op.Args, func(term query.Expr) bool { return !lists(term) })
-		case op.Operator == query.And:
-			return slices.ContainsFunc(op.Args, lists)
-		}
-		return slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.IsNull, query.Between, query.In}, op.Operator) && slices.ContainsFunc(op.Args, isEqual)
-	}
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
-		op, ok := condition.(*query.Op)
-		return ok && (op.Operator == query.Or || op.Operator == query.In && len(op.Args) > 2) && lists(op)
-	})
-}
-
 // equalColumns returns a column, and those that a chain of the block's equalities joins it to.
 func equalColumns(block *query.Select, column *query.Column) []*query.Column {
 	equal, conditions := []*query.Column{column}, Conditions(block)

@@ -1,0 +1,92 @@
+package facts
+
+import (
+	"slices"
+
+	"github.com/planwright/planwright/internal/query"
+	"github.com/planwright/planwright/internal/schema"
+)
+
+// reversesListedValues finds where MySQL may read an index backwards from one listed value
+// to the next, and forwards within each, although the primary key after it must descend.
+func reversesListedValues(c *query.Context, block *query.Select) bool {
+	var isListed func(block *query.Select, column *query.Column) bool
+	isListed = func(block *query.Select, column *query.Column) bool {
+		if listed := mayBeListed(block, column); listed || !Merges(c.Server, column.Source) {
+			return listed
+		}
+		body := query.FirstSelect(column.Source.Query)
+		return isListed(body, query.AsColumn(body.Items[column.Index()].Expr))
+	}
+	for i := 1; i < len(block.OrderBy); i++ {
+		key := block.OrderBy[i-1].Expr
+		listed, next := query.AsColumn(afterMerging(c.Server, key)), query.AsColumn(afterMerging(c.Server, block.OrderBy[i].Expr))
+		if listed != nil && next != nil && block.OrderBy[i].Desc && endsIndexBefore(listed, next) && isListed(block, query.AsColumn(key)) {
+			return true
+		}
+	}
+	return false
+}
+
+// endsIndexBefore reports whether a column is the last of an index, and next is one that InnoDB appends to it.
+func endsIndexBefore(column, next *query.Column) bool {
+	if column.Source != next.Source || !column.Source.IsBase() {
+		return false
+	}
+	table := column.Source.Table
+	clustered := table.ClusteredIndex()
+	return clustered != nil && slices.ContainsFunc(clustered.Parts, func(part schema.IndexPart) bool { return part.Column == next.Index() }) &&
+		slices.ContainsFunc(table.Indexes, func(index *schema.Index) bool {
+			return index != clustered && index.Parts[len(index.Parts)-1].Column == column.Index()
+		})
+}
+
+// mayBeListed reports whether an IN or an OR gives an index several ranges, of which one is a single value.
+// The column may be one that this one is joined to.
+func mayBeListed(block *query.Select, column *query.Column) bool {
+	equal := equalColumns(block, column)
+	compares := func(op *query.Op) bool {
+		return slices.ContainsFunc(op.Args, func(e query.Expr) bool { return slices.Contains(equal, query.AsColumn(e)) })
+	}
+	var hasRanges, hasPoint func(e query.Expr) bool
+	hasRanges = func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		switch {
+		case !ok || IsConstant(e):
+			return IsConstant(e)
+		case op.Operator == query.Or:
+			return !slices.ContainsFunc(op.Args, func(term query.Expr) bool { return !hasRanges(term) })
+		case op.Operator == query.And, op.Operator == query.Not:
+			return slices.ContainsFunc(op.Args, hasRanges)
+		}
+		return compares(op)
+	}
+	hasPoint = func(e query.Expr) bool {
+		op, ok := e.(*query.Op)
+		switch {
+		case !ok || op.Negated || op.Operator == query.And && slices.ContainsFunc(op.Args, boundsRowKey):
+			return false
+		case isJunction(op):
+			return slices.ContainsFunc(op.Args, hasPoint)
+		}
+		return slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.IsNull, query.Between, query.In}, op.Operator) && compares(op)
+	}
+	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+		op, ok := condition.(*query.Op)
+		return ok && (op.Operator == query.Or || op.Operator == query.In && len(op.Args) > 2) && hasRanges(op) && hasPoint(op)
+	})
+}
+
+// boundsRowKey finds the id < 9 of a keyset page, which makes a range of the one value beside it.
+func boundsRowKey(e query.Expr) bool {
+	op, ok := query.AsOp(e, query.Lt)
+	if !ok || !IsConstant(op.Args[1]) {
+		return false
+	}
+	column := query.AsColumn(op.Args[0])
+	if column == nil || !column.Source.IsBase() {
+		return false
+	}
+	clustered := column.Source.Table.ClusteredIndex()
+	return clustered != nil && clustered.Parts[0].Column == column.Index()
+}
