@@ -191,9 +191,12 @@ func ServerFault(statement *query.Statement) string {
 	}
 	statement = asServerSees(statement)
 	views := []faultView{newFaultView(statement)}
-	// The parts of a form can lie on both sides of a derived table that the server merges, or of an outer join that it makes inner.
+	// The parts of a form can lie on both sides of a derived table that the server merges or filters, or of an outer join that it makes inner.
 	if simplified := asSimplified(statement); simplified != nil {
 		views = append(views, newFaultView(simplified))
+	}
+	if pushed := asPushedDown(views[len(views)-1].Statement); pushed != nil {
+		views = append(views, newFaultView(pushed))
 	}
 	for _, f := range faults {
 		if statement.Server.Has(f.Trait) && slices.ContainsFunc(views, f.isIn) {
