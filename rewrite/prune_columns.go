@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
@@ -83,7 +84,19 @@ func isNeededInside(s *site, source *query.Source, index int) bool {
 			func(key query.Expr) bool { return query.Identical(key, item.Expr) })
 		return isKey || facts.MayFail(s.Context, item.Expr) || havingNeeds(block, item) || ordersGroups(s, block, item) || storesTotals(s, block, item)
 	}
-	return needed(source.Query)
+	return needed(source.Query) || mixesCharsets(s.Context, source.Query, index)
+}
+
+// mixesCharsets reports whether a union's column may be an illegal mix, which MariaDB does not always find when it prepares.
+func mixesCharsets(c *query.Context, q query.Query, index int) bool {
+	charsets := map[string]bool{}
+	for _, leaf := range query.Leaves(q) {
+		if t := facts.TypeOf(c, leaf.Items[index].Expr); t.Kind == facts.Text {
+			charset, _, _ := strings.Cut(t.Collation, "_")
+			charsets[charset] = true
+		}
+	}
+	return len(charsets) > 1
 }
 
 // havingNeeds reports whether HAVING names an item, or a column that it sees only as an item.
