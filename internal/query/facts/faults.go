@@ -181,6 +181,7 @@ var faults = []fault{
 	{Fault: engine.SpellsUnitedNumber, inBlock: spellsUnitedNumber},
 	{Fault: engine.RepeatsGroupsOfExtreme, inBlock: repeatsGroupsOfExtreme},
 	{Fault: engine.HashesRoundedQuotient, inNode: hashesRoundedQuotient},
+	{Fault: engine.SplitsGroupsAfterOuterJoin, inBlock: splitsGroupsAfterOuterJoin},
 }
 
 // ServerFault names a construct of the statement that the servers answer

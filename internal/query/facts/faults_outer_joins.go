@@ -20,7 +20,8 @@ func mergesConstantCall(c *query.Context, source *query.Source) bool {
 	// MySQL folds the test of a column that cannot be NULL into a constant.
 	isFolded := func(e query.Expr) bool { return isIdleNullTest(c, body, e) }
 	computes := func(item *query.Item) bool {
-		return IsConstant(item.Expr) && (query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr)) || anyNode(item.Expr, isFolded)
+		isComputed := query.Has[*query.Call](item.Expr) || query.Has[*query.Op](item.Expr) || query.Has[*query.Subquery](item.Expr)
+		return isComputed && len(query.Columns(item.Expr)) == 0 || anyNode(item.Expr, isFolded)
 	}
 	return slices.ContainsFunc(body.Items, computes) ||
 		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(c, inner) })
@@ -190,4 +191,13 @@ func testsMergedRowEarly(statement *query.Statement) bool {
 func mergesJoin(c *query.Context, source *query.Source) bool {
 	inner := query.Sources(query.FirstSelect(source.Query).From)
 	return len(inner) > 1 || len(inner) == 1 && Merges(c.Server, inner[0]) && mergesJoin(c, inner[0])
+}
+
+// splitsGroupsAfterOuterJoin finds a table that MariaDB may compute for each key. It does not always do so
+// after a null-extended row whose search ended before the last of several tables.
+func splitsGroupsAfterOuterJoin(c *query.Context, block *query.Select) bool {
+	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
+		return join.Outer && !readsOneTable(c.Server, &query.Select{From: join.Right}) &&
+			slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return !Contains(join.Right, source) && hasSplitKey(c, source) })
+	})
 }
