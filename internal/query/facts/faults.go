@@ -182,6 +182,7 @@ var faults = []fault{
 	{Fault: engine.RepeatsGroupsOfExtreme, inBlock: repeatsGroupsOfExtreme},
 	{Fault: engine.HashesRoundedQuotient, inNode: hashesRoundedQuotient},
 	{Fault: engine.SplitsGroupsAfterOuterJoin, inBlock: splitsGroupsAfterOuterJoin},
+	{Fault: engine.TakesRowTestForNotNull, inBlock: takesRowTestForNotNull},
 }
 
 // ServerFault names a construct of the statement that the servers answer
