@@ -57,7 +57,8 @@ func equalitiesOn(block *query.Select, source *query.Source) []query.Expr {
 func restrictToKeys(s *site, column, key *query.Column) []change {
 	source := column.Source
 	keys := keySupply(s, key, source)
-	if keys == nil {
+	// With fewer rows in one branch, a plan may never compute the others.
+	if keys == nil || facts.QueryMayFail(s.Context, source.Query) {
 		return nil
 	}
 	semijoin := &query.Subquery{Kind: query.InSubquery, Left: query.Ref(column), Query: keys}

@@ -178,5 +178,5 @@ var (
 	RepeatsGroupsOfExtreme        = Fault{inMariaDB, "MIN or MAX of indexed groups with several values for both the key and the operand, which may repeat a group"}
 	HashesRoundedQuotient         = Fault{Trait{mysql: since(80018)}, "a join on a quotient or an average, which a hash join rounds and a comparison does not"}
 	SplitsGroupsAfterOuterJoin    = Fault{inMariaDB, "a table that is grouped by an indexed key, beside an outer join of several tables, which may keep the groups of the row before"}
-	TakesRowTestForNotNull        = Fault{inMariaDB, "a comparison of rows that is counted, grouped or tested for NULL, which is taken to be never NULL"}
+	TakesRowTestForNotNull        = Fault{inMariaDB, "a comparison of rows that is counted or tested for NULL, which is taken to be never NULL"}
 )

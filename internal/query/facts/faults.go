@@ -182,7 +182,7 @@ var faults = []fault{
 	{Fault: engine.RepeatsGroupsOfExtreme, inBlock: repeatsGroupsOfExtreme},
 	{Fault: engine.HashesRoundedQuotient, inNode: hashesRoundedQuotient},
 	{Fault: engine.SplitsGroupsAfterOuterJoin, inBlock: splitsGroupsAfterOuterJoin},
-	{Fault: engine.TakesRowTestForNotNull, inBlock: takesRowTestForNotNull},
+	{Fault: engine.TakesRowTestForNotNull, inNode: takesRowTestForNotNull},
 }
 
 // ServerFault names a construct of the statement that the servers answer

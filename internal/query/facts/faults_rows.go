@@ -67,19 +67,14 @@ func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
 }
 
 // takesRowTestForNotNull finds where it matters that MariaDB does not declare (a, b) > (1, 2) as nullable.
-func takesRowTestForNotNull(_ *query.Context, block *query.Select) bool {
-	comparesRows := func(e query.Expr) bool {
-		return anyNode(named(e), func(node query.Expr) bool {
-			op, ok := node.(*query.Op)
-			return ok && op.Operator.IsComparison() && len(query.RowOperands(op.Args[0])) > 1
-		})
+func takesRowTestForNotNull(_ *query.Context, e query.Expr) bool {
+	comparesRows := func(node query.Expr) bool {
+		op, ok := named(node).(*query.Op)
+		return ok && op.Operator.IsComparison() && len(query.RowOperands(op.Args[0])) > 1
 	}
-	return slices.ContainsFunc(block.GroupBy, comparesRows) || block.Distinct && slices.ContainsFunc(ItemExprs(block), comparesRows) ||
-		anyExpr(block, func(e query.Expr) bool {
-			switch e.(type) {
-			case *query.Aggregate, *query.Window:
-				return comparesRows(e)
-			}
-			return nullTested(e) != nil && comparesRows(nullTested(e))
-		})
+	switch e.(type) {
+	case *query.Aggregate, *query.Window:
+		return anyNode(e, comparesRows)
+	}
+	return nullTested(e) != nil && anyNode(nullTested(e), comparesRows)
 }
