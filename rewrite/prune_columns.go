@@ -87,16 +87,18 @@ func isNeededInside(s *site, source *query.Source, index int) bool {
 	return needed(source.Query) || mixesCharsets(s.Context, source.Query, index)
 }
 
-// mixesCharsets reports whether a union's column may be an illegal mix, which MariaDB does not always find when it prepares.
+// mixesCharsets reports whether a nested union of literals stands beside a column of another character set.
+// That can be an illegal mix, which MariaDB finds only when the statement runs.
 func mixesCharsets(c *query.Context, q query.Query, index int) bool {
-	charsets := map[string]bool{}
-	for _, leaf := range query.Leaves(q) {
-		if t := facts.TypeOf(c, leaf.Items[index].Expr); t.Kind == facts.Text {
-			charset, _, _ := strings.Cut(t.Collation, "_")
-			charsets[charset] = true
-		}
-	}
-	return len(charsets) > 1
+	set, ok := q.(*query.SetOp)
+	return ok && slices.ContainsFunc(set.Branches, func(branch query.Query) bool {
+		literals := facts.OutputType(c, branch, index)
+		charset, _, _ := strings.Cut(literals.Collation, "_")
+		return len(query.Leaves(branch)) > 1 && literals.Coercible && slices.ContainsFunc(query.Leaves(set), func(leaf *query.Select) bool {
+			t := facts.TypeOf(c, leaf.Items[index].Expr)
+			return t.Kind == facts.Text && !strings.HasPrefix(t.Collation, charset+"_")
+		})
+	})
 }
 
 // havingNeeds reports whether HAVING names an item, or a column that it sees only as an item.

@@ -102,7 +102,7 @@ var (
 	SortsRollupByName             = Fault{inMySQL, "a sorted ROLLUP with two keys of one name, which is sorted by the wrong one"}
 	PushesSelectedConjunction     = Fault{inMySQL, "a filter on a derived table's column that is an AND or a comparison of rows, whose NULL is taken for FALSE"}
 	ListsRowsWithoutSign          = Fault{inMySQL, "a list of rows with a negative number for an unsigned BIGINT, or one above 2^63 for a signed integer, which are compared bit by bit"}
-	PushesIdleNullTest            = Fault{inMariaDB, "a comparison with IS NULL of a column that cannot be NULL, beside a derived table, which can crash the server"}
+	PushesIdleNullTest            = Fault{inMariaDB, "a comparison with IS NULL of a computed value or of a column that cannot be NULL, beside a derived table, which can crash the server"}
 	PushesToUnlikeBranch          = Fault{inMariaDB, "a filter on a union's column that has strings in one branch, and numbers or dates in another"}
 	ComparesComputedTime          = Fault{inMySQL, "a string or a number beside the TIME of an aggregate, a subquery or a derived table, which compares as a time only once it is stored"}
 	RollsUpOneRow                 = Fault{inMySQL, "a derived table with ROLLUP over a row that constants look up, of which only one row is read"}

@@ -180,7 +180,7 @@ var faults = []fault{
 	{Fault: engine.ReadsOuterKeyUnderOr, inNode: readsOuterKeyUnderOr},
 	{Fault: engine.SpellsUnitedNumber, inBlock: spellsUnitedNumber},
 	{Fault: engine.RepeatsGroupsOfExtreme, inBlock: repeatsGroupsOfExtreme},
-	{Fault: engine.HashesRoundedQuotient, inNode: hashesRoundedQuotient},
+	{Fault: engine.HashesRoundedQuotient, inBlock: hashesRoundedQuotient},
 	{Fault: engine.SplitsGroupsAfterOuterJoin, inBlock: splitsGroupsAfterOuterJoin},
 	{Fault: engine.TakesRowTestForNotNull, inNode: takesRowTestForNotNull},
 }

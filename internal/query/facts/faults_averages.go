@@ -143,12 +143,17 @@ func matchesQuotientInSubquery(c *query.Context, block *query.Select) bool {
 }
 
 // hashesRoundedQuotient finds a.n = 3 * (b.n / 3). MySQL hashes that as 2.0000, and compares it as 1.999999998.
-func hashesRoundedQuotient(c *query.Context, e query.Expr) bool {
-	equality, ok := query.AsOp(e, query.Eq)
-	return ok && anyComparedPair(equality, func(quotient, other query.Expr) bool {
+func hashesRoundedQuotient(c *query.Context, block *query.Select) bool {
+	joinsQuotient := func(quotient, other query.Expr) bool {
 		columns := query.Columns(quotient)
 		return len(columns) > 0 && hasHiddenDigits(c, quotient) && slices.ContainsFunc(query.Columns(other), func(column *query.Column) bool {
 			return !slices.ContainsFunc(columns, func(read *query.Column) bool { return read.Source == column.Source })
+		})
+	}
+	return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool {
+			equality, ok := query.AsOp(node, query.Eq)
+			return ok && anyComparedPair(equality, joinsQuotient)
 		})
 	})
 }

@@ -27,7 +27,8 @@ func mergesConstantCall(c *query.Context, source *query.Source) bool {
 		slices.ContainsFunc(query.Sources(body.From), func(inner *query.Source) bool { return mergesConstantCall(c, inner) })
 }
 
-// isIdleNullTest reports whether e may ask for the NULL of what has none. The server knows that of more expressions than NotNull does.
+// isIdleNullTest reports whether e is an IS NULL that the server may fold into FALSE. The server knows of more
+// expressions than NotNull does that they are never NULL, so any computed operand counts.
 func isIdleNullTest(c *query.Context, block *query.Select, e query.Expr) bool {
 	test, isOp := e.(*query.Op)
 	tested := nullTested(e)
@@ -193,8 +194,8 @@ func mergesJoin(c *query.Context, source *query.Source) bool {
 	return len(inner) > 1 || len(inner) == 1 && Merges(c.Server, inner[0]) && mergesJoin(c, inner[0])
 }
 
-// splitsGroupsAfterOuterJoin finds a table that MariaDB may compute for each key. It does not always do so
-// after a null-extended row whose search ended before the last of several tables.
+// splitsGroupsAfterOuterJoin finds a table that MariaDB may compute for each key. It can keep the groups
+// of the key before, if the outer join finds no row in the first of its tables.
 func splitsGroupsAfterOuterJoin(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
 		return join.Outer && !readsOneTable(c.Server, &query.Select{From: join.Right}) &&

@@ -12,7 +12,7 @@ import (
 func reversesListedValues(c *query.Context, block *query.Select) bool {
 	var isListed func(block *query.Select, column *query.Column) bool
 	isListed = func(block *query.Select, column *query.Column) bool {
-		if listed := mayBeListed(block, column); listed || !Merges(c.Server, column.Source) {
+		if listed := mayBeListed(c, block, column); listed || !Merges(c.Server, column.Source) {
 			return listed
 		}
 		body := query.FirstSelect(column.Source.Query)
@@ -43,10 +43,13 @@ func endsIndexBefore(column, next *query.Column) bool {
 
 // mayBeListed reports whether an IN or an OR gives an index several ranges, of which one is a single value.
 // The column may be one that this one is joined to.
-func mayBeListed(block *query.Select, column *query.Column) bool {
+func mayBeListed(c *query.Context, block *query.Select, column *query.Column) bool {
 	equal := equalColumns(block, column)
 	compares := func(op *query.Op) bool {
 		return slices.ContainsFunc(op.Args, func(e query.Expr) bool { return slices.Contains(equal, query.AsColumn(e)) })
+	}
+	isPageBound := func(e query.Expr) bool {
+		return boundsRowKey(c, query.AsColumn(afterMerging(c.Server, query.Ref(column))).Source, e)
 	}
 	var hasRanges, hasPoint func(e query.Expr) bool
 	hasRanges = func(e query.Expr) bool {
@@ -64,7 +67,7 @@ func mayBeListed(block *query.Select, column *query.Column) bool {
 	hasPoint = func(e query.Expr) bool {
 		op, ok := e.(*query.Op)
 		switch {
-		case !ok || op.Negated || op.Operator == query.And && slices.ContainsFunc(op.Args, boundsRowKey):
+		case !ok || op.Negated || op.Operator == query.And && slices.ContainsFunc(op.Args, isPageBound):
 			return false
 		case isJunction(op):
 			return slices.ContainsFunc(op.Args, hasPoint)
@@ -78,15 +81,21 @@ func mayBeListed(block *query.Select, column *query.Column) bool {
 }
 
 // boundsRowKey finds the id < 9 of a keyset page, which makes a range of the one value beside it.
-func boundsRowKey(e query.Expr) bool {
-	op, ok := query.AsOp(e, query.Lt)
-	if !ok || !IsConstant(op.Args[1]) {
+// The server drops a bound that every value of the key's type meets.
+func boundsRowKey(c *query.Context, table *query.Source, e query.Expr) bool {
+	op, ok := e.(*query.Op)
+	if !ok || !slices.Contains([]query.Operator{query.Lt, query.Le, query.Gt, query.Ge}, op.Operator) {
 		return false
 	}
-	column := query.AsColumn(op.Args[0])
-	if column == nil || !column.Source.IsBase() {
+	lesser, greater := op.Args[0], op.Args[1]
+	if op.Operator == query.Gt || op.Operator == query.Ge {
+		lesser, greater = greater, lesser
+	}
+	key := query.AsColumn(afterMerging(c.Server, lesser))
+	bound, isLiteral := greater.(*query.Literal)
+	if !isLiteral || key == nil || key.Source != table || table.Table.ClusteredIndex().Parts[0].Column != key.Index() {
 		return false
 	}
-	clustered := column.Source.Table.ClusteredIndex()
-	return clustered != nil && clustered.Parts[0].Column == column.Index()
+	t := ColumnType(c, key)
+	return t.isString() && TypeOf(c, bound).isString() || t.Kind == Integer && IsAtMost(c, bound, 1<<min(t.Bits, 63)-2)
 }

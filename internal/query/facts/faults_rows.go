@@ -32,7 +32,7 @@ func rangesOverUnlikeRow(c *query.Context, block *query.Select) bool {
 		if column == nil {
 			return false
 		}
-		key, t := TypeOf(c, tested), TypeOf(c, value)
+		key, t := TypeOf(c, tested), roughType(c, value)
 		literal, isLiteral := value.(*query.Literal)
 		mayBeAny := t.Kind == Unknown && (!isLiteral || literal.Prefix == "TIME") && !query.Identical(value, null) && !makesBytes(value)
 		mayBeNumber := mayBeAny || t.isNumber() || isLiteral && c.Literals.Class(literal.Slot) == sqltext.Unsigned

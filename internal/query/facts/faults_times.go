@@ -200,7 +200,7 @@ func excludesPartOfDay(c *query.Context, e query.Expr) (found bool) {
 		if between, ok := asTest(node, query.Between); ok {
 			tested := between.Args[0]
 			key, columns, kind := query.AsColumn(tested), query.Columns(tested), TypeOf(c, tested).Kind
-			mayBeDate := kind == Date || kind == Unknown && slices.ContainsFunc(columns, func(column *query.Column) bool { return ColumnType(c, column).IsDated() })
+			mayBeDate := kind == Date || kind == Unknown && anyNode(tested, func(part query.Expr) bool { return TypeOf(c, part).Kind == Date })
 			isCopied := slices.ContainsFunc(columns, func(column *query.Column) bool { return readsMaterialised(c, column) })
 			found = found || mayBeDate && (isCopied || isNegation && key != nil && IsIndexed(key)) && !isWholeDays(c, between.Args[1])
 		}

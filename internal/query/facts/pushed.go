@@ -37,9 +37,23 @@ func pushDown(c *query.Context, q query.Query) {
 	query.EachChild(q, func(child *query.Query) { pushDown(c, *child) })
 }
 
+// largestPushed bounds the nodes of a condition that is moved, which can double at each level.
+const largestPushed = 200
+
+// size counts the nodes of an expression that are no literals.
+func size(e query.Expr) (nodes int) {
+	query.Walk(e, func(node query.Expr) bool {
+		if _, isLiteral := node.(*query.Literal); !isLiteral {
+			nodes++
+		}
+		return true
+	})
+	return nodes
+}
+
 // filteredTable returns the materialised table of the block that could take the condition, or nil.
 func filteredTable(c *query.Context, condition query.Expr, block *query.Select) *query.Source {
-	if !isFilterOfDerived(c, condition) {
+	if !isFilterOfDerived(c, condition) || size(condition) > largestPushed {
 		return nil
 	}
 	columns := query.Columns(condition)

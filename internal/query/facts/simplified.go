@@ -47,7 +47,8 @@ func needlessOuterJoin(block *query.Select) *query.Join {
 	return nil
 }
 
-// mergesPlainly reports whether a source's items can stand for its columns. An outer join makes NULL of a computed one from outside.
+// mergesPlainly reports whether a source's items can stand for its columns.
+// A computed item cannot on the null-extended side, where the column is NULL and the item may not be.
 func mergesPlainly(c *query.Context, block *query.Select, source *query.Source) bool {
 	return Merges(c.Server, source) && (!NullExtended(block.From, source) ||
 		!slices.ContainsFunc(ItemExprs(query.FirstSelect(source.Query)), func(item query.Expr) bool { return query.AsColumn(item) == nil }))
