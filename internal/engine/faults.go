@@ -40,7 +40,7 @@ var (
 	RoundsInLookup                = Fault{inBoth, "an equality with more digits than its column holds, which an index lookup rounds"}
 	ComparesBigintAsDouble        = Fault{inBoth, "BETWEEN, IN or a parameter that compares a large BIGINT as a double, where an index compares it exactly"}
 	RoundsRange                   = Fault{inMySQL, "BETWEEN with a parameter, or two equal bounds, with more digits of a second than its column, which an index rounds"}
-	ReversesListedValues          = Fault{inMySQL, "rows of a list of values that are sorted by that column and the primary key descending, which an index gets wrong"}
+	ReversesListedValues          = Fault{inMySQL, "rows of a list of values, or between bounds that may meet, that are sorted by that column and the primary key descending, which an index gets wrong"}
 	MatchesNullsTwice             = Fault{inBoth, "two columns that are joined by both = and <=>, whose NULLs an index matches"}
 	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}

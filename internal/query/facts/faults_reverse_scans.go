@@ -1,10 +1,14 @@
 package facts
 
 import (
+	"math"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/schema"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // reversesListedValues finds where MySQL may read an index backwards from one listed value
@@ -41,8 +45,8 @@ func endsIndexBefore(column, next *query.Column) bool {
 		})
 }
 
-// mayBeListed reports whether an IN or an OR gives an index several ranges, of which one is a single value.
-// The column may be one that this one is joined to.
+// mayBeListed reports whether an index may get a range of a single value from an IN, an OR or two bounds.
+// They may test a column that this one is joined to.
 func mayBeListed(c *query.Context, block *query.Select, column *query.Column) bool {
 	equal := equalColumns(block, column)
 	compares := func(op *query.Op) bool {
@@ -70,14 +74,80 @@ func mayBeListed(c *query.Context, block *query.Select, column *query.Column) bo
 		case !ok || op.Negated || op.Operator == query.And && slices.ContainsFunc(op.Args, isPageBound):
 			return false
 		case isJunction(op):
-			return slices.ContainsFunc(op.Args, hasPoint)
+			return slices.ContainsFunc(op.Args, hasPoint) || op.Operator == query.And && boundsMayMeet(c, equal, op.Args)
 		}
 		return slices.Contains([]query.Operator{query.Eq, query.NullSafeEq, query.IsNull, query.Between, query.In}, op.Operator) && compares(op)
 	}
-	return slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
+	return boundsMayMeet(c, equal, Conditions(block)) || slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		op, ok := condition.(*query.Op)
 		return ok && (op.Operator == query.Or || op.Operator == query.In && len(op.Args) > 2) && hasRanges(op) && hasPoint(op)
 	})
+}
+
+// boundsMayMeet reports whether a lower and an upper bound on any of the columns may leave one value.
+func boundsMayMeet(c *query.Context, columns []*query.Column, conjuncts []query.Expr) bool {
+	var lows, highs []query.Expr
+	isBounded := func(tested, bound query.Expr) bool {
+		return slices.Contains(columns, query.AsColumn(tested)) && len(query.Columns(bound)) == 0
+	}
+	t := ColumnType(c, columns[0])
+	add := func(lesser, greater query.Expr, isStrict bool) {
+		// Beside a DATE, a strict bound with a time of day admits its own day.
+		admits := func(bound query.Expr) bool { return !isStrict || t.Kind == Date && !isWholeDays(c, bound) }
+		if isBounded(greater, lesser) && admits(lesser) {
+			lows = append(lows, lesser)
+		} else if isBounded(lesser, greater) && admits(greater) {
+			highs = append(highs, greater)
+		}
+	}
+	for _, conjunct := range conjuncts {
+		switch op, ok := conjunct.(*query.Op); {
+		case !ok || op.Negated:
+		case op.Operator == query.Between:
+			add(op.Args[1], op.Args[0], false)
+			add(op.Args[0], op.Args[2], false)
+		case op.Operator == query.Le, op.Operator == query.Lt:
+			add(op.Args[0], op.Args[1], op.Operator == query.Lt)
+		case op.Operator == query.Ge, op.Operator == query.Gt:
+			add(op.Args[1], op.Args[0], op.Operator == query.Gt)
+		}
+	}
+	return slices.ContainsFunc(lows, func(low query.Expr) bool {
+		return slices.ContainsFunc(highs, func(high query.Expr) bool { return !areApart(c, t, low, high) })
+	})
+}
+
+// areApart reports whether two literals are known to stay unequal as values of a type.
+func areApart(c *query.Context, t Type, a, b query.Expr) bool {
+	c.Spend(1)
+	low, isLiteral := a.(*query.Literal)
+	high, areLiterals := b.(*query.Literal)
+	if !isLiteral || !areLiterals || !t.IsDated() && !t.isNumber() {
+		return false
+	}
+	x, y, kind := low.Slot, high.Slot, t.Kind
+	return c.Literals.Test(query.SlotKey("apart as kind "+strconv.Itoa(int(kind)), low, high), func(values sqltext.Values) bool {
+		from, isRead := inSteps(kind, string(values[x].Content()))
+		to, areRead := inSteps(kind, string(values[y].Content()))
+		return isRead && areRead && math.Floor(to) > math.Ceil(from)
+	})
+}
+
+// inSteps reads a date as days, a time as seconds, and a number as itself.
+func inSteps(kind Kind, text string) (steps float64, ok bool) {
+	if !(Type{Kind: kind}).IsDated() {
+		number, err := strconv.ParseFloat(text, 64)
+		return number, err == nil
+	}
+	layout, step := time.DateTime, time.Second
+	if len(text) == len(time.DateOnly) {
+		layout = time.DateOnly
+	}
+	if kind == Date {
+		step = 24 * time.Hour
+	}
+	moment, err := time.Parse(layout, text)
+	return float64(moment.UnixMicro()) / float64(step.Microseconds()), err == nil
 }
 
 // boundsRowKey finds the id < 9 of a keyset page, which makes a range of the one value beside it.
