@@ -179,4 +179,5 @@ var (
 	HashesRoundedQuotient         = Fault{Trait{mysql: since(80018)}, "a join on a quotient or an average, which a hash join rounds and a comparison does not"}
 	SplitsGroupsAfterOuterJoin    = Fault{inMariaDB, "a table that is grouped by an indexed key, beside an outer join of several tables, which may keep the groups of the row before"}
 	TakesRowTestForNotNull        = Fault{inMariaDB, "a comparison of rows that is counted or tested for NULL, which is taken to be never NULL"}
+	RetypesNestedSet              = Fault{inMySQL, "a sorted or distinct set operation within another that has other types, by which it is then compared"}
 )

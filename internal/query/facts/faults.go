@@ -183,6 +183,7 @@ var faults = []fault{
 	{Fault: engine.HashesRoundedQuotient, inBlock: hashesRoundedQuotient},
 	{Fault: engine.SplitsGroupsAfterOuterJoin, inBlock: splitsGroupsAfterOuterJoin},
 	{Fault: engine.TakesRowTestForNotNull, inNode: takesRowTestForNotNull},
+	{Fault: engine.RetypesNestedSet, inStatement: retypesNestedSet},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -256,3 +256,17 @@ func miscountsSetDifference(statement *query.Statement) bool {
 		return set.Operator == query.IntersectAll || set.Operator == query.ExceptAll
 	})
 }
+
+// retypesNestedSet finds where MySQL stores a nested set operation's rows with the types of the outermost, so that 11 sorts before 2.
+func retypesNestedSet(statement *query.Statement) bool {
+	c := statement.Context
+	var compares func(q query.Query) bool
+	compares = func(q query.Query) bool {
+		set, ok := q.(*query.SetOp)
+		return ok && (set.Operator != query.UnionAll || len(set.OrderBy) > 0 || slices.ContainsFunc(set.Branches, compares))
+	}
+	return anyUnitedColumn(statement.Root, func(set *query.SetOp, index int, column []query.Expr) bool {
+		return slices.ContainsFunc(set.Branches, compares) && OutputType(c, set, index).Kind == Unknown && commonType(c, column).isString() &&
+			slices.ContainsFunc(set.Branches, func(branch query.Query) bool { return compares(branch) && OutputType(c, branch, index).Kind != Unknown })
+	})
+}
