@@ -153,16 +153,20 @@ func mayBeDecimal(c *query.Context, e query.Expr) bool {
 	return kind == Decimal || kind == Unknown
 }
 
-// filtersAfterDistinct finds groups without aggregates. If each is known to be one row, MySQL
-// does not make them, and tests HAVING only on the rows that DISTINCT has kept.
+// filtersAfterDistinct finds where MySQL may test HAVING only on the rows that DISTINCT has kept:
+// if each group is known to be one row, or an item is computed from an aggregate.
 func filtersAfterDistinct(c *query.Context, block *query.Select) bool {
-	if !block.Distinct || len(block.GroupBy) == 0 || len(block.Having) == 0 || len(query.Collect[*query.Aggregate](block)) > 0 {
+	if !block.Distinct || len(block.GroupBy) == 0 || len(block.Having) == 0 {
 		return false
 	}
+	items := ItemExprs(block)
+	isHidden := func(e query.Expr) bool { return c.IndexOf(items, e) < 0 }
+	if len(query.Collect[*query.Aggregate](block)) > 0 {
+		return slices.ContainsFunc(block.GroupBy, isHidden) &&
+			slices.ContainsFunc(items, func(item query.Expr) bool { return asAggregate(item) == nil && query.Has[*query.Aggregate](item) })
+	}
 	return slices.ContainsFunc(block.Having, func(condition query.Expr) bool {
-		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool {
-			return c.IndexOf(ItemExprs(block), query.Ref(column)) < 0
-		})
+		return slices.ContainsFunc(query.Columns(condition), func(column *query.Column) bool { return isHidden(query.Ref(column)) })
 	})
 }
 
