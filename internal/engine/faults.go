@@ -130,7 +130,7 @@ var (
 	FoldsEarlyTimestamp           = Fault{inMySQL, "a TIMESTAMP beside a time before its range, which may be taken for earlier than the zero date"}
 	EquatesZeroDateTest           = Fault{inMariaDB, "IS NULL of a NOT NULL date that an equality reads too, which may miss the zero date"}
 	ResumesSearch                 = Fault{inMariaDB, "a full-text search in a correlated subquery that stops early, which may skip rows the next time"}
-	CutsStringToDate              = Fault{inMySQL, "a date that is compared with a row's string, which loses its time unless the plan makes it a constant"}
+	CutsStringToDate              = Fault{inMySQL, "a date that is compared with a row's string, which loses its time or raises an error by whether the plan makes it a constant"}
 	SignsUnsignedTotal            = Fault{inMariaDB, "LEAST or GREATEST of an unsigned aggregate and a string, which may come out negative"}
 	BuildsJSONOfComputed          = Fault{inBoth, "JSON of a truth value, a product or a quotient that comes from an aggregate, a subquery or a derived table, and is spelled otherwise once it is stored"}
 	FiltersDateOfString           = Fault{inMariaDB, "HAVING or a derived table's filter on DATE() of a string, which is the zero date until it is stored as NULL"}

@@ -171,6 +171,10 @@ func cutsStringToDate(c *query.Context, e query.Expr) bool {
 		if key == nil || !ColumnType(c, key).IsDated() || len(query.Columns(value)) == 0 || !mayBeString(c, value) {
 			return false
 		}
+		// The string of another table's constant row is also checked, and raises an error if it spells no date.
+		if other := query.AsColumn(value); other != nil && other.Source != key.Source {
+			return true
+		}
 		return ColumnType(c, key).Kind == Date && !isWholeDays(c, value) || mayBeFinerTime(c, key, value)
 	})
 }
