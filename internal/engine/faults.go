@@ -180,4 +180,5 @@ var (
 	SplitsGroupsAfterOuterJoin    = Fault{inMariaDB, "a table that is grouped by an indexed key, beside an outer join of several tables, which may keep the groups of the row before"}
 	TakesRowTestForNotNull        = Fault{inMariaDB, "a comparison of rows that is counted or tested for NULL, which is taken to be never NULL"}
 	RetypesNestedSet              = Fault{inMySQL, "a sorted or distinct set operation within another that has other types, by which it is then compared"}
+	WindowsTwiceMergedNull        = Fault{inMariaDB, "a window function over a null-extended column of two nested merged tables, whose NULL is overlooked"}
 )

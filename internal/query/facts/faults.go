@@ -184,6 +184,7 @@ var faults = []fault{
 	{Fault: engine.SplitsGroupsAfterOuterJoin, inBlock: splitsGroupsAfterOuterJoin},
 	{Fault: engine.TakesRowTestForNotNull, inNode: takesRowTestForNotNull},
 	{Fault: engine.RetypesNestedSet, inStatement: retypesNestedSet},
+	{Fault: engine.WindowsTwiceMergedNull, inBlock: windowsTwiceMergedNull},
 }
 
 // ServerFault names a construct of the statement that the servers answer

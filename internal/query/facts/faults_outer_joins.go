@@ -202,3 +202,21 @@ func splitsGroupsAfterOuterJoin(c *query.Context, block *query.Select) bool {
 			slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return !Contains(join.Right, source) && hasSplitKey(c, source) })
 	})
 }
+
+// windowsTwiceMergedNull finds where MariaDB's COUNT(x.id) OVER () counts the rows that the outer join did not match.
+func windowsTwiceMergedNull(c *query.Context, block *query.Select) bool {
+	var isLost func(block *query.Select, column *query.Column, merged int, isNullExtended bool) bool
+	isLost = func(block *query.Select, column *query.Column, merged int, isNullExtended bool) bool {
+		c.Spend(1)
+		if !Merges(c.Server, column.Source) {
+			return isNullExtended && merged > 1
+		}
+		body := query.FirstSelect(column.Source.Query)
+		return slices.ContainsFunc(query.Columns(body.Items[column.Index()].Expr), func(inner *query.Column) bool {
+			return isLost(body, inner, merged+1, isNullExtended || NullExtended(block.From, column.Source))
+		})
+	}
+	return slices.ContainsFunc(query.Collect[*query.Window](block), func(window *query.Window) bool {
+		return slices.ContainsFunc(query.Columns(window), func(column *query.Column) bool { return isLost(block, column, 0, false) })
+	})
+}
