@@ -73,6 +73,9 @@ func mayBeListed(c *query.Context, block *query.Select, column *query.Column) bo
 		switch {
 		case !ok || op.Negated || op.Operator == query.And && slices.ContainsFunc(op.Args, isPageBound):
 			return false
+		case op.Operator == query.Not:
+			// The server turns NOT (a <> 1 AND a <> 2) into a = 1 OR a = 2.
+			return anyNode(op, func(node query.Expr) bool { return slices.Contains(equal, query.AsColumn(node)) })
 		case isJunction(op):
 			return slices.ContainsFunc(op.Args, hasPoint) || op.Operator == query.And && boundsMayMeet(c, equal, op.Args)
 		}
@@ -80,7 +83,7 @@ func mayBeListed(c *query.Context, block *query.Select, column *query.Column) bo
 	}
 	return boundsMayMeet(c, equal, Conditions(block)) || slices.ContainsFunc(Conditions(block), func(condition query.Expr) bool {
 		op, ok := condition.(*query.Op)
-		return ok && (op.Operator == query.Or || op.Operator == query.In && len(op.Args) > 2) && hasRanges(op) && hasPoint(op)
+		return ok && (op.Operator == query.Or || op.Operator == query.Not || op.Operator == query.In && len(op.Args) > 2) && hasRanges(op) && hasPoint(op)
 	})
 }
 
