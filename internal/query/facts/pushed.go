@@ -38,6 +38,7 @@ func pushDown(c *query.Context, q query.Query) {
 }
 
 // largestPushed bounds the nodes of a condition that is moved, which can double at each level.
+// A larger one stays where it is, so a fault that it would form further down is not found.
 const largestPushed = 200
 
 // size counts the nodes of an expression that are no literals.
