@@ -18,7 +18,8 @@ import (
 // The options are "on" (mysql or mariadb, if the verdict holds for one only),
 // "with" (other rules to run beside it), "session" (a statement to run first),
 // "ordered" (compare the rows in order although the text has no ORDER BY),
-// "fault" (words from the name of the server's fault that must stop the rewrite)
+// "fault" (words from the name of the server's fault that must stop the rewrite),
+// "error" (the code with which the original fails when it runs, though not when it is prepared)
 // and those that configure knows. Lines that start with # are comments.
 type fixture struct {
 	title   string

@@ -87,18 +87,23 @@ func isNeededInside(s *site, source *query.Source, index int) bool {
 	return needed(source.Query) || mixesCharsets(s.Context, source.Query, index)
 }
 
-// mixesCharsets reports whether a nested union of literals stands beside a column of another character set.
-// That can be an illegal mix, which MariaDB finds only when the statement runs.
+// mixesCharsets reports whether a union's column may be an illegal mix, which MariaDB can find only when the statement runs.
+// An ASCII literal fits any character set, unless a nested union has made a column of it.
 func mixesCharsets(c *query.Context, q query.Query, index int) bool {
 	set, ok := q.(*query.SetOp)
-	return ok && slices.ContainsFunc(set.Branches, func(branch query.Query) bool {
-		literals := facts.OutputType(c, branch, index)
-		charset, _, _ := strings.Cut(literals.Collation, "_")
-		return len(query.Leaves(branch)) > 1 && literals.Coercible && slices.ContainsFunc(query.Leaves(set), func(leaf *query.Select) bool {
-			t := facts.TypeOf(c, leaf.Items[index].Expr)
-			return t.Kind == facts.Text && !strings.HasPrefix(t.Collation, charset+"_")
-		})
-	})
+	if !ok {
+		return false
+	}
+	charsets := map[string]bool{}
+	for _, leaf := range query.Leaves(set) {
+		literal, isLiteral := leaf.Items[index].Expr.(*query.Literal)
+		fitsAny := isLiteral && c.Literals.IsASCII(literal.Slot) && slices.Contains(set.Branches, query.Query(leaf))
+		if t := facts.TypeOf(c, leaf.Items[index].Expr); t.Kind == facts.Text && !fitsAny {
+			charset, _, _ := strings.Cut(t.Collation, "_")
+			charsets[charset] = true
+		}
+	}
+	return len(charsets) > 1
 }
 
 // havingNeeds reports whether HAVING names an item, or a column that it sees only as an item.

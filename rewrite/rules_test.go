@@ -107,7 +107,11 @@ func runFixture(t *testing.T, db *testdb.DB, login account.Config, provider stat
 	version, mariaDB := conn.Version()
 	judged := (mariaDB || version/100 == 804) && (len(f.all("on")) == 0 || f.all("on")[0] == db.Flavor)
 	want, err := answer(conn, f.sql, f)
-	if err != nil && judged {
+	if code := f.all("error"); judged && len(code) > 0 {
+		if err == nil || !strings.Contains(err.Error(), code[0]) {
+			t.Fatalf("got error %v from the original, want %s", err, code[0])
+		}
+	} else if err != nil && judged {
 		t.Fatalf("the original fails: %v", err)
 	} else if err != nil {
 		return
@@ -150,7 +154,7 @@ func settingsFor(t *testing.T, rule string, f *fixture, database string) optimiz
 	enabled := append(strings.Fields(strings.Join(f.all("with"), " ")), rule)
 	settings.Rules.Disabled = slices.DeleteFunc(rewrite.Names(), func(name string) bool { return slices.Contains(enabled, name) })
 	for _, option := range f.options {
-		if !slices.Contains([]string{"on", "with", "session", "ordered", "fault"}, option[0]) {
+		if !slices.Contains([]string{"on", "with", "session", "ordered", "fault", "error"}, option[0]) {
 			configure(t, &settings.Rules, option[0], option[1], database)
 		}
 	}
