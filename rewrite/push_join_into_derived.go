@@ -57,7 +57,7 @@ func equalitiesOn(block *query.Select, source *query.Source) []query.Expr {
 func restrictToKeys(s *site, column, key *query.Column) []change {
 	source := column.Source
 	keys := keySupply(s, key, source)
-	// With fewer rows in one branch, a plan may never compute the others.
+	// With fewer rows in one branch, a plan may never compute the others, and their error would be lost.
 	if keys == nil || facts.QueryMayFail(s.Context, source.Query) {
 		return nil
 	}

@@ -146,7 +146,7 @@ var (
 	ExcludesPartOfDay             = Fault{inMariaDB, "NOT BETWEEN from a time of day on an indexed or derived DATE, which skips that day"}
 	WindowsNamesakes              = Fault{inMariaDB, "window functions over a table's column and a merged table's of the same full name, which can crash the server"}
 	ComparesStaleDistinctTotal    = Fault{inMySQL, "IN, ANY or ALL over a correlated DISTINCT aggregate, which may keep the values of the row before"}
-	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups whose HAVING reads what is not selected, which may be tested too late"}
+	FiltersAfterDistinct          = Fault{inMySQL, "DISTINCT over groups with HAVING and a key or column that is not selected, where HAVING may be tested too late"}
 	RoundsCachedQuotient          = Fault{inMariaDB, "a computation on a correlated subquery's quotient, which is rounded for all rows of a key but the first"}
 	PropagatesSpelledTime         = Fault{inMySQL, "a computed or grouped date that is equated with one string and compared with another, which may then be compared as strings"}
 	RoundsStreamedAverage         = Fault{inBoth, "a computation on the AVG of groups that are then sorted, which is rounded first only if an index has made the groups"}
@@ -181,4 +181,5 @@ var (
 	TakesRowTestForNotNull        = Fault{inMariaDB, "a comparison of rows that is counted or tested for NULL, which is taken to be never NULL"}
 	RetypesNestedSet              = Fault{inMySQL, "a sorted or distinct set operation within another that has other types, by which it is then compared"}
 	WindowsTwiceMergedNull        = Fault{inMariaDB, "a window function over a null-extended column of two nested merged tables, whose NULL is overlooked"}
+	MissesConvertedGroupKey       = Fault{inMariaDB, "a group key with a constant that is converted, which ONLY_FULL_GROUP_BY may refuse only when the statement runs"}
 )

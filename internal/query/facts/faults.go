@@ -185,6 +185,7 @@ var faults = []fault{
 	{Fault: engine.TakesRowTestForNotNull, inNode: takesRowTestForNotNull},
 	{Fault: engine.RetypesNestedSet, inStatement: retypesNestedSet},
 	{Fault: engine.WindowsTwiceMergedNull, inBlock: windowsTwiceMergedNull},
+	{Fault: engine.MissesConvertedGroupKey, inBlock: missesConvertedGroupKey},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -97,3 +97,20 @@ func sortsLongKeys(c *query.Context, block *query.Select) bool {
 func windowsRollup(_ *query.Context, block *query.Select) bool {
 	return block.Rollup && block.Windowed()
 }
+
+// missesConvertedGroupKey finds where MariaDB no longer recognises a key in the select list, once it has converted a constant in
+// one of the two: to a column's character set, or to the type of a time or a BIGINT. A prepare converts nothing, and succeeds.
+func missesConvertedGroupKey(c *query.Context, block *query.Select) bool {
+	charset, _, _ := strings.Cut(c.Collation, "_")
+	converts := func(key query.Expr) bool {
+		compares := anyNode(key, func(node query.Expr) bool {
+			op, ok := node.(*query.Op)
+			return ok && isComparison(op)
+		})
+		return query.Has[*query.Literal](key) && slices.ContainsFunc(query.Columns(key), func(column *query.Column) bool {
+			t := ColumnType(c, column)
+			return t.Kind == Text && !strings.HasPrefix(t.Collation, charset+"_") || compares && (t.IsTemporal() || t.Kind == Unknown || t.Bits > 32)
+		})
+	}
+	return strings.Contains(c.SQLMode, "ONLY_FULL_GROUP_BY") && slices.ContainsFunc(block.GroupBy, converts)
+}

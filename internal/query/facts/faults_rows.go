@@ -70,7 +70,9 @@ func listsRowsWithoutSign(c *query.Context, e query.Expr) bool {
 func takesRowTestForNotNull(_ *query.Context, e query.Expr) bool {
 	comparesRows := func(node query.Expr) bool {
 		op, ok := named(node).(*query.Op)
-		return ok && op.Operator.IsComparison() && len(query.RowOperands(op.Args[0])) > 1
+		// A list of one row becomes a comparison.
+		return ok && (op.Operator.IsComparison() && op.Operator != query.NullSafeEq || op.Operator == query.In && len(op.Args) == 2) &&
+			slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return len(query.RowOperands(arg)) > 1 })
 	}
 	switch e.(type) {
 	case *query.Aggregate, *query.Window:
