@@ -7,6 +7,8 @@ import (
 	"hash/fnv"
 	"slices"
 	"strings"
+
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // Table is a base table or a view. It never changes once others can see it.
@@ -49,6 +51,15 @@ type Column struct {
 	Virtual    bool   `json:"virtual,omitempty"`
 	// Invisible columns are not part of SELECT *.
 	Invisible bool `json:"invisible,omitempty"`
+}
+
+// MayRead reports whether a generated column may be computed from the named one.
+func (c *Column) MayRead(name string) bool {
+	// A catalog file of format 1 has no expression. MySQL's escapes a name's quotes, and encodes other letters than ASCII's twice.
+	if !strings.Contains(c.Expression, "`") || strings.ContainsAny(name, `'\`) || !sqltext.IsASCII([]byte(name)) {
+		return c.Generated
+	}
+	return strings.Contains(strings.ToLower(c.Expression), strings.ToLower(sqltext.QuoteName(name)))
 }
 
 // Index is an index, or the primary key, which is named PRIMARY.

@@ -2,19 +2,15 @@ package facts
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/schema"
-	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // A plan may read a computed value from an index, or compute it anew. The two can differ.
 
-// mayRead reports whether a generated column may be computed from another. Its expression is missing from a catalog file of format 1.
 func mayRead(generated, column *query.Column) bool {
-	text := generated.Def.Expression
-	return generated.Def.Generated && generated != column && (!strings.Contains(text, "`") || strings.Contains(text, sqltext.QuoteName(column.Name)))
+	return generated != column && generated.Def.MayRead(column.Name)
 }
 
 // computedFrom returns the columns of an expression that an index could hold: one that is computed from the rows of one table.

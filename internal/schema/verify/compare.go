@@ -6,20 +6,29 @@ import (
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/schema"
+	"github.com/planwright/planwright/internal/sqltext"
 )
 
 // stillHolds reports whether all that a plan may have concluded from planned
 // is true of live, which comes from parseTable. Defaults, comments, checks,
-// partitions, table options and further indexes cannot change an answer.
+// partitions and table options cannot change an answer. A further index can: a
+// server gets some statements wrong only through one, and those are left alone.
 func (r *Reliance) stillHolds(planned, live *schema.Table) bool {
 	switch {
 	case !strings.EqualFold(planned.Engine, live.Engine), planned.Versioned != live.Versioned:
 		return false
-	case !slices.EqualFunc(planned.Columns, live.Columns, sameColumn):
+	case !slices.EqualFunc(planned.Columns, live.Columns, sameColumn), len(planned.Indexes) != len(live.Indexes):
 		return false
 	}
+	for i, column := range live.Columns {
+		if column.Expression != "" && slices.ContainsFunc(live.Columns, func(other *schema.Column) bool {
+			return strings.Contains(column.Expression, sqltext.QuoteName(other.Name)) && !planned.Columns[i].MayRead(other.Name)
+		}) {
+			return false
+		}
+	}
 	for _, index := range planned.Indexes {
-		if !slices.ContainsFunc(live.Indexes, func(other *schema.Index) bool { return r.serves(planned, index, other) }) {
+		if !slices.ContainsFunc(live.Indexes, func(other *schema.Index) bool { return r.sameIndex(planned, index, other) }) {
 			return false
 		}
 	}
@@ -31,7 +40,7 @@ func (r *Reliance) stillHolds(planned, live *schema.Table) bool {
 func sameColumn(planned, live *schema.Column) bool {
 	switch {
 	case planned.Name != live.Name, planned.Type != live.Type, planned.Nullable != live.Nullable, planned.Unsigned != live.Unsigned,
-		planned.Zerofill != live.Zerofill, planned.Generated != live.Generated, planned.Invisible != live.Invisible:
+		planned.Zerofill != live.Zerofill, planned.Generated != live.Generated, planned.Virtual != live.Virtual, planned.Invisible != live.Invisible:
 		return false
 	case planned.Collation != "" && oneSpelling(planned.Collation) != oneSpelling(live.Collation):
 		return false
@@ -50,20 +59,20 @@ func sameColumn(planned, live *schema.Column) bool {
 // oneSpelling is for the versions that write utf8 in one place and utf8mb3 in another.
 func oneSpelling(collation string) string { return strings.Replace(collation, "utf8mb3_", "utf8_", 1) }
 
-// serves reports whether a hint can name live in place of planned, and whether
-// live is a key if planned was one.
-func (r *Reliance) serves(table *schema.Table, planned, live *schema.Index) bool {
+func (r *Reliance) sameIndex(table *schema.Table, planned, live *schema.Index) bool {
 	switch {
-	case planned.Name != live.Name, live.Invisible && !planned.Invisible:
+	case planned.Name != live.Name, planned.Invisible != live.Invisible, planned.Unique != live.Unique:
 		return false
-	case !planned.Unique || table.Versioned:
+	// The end of a row's period joins each key, and is not printed.
+	case planned.Unique && table.Versioned:
 		return true
 	// Other servers print USING HASH where they have built a tree all the same.
-	case live.Kind == "HASH" && planned.Kind != "HASH" && r.Server.AtLeast(engine.MariaDB, 100400):
+	case planned.Unique && live.Kind == "HASH" && planned.Kind != "HASH" && r.Server.AtLeast(engine.MariaDB, 100400):
 		return false
 	}
-	return live.Unique && slices.EqualFunc(planned.Parts, live.Parts, func(a, b schema.IndexPart) bool {
-		return b.Column == period || a.Column == b.Column && (a.Prefix > 0 || b.Prefix == 0)
+	return slices.EqualFunc(planned.Parts, live.Parts, func(a, b schema.IndexPart) bool {
+		// A spatial index has a prefix that is not printed.
+		return b.Column == period || a.Column == b.Column && (a.Prefix > 0 == (b.Prefix > 0) || planned.Kind == "SPATIAL")
 	})
 }
 

@@ -100,13 +100,19 @@ func (p phrase) invisible() bool {
 	})
 }
 
+// mentions reports whether a name stands at any depth, quoted as it is in its definition.
+func (t term) mentions(name term) bool {
+	return t.kind == name.kind && strings.EqualFold(t.text, name.text) ||
+		slices.ContainsFunc(slices.Concat(t.list...), func(inner term) bool { return inner.mentions(name) })
+}
+
 func number(p phrase) int {
 	n, _ := strconv.Atoi(p.at(0).text) // An ENUM's member counts as 0.
 	return n
 }
 
 // parseTable reads the answer to SHOW CREATE TABLE, however its names are
-// quoted. A column's Length and Scale are 0 unless its type spells them out.
+// quoted. A column's Length and Scale are 0 unless its type spells them out, and its Expression is only a list of names.
 // Some values of sql_mode leave the table's options out, and then Engine is empty.
 func parseTable(database, statement string) *schema.Table {
 	sql := []byte(statement)
@@ -124,7 +130,7 @@ func parseTable(database, statement string) *schema.Table {
 		case first.is("KEY") || element.at(1).is("KEY"):
 			table.Indexes = append(table.Indexes, parseIndex(table, element))
 		case len(element) > 1:
-			table.Columns = append(table.Columns, parseColumn(element, collation))
+			table.Columns = append(table.Columns, parseColumn(element, elements, collation))
 		}
 	}
 	if table.Versioned && !slices.ContainsFunc(elements, func(element phrase) bool { return element.has("ROW", "START") }) {
@@ -133,7 +139,7 @@ func parseTable(database, statement string) *schema.Table {
 	return table
 }
 
-func parseColumn(element phrase, tableCollation string) *schema.Column {
+func parseColumn(element phrase, elements []phrase, tableCollation string) *schema.Column {
 	// What follows these words may be any expression.
 	attributes := element[2:].before("DEFAULT", "CHECK")
 	column := &schema.Column{
@@ -142,6 +148,14 @@ func parseColumn(element phrase, tableCollation string) *schema.Column {
 		Nullable:  !attributes.has("NOT", "NULL") && !attributes.has("AS", "ROW"),
 		Unsigned:  attributes.has("unsigned"), Zerofill: attributes.has("zerofill"),
 		Generated: attributes.has("GENERATED"), Invisible: element[2:].invisible(),
+	}
+	if rest, found := attributes.after("ALWAYS", "AS"); found && rest.at(0).list != nil {
+		column.Virtual = rest.at(1).is("VIRTUAL")
+		for _, other := range elements {
+			if rest[0].mentions(other.at(0)) {
+				column.Expression += sqltext.QuoteName(other.at(0).text) + " "
+			}
+		}
 	}
 	if column.Collation == "" {
 		column.Collation = tableCollation

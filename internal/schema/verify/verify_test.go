@@ -102,6 +102,7 @@ var definitions = []string{
 	"(a CHAR(1)) CHARSET binary",
 	"(a INT, b INT AS (a IS NOT NULL) VIRTUAL, c CHAR(9) AS (CONCAT(a, '\\'), (')) STORED)",
 	"(a INT, b INT AS (a + 1) STORED NOT NULL)",
+	"(`date` INT, `day` INT, `é` INT, `x'y` INT, d DATETIME, b DATE AS (CAST(DATE(D) + INTERVAL 1 DAY AS DATE)), c INT AS (`é` + `x'y`), KEY (b))",
 	"(a INT, b INT DEFAULT (a IS NOT NULL), c INT CHECK (c IS NOT NULL), CONSTRAINT positive CHECK (a > 0))",
 	"(a INT, b INT NOT NULL INVISIBLE DEFAULT 1, KEY k (a DESC))",
 	"(a INT, KEY k (a) INVISIBLE, UNIQUE KEY u (a, (a + 1)))",
@@ -152,11 +153,10 @@ func TestAnUnchangedTablePassesOnTheClientsOwnAnswer(t *testing.T) {
 }
 
 func TestOnlyWhatCanMatterFailsTheCheck(t *testing.T) {
-	const definition = "(id INT AUTO_INCREMENT PRIMARY KEY, s VARCHAR(20) NOT NULL, n DECIMAL(9,2), d DATETIME, p INT," +
+	const definition = "(id INT AUTO_INCREMENT PRIMARY KEY, s VARCHAR(20) NOT NULL, n DECIMAL(9,2), d DATETIME, p INT, g DECIMAL(9,2) AS (n + 1)," +
 		" UNIQUE KEY u (s), KEY k (n), KEY p (p), CONSTRAINT TABLE_fk FOREIGN KEY (p) REFERENCES parent (id)) CHARSET latin1"
 	changes := map[string]error{
 		"AUTO_INCREMENT = 99, COMMENT 'x', ALTER n SET DEFAULT 1": nil,
-		"ADD KEY more (d), ADD UNIQUE KEY other (n)":              nil,
 		"DEFAULT CHARSET utf8mb4":                                 nil,
 	}
 	for _, change := range []string{
@@ -165,6 +165,8 @@ func TestOnlyWhatCanMatterFailsTheCheck(t *testing.T) {
 		"MODIFY n DECIMAL(9,3)", "MODIFY id INT UNSIGNED AUTO_INCREMENT", "DROP KEY k", "DROP KEY u, ADD KEY u (s)",
 		"DROP KEY u, ADD UNIQUE KEY u (s, n)", "DROP KEY u, ADD UNIQUE KEY u (s(3))", "DROP KEY u, ADD UNIQUE KEY u (n)",
 		"DROP PRIMARY KEY, ADD PRIMARY KEY (id, s)", "DROP FOREIGN KEY TABLE_fk",
+		"ADD KEY more (d)", "DROP KEY k, ADD KEY k (d)", "DROP KEY k, ADD UNIQUE KEY k (n)", "MODIFY g DECIMAL(9,2) AS (n + p)",
+		"DROP g, ADD g DECIMAL(9,2) AS (n + 1) STORED",
 	} {
 		changes[change] = verify.ErrChanged
 	}
