@@ -57,7 +57,7 @@ var (
 	LimitsExistsToNothing         = Fault{inMariaDB, "EXISTS with a parameter of 0 for its LIMIT"}
 	RangesOverMixedBounds         = Fault{inBoth, "an indexed string between a string and a number"}
 	PushesCastToText              = Fault{inMySQL, "a filter on a derived table with a CAST to CHAR, which loses the connection's collation"}
-	TakesExtremeOfConstant        = Fault{inMariaDB, "MIN or MAX of a constant on the null-extended side"}
+	TakesExtremeOfMissingRow      = Fault{inMariaDB, "MIN or MAX of a constant on the null-extended side, or of an item there that makes a value of NULL"}
 	PrunesNestedEqualities        = Fault{inMariaDB, "a side of an OR that sets a joined column beside an OR of equalities, which can crash the server"}
 	SearchesApartFromRow          = Fault{inBoth, "a full-text search of a derived, enclosing or null-extended table, or after grouping"}
 	SearchesCoveredRow            = Fault{inMySQL, "a full-text search of a table that an ordinary index covers, which then matches other rows"}
@@ -182,4 +182,7 @@ var (
 	RetypesNestedSet              = Fault{inMySQL, "a sorted or distinct set operation within another that has other types, by which it is then compared"}
 	WindowsTwiceMergedNull        = Fault{inMariaDB, "a window function over a null-extended column of two nested merged tables, whose NULL is overlooked"}
 	MissesConvertedGroupKey       = Fault{inMariaDB, "a group key with a constant that is converted, which ONLY_FULL_GROUP_BY may refuse only when the statement runs"}
+	FiltersByPrefix               = Fault{inBoth, "LIKE with a prefix on an indexed column, whose index would miss an emoji after the prefix"}
+	TestsFirstOfListedKeys        = Fault{inMySQL, "groups or distinct values from an index, with a list and a further test for a later column of it, of which only the first match is tested"}
+	WidensStoredQuotient          = Fault{inBoth, "a quotient beside more decimals in a set operation, which shows its further digits unless a temporary table has held it"}
 )

@@ -69,7 +69,7 @@ var faults = []fault{
 	{Fault: engine.FiltersAfterDistinct, inBlock: filtersAfterDistinct},
 	{Fault: engine.DropsFilterOfLookup, inBlock: dropsFilterOfLookup},
 	{Fault: engine.PushesCastToText, inBlock: pushesCastToText},
-	{Fault: engine.TakesExtremeOfConstant, inBlock: takesExtremeOfConstant},
+	{Fault: engine.TakesExtremeOfMissingRow, inBlock: takesExtremeOfMissingRow},
 	{Fault: engine.SearchesApartFromRow, inBlock: searchesApartFromRow},
 	{Fault: engine.NullExtendsSearch, inBlock: nullExtendsSearch},
 	{Fault: engine.PushesNumberToEnum, inBlock: pushesNumberToEnum},
@@ -186,6 +186,9 @@ var faults = []fault{
 	{Fault: engine.RetypesNestedSet, inStatement: retypesNestedSet},
 	{Fault: engine.WindowsTwiceMergedNull, inBlock: windowsTwiceMergedNull},
 	{Fault: engine.MissesConvertedGroupKey, inBlock: missesConvertedGroupKey},
+	{Fault: engine.FiltersByPrefix, inStatement: filtersByPrefix},
+	{Fault: engine.TestsFirstOfListedKeys, inBlock: testsFirstOfListedKeys},
+	{Fault: engine.WidensStoredQuotient, inStatement: widensStoredQuotient},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -3,6 +3,7 @@ package facts
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/planwright/planwright/internal/query"
 )
@@ -20,6 +21,56 @@ func spellsQuotient(statement *query.Statement) bool {
 	return unitesAsString(statement, isQuotient) || anyUnitedColumn(statement.Root, func(_ *query.SetOp, _ int, column []query.Expr) bool {
 		return slices.ContainsFunc(column, isExact) && slices.ContainsFunc(column, func(e query.Expr) bool { return isDouble(statement.Context, e) })
 	})
+}
+
+// widensStoredQuotient finds a quotient that its branch may or may not store, beside a branch with more decimals.
+func widensStoredQuotient(statement *query.Statement) bool {
+	c := statement.Context
+	return anyUnitedColumn(statement.Root, func(set *query.SetOp, _ int, column []query.Expr) bool {
+		widest := sync.OnceValue(func() (scale int) {
+			for _, e := range column {
+				scale = max(scale, leastScale(c, e))
+			}
+			return scale
+		})
+		for i, leaf := range query.Leaves(set) {
+			// What is computed from an aggregate is not part of the table that makes the groups.
+			mayStore := leaf.Distinct || leaf.Windowed() || len(leaf.OrderBy) > 0 || len(leaf.GroupBy) > 0 && !query.Has[*query.Aggregate](column[i])
+			if mayStore && anyNode(column[i], isQuotient) && leastScale(c, column[i]) < widest() {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// leastScale returns how many decimals a number is known to be declared with.
+func leastScale(c *query.Context, e query.Expr) (scale int) {
+	c.Spend(1)
+	if t := TypeOf(c, e); t.IsExact() {
+		return t.Scale
+	}
+	var operands []query.Expr
+	switch e := e.(type) {
+	case *query.ColumnRef:
+		if e.Column.Source.Query != nil {
+			operands = definitionsOf(e)
+		}
+	case *query.Aggregate:
+		if operands = e.Args; e.Name == "AVG" {
+			return leastScale(c, e.Args[0]) + c.DivPrecision
+		}
+	case *query.Op:
+		if operands = e.Args; e.Operator == query.Divide {
+			return leastScale(c, e.Args[0]) + c.DivPrecision
+		}
+	case *query.Call:
+		operands = Choices(e)
+	}
+	for _, operand := range operands {
+		scale = max(scale, leastScale(c, operand))
+	}
+	return scale
 }
 
 // spellsUnitedFloat finds where the width of a string, which follows from those of its branches, decides how many digits MySQL prints.

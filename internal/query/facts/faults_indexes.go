@@ -130,41 +130,6 @@ func meetsLargeDouble(c *query.Context, column *query.Column, values []query.Exp
 	})
 }
 
-// endsPatternEarly finds a LIKE that the server may test row by row, and a rule may hand to an index.
-func endsPatternEarly(c *query.Context, e query.Expr) bool {
-	or, ok := query.AsOp(e, query.Or)
-	if !ok {
-		column := prefixSearched(c, e)
-		return column != nil && !column.Source.IsBase() && !Merges(c.Server, column.Source)
-	}
-	return anyNode(or, func(node query.Expr) bool {
-		column := prefixSearched(c, node)
-		return column != nil && slices.ContainsFunc(or.Args, func(term query.Expr) bool { return !slices.Contains(query.Columns(term), column) })
-	})
-}
-
-// prefixSearched returns the column of a LIKE that its index would serve, and get wrong.
-func prefixSearched(c *query.Context, e query.Expr) *query.Column {
-	like, ok := e.(*query.Op)
-	if !ok || like.Operator != query.Like || like.Negated || !IsConstant(like.Args[1]) {
-		return nil
-	}
-	column, start := query.AsColumn(like.Args[0]), like.Args[1]
-	if column == nil || !IsIndexed(column) || !ColumnType(c, column).PatternMissesEmoji() {
-		return nil
-	}
-	if concat, ok := start.(*query.Call); ok && concat.Name == "CONCAT" {
-		start = concat.Args[0]
-	}
-	literal, ok := start.(*query.Literal)
-	if ok && c.Literals.Test(query.SlotKey("starts with %", literal), func(values sqltext.Values) bool {
-		return bytes.HasPrefix(values[literal.Slot].Content(), []byte("%"))
-	}) {
-		return nil
-	}
-	return column
-}
-
 // unpadded gives a ZEROFILL column the type of the numbers that its index holds.
 func unpadded(t Type) Type {
 	if t.Declared == nil || !t.Declared.Zerofill {

@@ -100,10 +100,12 @@ func isNullExtendedConstant(c *query.Context, block *query.Select, column *query
 	return column != nil && NullExtended(block.From, column.Source) && len(query.Columns(afterMerging(c.Server, query.Ref(column)))) == 0
 }
 
-// takesExtremeOfConstant finds where MariaDB answers with the constant without asking whether the outer join found a row.
-func takesExtremeOfConstant(c *query.Context, block *query.Select) bool {
+// takesExtremeOfMissingRow finds where MariaDB computes a merged table's item, such as IFNULL(a, 0), without asking whether the outer join found a row.
+func takesExtremeOfMissingRow(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
-		return (aggregate.Name == "MIN" || aggregate.Name == "MAX") && isNullExtendedConstant(c, block, query.AsColumn(aggregate.Args[0]))
+		column := query.AsColumn(extremeOperand(aggregate))
+		return column != nil && NullExtended(block.From, column.Source) &&
+			!NullWhen(afterMerging(c.Server, query.Ref(column)), func(*query.Column) bool { return true })
 	})
 }
 

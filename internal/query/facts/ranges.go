@@ -112,8 +112,6 @@ func (r rangeReader) comparedBy(term query.Expr, operator query.Operator) query.
 
 func (r rangeReader) isColumn(e query.Expr) bool { return slices.Contains(r.equal, query.AsColumn(e)) }
 
-var leadingWildcard = regexp.MustCompile(`^[%_]`)
-
 func (r rangeReader) ofTest(op *query.Op, negated bool) (found ranges) {
 	if !slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return slices.ContainsFunc(query.RowOperands(arg), r.isColumn) }) {
 		return ranges{}
