@@ -189,6 +189,11 @@ var faults = []fault{
 	{Fault: engine.FiltersByPrefix, inStatement: filtersByPrefix},
 	{Fault: engine.TestsFirstOfListedKeys, inBlock: testsFirstOfListedKeys},
 	{Fault: engine.WidensStoredQuotient, inStatement: widensStoredQuotient},
+	{Fault: engine.RepeatsGroupsPerRange, inBlock: repeatsGroupsPerRange},
+	{Fault: engine.MisreadsRangeOfExtreme, inBlock: misreadsRangeOfExtreme},
+	{Fault: engine.MixesDirectionsInRange, inBlock: mixesDirectionsInRange},
+	{Fault: engine.SharesRangeOfMiddlePart, inBlock: sharesRangeOfMiddlePart},
+	{Fault: engine.SkipsInRangeForEachRow, inBlock: skipsInRangeForEachRow},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -6,7 +6,6 @@ import (
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
-	"github.com/planwright/planwright/internal/schema"
 )
 
 // windowsDistinctGroups finds groups that must be made by sorting, which the servers misplace beside a window's own sort.
@@ -178,47 +177,6 @@ func repeatsDistinctAverage(c *query.Context, block *query.Select) bool {
 	}
 	return block.Distinct && slices.ContainsFunc(ItemExprs(block), keepsParts) &&
 		slices.ContainsFunc(block.GroupBy, func(key query.Expr) bool { return c.IndexOf(ItemExprs(block), key) < 0 })
-}
-
-// skipsGroupsUnderOr finds where MariaDB, as it jumps from group to group in an index, misses some ranges of the later column.
-func skipsGroupsUnderOr(c *query.Context, block *query.Select) bool {
-	keys := block.GroupBy
-	if len(keys) == 0 && block.Distinct {
-		keys = ItemExprs(block)
-	}
-	if len(keys) < 2 || len(query.Joins(block.From)) > 0 {
-		return false
-	}
-	keysIn := func(e query.Expr) (read []*query.Column) {
-		query.Walk(e, func(node query.Expr) bool {
-			node = named(node)
-			column := query.AsColumn(afterMerging(c.Server, node))
-			isIt := func(key query.Expr) bool { return query.AsColumn(afterMerging(c.Server, key)) == column }
-			if column != nil && column.Source.IsBase() && IsIndexed(column) && slices.ContainsFunc(keys, isIt) && !slices.Contains(read, column) {
-				read = append(read, column)
-			}
-			return true
-		})
-		return read
-	}
-	conditions := slices.DeleteFunc(slices.Concat(conditionsAfterMerging(c.Server, block), block.Having), func(e query.Expr) bool { return len(keysIn(e)) == 0 })
-	return len(conditions) > 1 && slices.ContainsFunc(conditions, func(condition query.Expr) bool {
-		_, isOr := query.AsOp(condition, query.Or)
-		return isOr && shareAnIndex(keysIn(condition))
-	})
-}
-
-// shareAnIndex reports whether one index holds two of a table's columns. A unique key counts as part of each, since InnoDB may take it for the primary key.
-func shareAnIndex(columns []*query.Column) bool {
-	holds := func(index *schema.Index, column *query.Column) bool {
-		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() })
-	}
-	return len(columns) > 1 && slices.ContainsFunc(columns[0].Source.Table.Indexes, func(index *schema.Index) bool {
-		held := slices.DeleteFunc(slices.Clone(columns), func(column *query.Column) bool {
-			return !holds(index, column) && !slices.ContainsFunc(column.Source.Table.Indexes, func(key *schema.Index) bool { return key.Unique && holds(key, column) })
-		})
-		return len(held) > 1
-	})
 }
 
 // looksUpOneRowOfUnion finds k = 1 OR k IS NULL. MySQL takes the index that removes the union's duplicates to have one such row.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
-	"github.com/planwright/planwright/internal/schema"
 )
 
 // A server makes groups in a temporary table, or streams them from rows that come in their order. The two ways can differ.
@@ -114,46 +113,4 @@ func missesConvertedGroupKey(c *query.Context, block *query.Select) bool {
 		})
 	}
 	return strings.Contains(c.SQLMode, "ONLY_FULL_GROUP_BY") && slices.ContainsFunc(block.GroupBy, converts)
-}
-
-// testsFirstOfListedKeys finds where MySQL jumps from group to group in an index, and reads one row of each: the first with
-// a listed value in a later column. If that row fails another test of that column, the group is lost.
-func testsFirstOfListedKeys(c *query.Context, block *query.Select) bool {
-	table, ok := block.From.(*query.Source)
-	readsEveryRow := func(aggregate *query.Aggregate) bool {
-		return !aggregate.Distinct && aggregate.Name != "MIN" && aggregate.Name != "MAX"
-	}
-	if !ok || !table.IsBase() || !block.Distinct && !block.Grouped() || slices.ContainsFunc(query.Collect[*query.Aggregate](block), readsEveryRow) {
-		return false
-	}
-	lists, keys := slices.DeleteFunc(slices.Clone(block.Where), isPlainEquality), block.GroupBy
-	if !block.Grouped() {
-		keys = ItemExprs(block)
-	}
-	return slices.ContainsFunc(table.Columns, func(column *query.Column) bool {
-		return c.IndexOf(keys, query.Ref(column)) < 0 && slices.ContainsFunc(block.Where, func(e query.Expr) bool { return slices.Contains(query.Columns(e), column) && !isRangeOf(column, e) }) &&
-			slices.ContainsFunc(table.Table.Indexes, func(index *schema.Index) bool {
-				return index.Parts[0].Column != column.Index() && covers(index, table, block)
-			}) &&
-			rangeReader{c, equalColumns(block, column), ColumnType(c, column), table}.hasPoint(lists)
-	})
-}
-
-// isRangeOf reports whether a condition only compares the column with constants, so that an index's ranges say all of it.
-func isRangeOf(column *query.Column, e query.Expr) bool {
-	op, ok := e.(*query.Op)
-	if ok && isJunction(op) {
-		return !slices.ContainsFunc(op.Args, func(term query.Expr) bool { return !isRangeOf(column, term) })
-	}
-	return ok && (isComparison(op) || op.Operator == query.IsNull) &&
-		!slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return query.AsColumn(arg) != column && !IsConstant(arg) })
-}
-
-// covers reports whether an index holds all that the block reads from its table.
-func covers(index *schema.Index, table *query.Source, block *query.Select) bool {
-	return !anyExpr(block, func(node query.Expr) bool {
-		column := query.AsColumn(node)
-		return column != nil && column.Source == table && !isAppendedTo(index, column) &&
-			!slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Column == column.Index() })
-	})
 }

@@ -12,20 +12,43 @@ import (
 // reversesListedValues finds where MySQL may read an index backwards from one listed value
 // to the next, and forwards within each, although the primary key after it must descend.
 func reversesListedValues(c *query.Context, block *query.Select) bool {
+	if !slices.ContainsFunc(block.OrderBy, func(key query.Order) bool { return key.Desc }) {
+		return false
+	}
 	var earlier []*query.Column
+	joined := &query.Select{Where: withSemijoins(block)}
 	for _, key := range block.OrderBy {
 		column := query.AsColumn(named(key.Expr))
 		if column == nil || !column.Source.IsBase() {
 			continue
 		}
 		if key.Desc && slices.ContainsFunc(column.Source.Table.Indexes, func(index *schema.Index) bool {
-			return isAppendedTo(index, column) && mayListKeys(c, block, column.Source, index, earlier)
+			return isAppendedTo(index, column) && mayListKeys(c, joined, column.Source, index, earlier)
 		}) {
 			return true
 		}
-		earlier = append(earlier, equalColumns(block, column)...)
+		earlier = append(earlier, equalColumns(joined, column)...)
 	}
 	return false
+}
+
+// withSemijoins returns a block's conditions, with those that it gains once its IN and EXISTS subqueries have become joins.
+func withSemijoins(block *query.Select) []query.Expr {
+	conditions := Conditions(block)
+	for _, condition := range Conditions(block) {
+		subquery, ok := condition.(*query.Subquery)
+		if !ok || subquery.Negated || !isSemijoin(subquery) {
+			continue
+		}
+		inner := query.FirstSelect(subquery.Query)
+		conditions = append(conditions, withSemijoins(inner)...)
+		if subquery.Left != nil {
+			for i, tested := range query.RowOperands(subquery.Left) {
+				conditions = append(conditions, &query.Op{Operator: query.Eq, Args: []query.Expr{tested, inner.Items[min(i, len(inner.Items)-1)].Expr}})
+			}
+		}
+	}
+	return conditions
 }
 
 // isAppendedTo reports whether InnoDB appends a column to an index, as a part of the primary key.
