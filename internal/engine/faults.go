@@ -189,5 +189,6 @@ var (
 	MisreadsRangeOfExtreme        = Fault{inMySQL, "MIN or MAX in groups from an index, of a column that is tested for NULL under OR or equated with another"}
 	MixesDirectionsInRange        = Fault{inMariaDB, "ranges on columns of an index that ascend and descend, which miss rows"}
 	SharesRangeOfMiddlePart       = Fault{inMariaDB, "an OR or a list of rows for two columns of an index, beside tests of the first and of one between them, which misses rows"}
-	SkipsInRangeForEachRow        = Fault{inMySQL, "a subquery that bounds an indexed column by the enclosing row and tests a later column of an index that covers it, where a skip scan finds rows only once"}
+	SkipsInDynamicRange           = Fault{inMySQL, "a subquery that bounds an indexed column by the enclosing row and tests a later column of an index that covers it, where a skip scan finds rows only once"}
+	SortsByReplacedRange          = Fault{inMySQL, "a subquery that bounds an indexed column by the enclosing row, and filters and sorts by an indexed one, whose order is lost"}
 )

@@ -139,7 +139,7 @@ func (r *Round) bound(sql string, params sqltext.Values) *query.Statement {
 // mayCrashServer is true for a form that the proxy leaves alone, and whose original can end the server and the run.
 func (r *Round) mayCrashServer(q gen.Query) bool {
 	statement := r.bound(q.SQL, q.Params)
-	return r.sharded && r.mayStallGateway(q, r.bound(q.Text, nil)) || statement != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
+	return r.sharded && r.mayStallGateway(q, r.bound(q.Text, nil)) || statement != nil && statement.Root != nil && strings.HasSuffix(facts.ServerFault(statement), "can crash the server")
 }
 
 // The aspects of failures that no answer shows.

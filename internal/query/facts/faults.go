@@ -193,7 +193,8 @@ var faults = []fault{
 	{Fault: engine.MisreadsRangeOfExtreme, inBlock: misreadsRangeOfExtreme},
 	{Fault: engine.MixesDirectionsInRange, inBlock: mixesDirectionsInRange},
 	{Fault: engine.SharesRangeOfMiddlePart, inBlock: sharesRangeOfMiddlePart},
-	{Fault: engine.SkipsInRangeForEachRow, inBlock: skipsInRangeForEachRow},
+	{Fault: engine.SkipsInDynamicRange, inBlock: skipsInDynamicRange},
+	{Fault: engine.SortsByReplacedRange, inBlock: sortsByReplacedRange},
 }
 
 // ServerFault names a construct of the statement that the servers answer

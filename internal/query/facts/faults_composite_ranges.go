@@ -17,15 +17,11 @@ type testedPart struct {
 
 // anyTestedIndex tests each index that has conditions on its first part and on two more. Those of the primary key that InnoDB appends count too.
 func anyTestedIndex(block *query.Select, test func([]testedPart) bool) bool {
-	conditions := slices.Concat(everyCondition(block), block.Having)
 	readers := map[*query.Column][]query.Expr{}
-	for _, condition := range conditions {
-		query.Walk(condition, func(node query.Expr) bool {
-			if column := query.AsColumn(named(node)); column != nil && !slices.Contains(readers[column][max(len(readers[column])-1, 0):], condition) {
-				readers[column] = append(readers[column], condition)
-			}
-			return true
-		})
+	for _, condition := range slices.Concat(everyCondition(block), block.Having) {
+		for _, column := range query.Columns(condition) {
+			readers[column] = append(readers[column], condition)
+		}
 	}
 	return len(readers) > 2 && slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
 		return source.IsBase() && slices.ContainsFunc(source.Table.Indexes, func(index *schema.Index) bool {

@@ -47,15 +47,8 @@ func (s looseScan) isKey(c *query.Context, column *query.Column) bool {
 	return c.IndexOf(s.keys, query.Ref(column)) >= 0
 }
 
-// readBy returns the table's columns in a condition, each once.
-func (s looseScan) readBy(condition query.Expr) (read []*query.Column) {
-	query.Walk(condition, func(node query.Expr) bool {
-		if column := query.AsColumn(named(node)); column != nil && column.Source == s.table && !slices.Contains(read, column) {
-			read = append(read, column)
-		}
-		return true
-	})
-	return read
+func (s looseScan) readBy(condition query.Expr) []*query.Column {
+	return slices.DeleteFunc(query.Columns(condition), func(column *query.Column) bool { return column.Source != s.table })
 }
 
 // skipsGroupsUnderOr finds where MariaDB misses or repeats groups, since an OR gives the later column other ranges in some of them.

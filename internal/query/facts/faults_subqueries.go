@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/planwright/planwright/internal/query"
-	"github.com/planwright/planwright/internal/schema"
 )
 
 // splitsGroupsForSubquery finds where MariaDB may compute a grouped table anew for each key that a subquery supplies.
@@ -306,27 +305,5 @@ func readsOuterKeyUnderOr(_ *query.Context, e query.Expr) bool {
 			or, ok := query.AsOp(node, query.Or)
 			return ok && slices.ContainsFunc(or.Args, fixesAndReads)
 		})
-	})
-}
-
-// skipsInRangeForEachRow finds where MySQL chooses a range anew for each enclosing row, and may choose a skip scan. Only its first run finds rows.
-func skipsInRangeForEachRow(_ *query.Context, block *query.Select) bool {
-	table, ok := block.From.(*query.Source)
-	if !ok || !table.IsBase() || !slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
-		columns := query.Columns(condition)
-		return !isPlainEquality(condition) && slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != table }) &&
-			slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source == table && IsIndexed(column) })
-	}) {
-		return false
-	}
-	testsOf := func(part schema.IndexPart) []query.Expr {
-		return slices.DeleteFunc(slices.Clone(block.Where), func(e query.Expr) bool {
-			return part.Column < 0 || !slices.Contains(query.Columns(e), table.Columns[part.Column])
-		})
-	}
-	return slices.ContainsFunc(table.Table.Indexes, func(index *schema.Index) bool {
-		// With an equality for its first part, the index is searched by that.
-		return covers(index, table, block) && !slices.ContainsFunc(testsOf(index.Parts[0]), isPlainEquality) &&
-			slices.ContainsFunc(withAppendedParts(table, index)[1:], func(part schema.IndexPart) bool { return len(testsOf(part)) > 0 })
 	})
 }
