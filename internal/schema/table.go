@@ -55,8 +55,9 @@ type Column struct {
 
 // MayRead reports whether a generated column may be computed from the named one.
 func (c *Column) MayRead(name string) bool {
-	// A catalog file of format 1 has no expression. MySQL's escapes a name's quotes, and encodes other letters than ASCII's twice.
-	if !strings.Contains(c.Expression, "`") || strings.ContainsAny(name, `'\`) || !sqltext.IsASCII([]byte(name)) {
+	// A catalog file of format 1 has no expression. MySQL's escapes a name's quotes and control characters, and encodes other letters than ASCII's twice.
+	isGarbled := func(r rune) bool { return r < ' ' || r > '~' || r == '\'' || r == '\\' }
+	if !strings.Contains(c.Expression, "`") || strings.ContainsFunc(name, isGarbled) {
 		return c.Generated
 	}
 	return strings.Contains(strings.ToLower(c.Expression), strings.ToLower(sqltext.QuoteName(name)))

@@ -85,3 +85,6 @@ CREATE TABLE triples (id INT PRIMARY KEY, a INT, b INT, c INT, KEY (a, b, c));
 INSERT INTO triples VALUES (1, 1, 1, 2), (2, 3, 1, 4), (3, 3, 2, NULL);
 CREATE TABLE turning (id INT PRIMARY KEY, a INT, b INT, c INT, KEY (a, b DESC, c));
 INSERT INTO turning VALUES (1, 0, 4, 5), (2, 1, 4, 5);
+
+CREATE TABLE successors (id INT PRIMARY KEY, a INT, c INT, g INT AS (a + 1), KEY (g, c));
+INSERT INTO successors (id, a, c) VALUES (1, 1, 1), (2, 1, 2), (3, 1, 2);

@@ -15,7 +15,7 @@ type testedPart struct {
 	conditions []query.Expr
 }
 
-// anyTestedIndex tests each index that has conditions on its first part and on two more. Those of the primary key that InnoDB appends count too.
+// anyTestedIndex tests each index that has conditions on its first part and on two more. The parts that InnoDB appends count too.
 func anyTestedIndex(block *query.Select, test func([]testedPart) bool) bool {
 	readers := map[*query.Column][]query.Expr{}
 	for _, condition := range slices.Concat(everyCondition(block), block.Having) {
@@ -60,8 +60,8 @@ func mixesDirectionsInRange(_ *query.Context, block *query.Select) bool {
 	})
 }
 
-// sharesRangeOfMiddlePart finds a > 0 AND b > 0 AND (a, c) IN ((1, 2), (3, 4)). The values of a share
-// one range for b, so that each gets the value for c that belongs to the first.
+// sharesRangeOfMiddlePart finds a > 0 AND b > 0 AND (a, c) IN ((1, 2), (3, 4)). The ranges of column a
+// share one for b, so that each gets the value for c that belongs to the first.
 func sharesRangeOfMiddlePart(_ *query.Context, block *query.Select) bool {
 	return anyTestedIndex(block, func(parts []testedPart) bool {
 		for i, part := range parts[:len(parts)-2] {
@@ -70,10 +70,15 @@ func sharesRangeOfMiddlePart(_ *query.Context, block *query.Select) bool {
 				return ok && (op.Operator == query.Or || op.Operator == query.Not || op.Operator == query.In) &&
 					slices.ContainsFunc(parts[i+2:], func(later testedPart) bool { return slices.Contains(later.conditions, condition) })
 			}
-			if len(part.conditions) > 1 && slices.ContainsFunc(part.conditions, pairs) {
+			if len(slices.DeleteFunc(slices.Clone(part.conditions), joinsTables)) > 1 && slices.ContainsFunc(part.conditions, pairs) {
 				return true
 			}
 		}
 		return false
 	})
+}
+
+func joinsTables(condition query.Expr) bool {
+	columns := query.Columns(condition)
+	return isPlainEquality(condition) && len(columns) == 2 && columns[0].Source != columns[1].Source
 }

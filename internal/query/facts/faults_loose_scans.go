@@ -86,11 +86,9 @@ func repeatsGroupsPerRange(c *query.Context, block *query.Select) bool {
 func testsFirstOfListedKeys(c *query.Context, block *query.Select) bool {
 	return anyLooseScan(c, block, func(scan looseScan) bool {
 		lists := slices.DeleteFunc(slices.Clone(block.Where), isPlainEquality)
-		return slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
-			return slices.ContainsFunc(scan.readBy(condition), func(column *query.Column) bool {
-				return !scan.isKey(c, column) && !isRangeOf(column, condition) &&
-					rangeReader{c, equalColumns(block, column), ColumnType(c, column), scan.table}.hasPoint(lists)
-			})
+		return slices.ContainsFunc(scan.readBy(&query.Op{Operator: query.And, Args: block.Where}), func(column *query.Column) bool {
+			testsFurther := func(e query.Expr) bool { return slices.Contains(query.Columns(e), column) && !isRangeOf(column, e) }
+			return !scan.isKey(c, column) && slices.ContainsFunc(block.Where, testsFurther) && newRangeReader(c, block, column).hasPoint(lists)
 		})
 	})
 }

@@ -15,19 +15,15 @@ func reversesListedValues(c *query.Context, block *query.Select) bool {
 	if !slices.ContainsFunc(block.OrderBy, func(key query.Order) bool { return key.Desc }) {
 		return false
 	}
-	var earlier []*query.Column
 	joined := &query.Select{Where: withSemijoins(block)}
-	for _, key := range block.OrderBy {
-		column := query.AsColumn(named(key.Expr))
-		if column == nil || !column.Source.IsBase() {
-			continue
-		}
-		if key.Desc && slices.ContainsFunc(column.Source.Table.Indexes, func(index *schema.Index) bool {
-			return isAppendedTo(index, column) && mayListKeys(c, joined, column.Source, index, earlier)
+	keys := keyExprs(block.OrderBy)
+	for i, key := range keys {
+		column := query.AsColumn(named(key))
+		if block.OrderBy[i].Desc && column != nil && column.Source.IsBase() && slices.ContainsFunc(column.Source.Table.Indexes, func(index *schema.Index) bool {
+			return isAppendedTo(index, column) && mayListKeys(c, joined, column.Source, index, keys[:i])
 		}) {
 			return true
 		}
-		earlier = append(earlier, equalColumns(joined, column)...)
 	}
 	return false
 }
@@ -60,23 +56,30 @@ func isAppendedTo(index *schema.Index, column *query.Column) bool {
 
 // mayListKeys reports whether a range of an index may hold a single value for each of its parts.
 // If plain equalities give them all, the server looks the key up instead, and that works.
-func mayListKeys(c *query.Context, block *query.Select, table *query.Source, index *schema.Index, sorted []*query.Column) bool {
-	var parts []*query.Column
-	for _, part := range index.Parts {
-		if part.Column < 0 {
-			return false
-		}
-		parts = append(parts, table.Columns[part.Column])
+func mayListKeys(c *query.Context, block *query.Select, table *query.Source, index *schema.Index, sortKeys []query.Expr) bool {
+	// A functional or generated part may stand in for any expression.
+	isComputed := func(part schema.IndexPart) bool { return part.Column < 0 || table.Columns[part.Column].Def.Generated }
+	isSorted := func(part schema.IndexPart) bool {
+		return slices.ContainsFunc(sortKeys, func(key query.Expr) bool {
+			column := query.AsColumn(named(key))
+			if column == nil {
+				return isComputed(part)
+			}
+			return part.Column >= 0 && slices.Contains(equalColumns(block, column), table.Columns[part.Column])
+		})
 	}
-	if !slices.ContainsFunc(parts, func(part *query.Column) bool { return slices.Contains(sorted, part) }) {
+	if !slices.ContainsFunc(index.Parts, isSorted) {
 		return false
 	}
-	conditions := Conditions(block)
-	others := slices.DeleteFunc(slices.Clone(conditions), isPlainEquality)
+	others := slices.DeleteFunc(slices.Clone(block.Where), isPlainEquality)
 	isListed := false
-	for _, part := range parts {
-		reader := rangeReader{c, equalColumns(block, part), ColumnType(c, part), table}
-		if !reader.hasPoint(conditions) {
+	for _, part := range index.Parts {
+		if isComputed(part) {
+			isListed = isListed || len(others) > 0
+			continue
+		}
+		reader := newRangeReader(c, block, table.Columns[part.Column])
+		if !reader.hasPoint(block.Where) {
 			return false
 		}
 		isListed = isListed || reader.hasPoint(others)
@@ -102,7 +105,8 @@ func boundsRowKey(c *query.Context, table *query.Source, e query.Expr) bool {
 	}
 	key := query.AsColumn(lesser)
 	bound, isLiteral := greater.(*query.Literal)
-	if !isLiteral || key == nil || key.Source != table || table.Table.ClusteredIndex().Parts[0].Column != key.Index() {
+	clustered := table.Table.ClusteredIndex()
+	if !isLiteral || key == nil || key.Source != table || clustered == nil || clustered.Parts[0].Column != key.Index() {
 		return false
 	}
 	t, slot := ColumnType(c, key), bound.Slot

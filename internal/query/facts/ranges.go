@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"regexp"
@@ -33,6 +34,10 @@ type rangeReader struct {
 	table *query.Source
 }
 
+func newRangeReader(c *query.Context, block *query.Select, column *query.Column) rangeReader {
+	return rangeReader{c, equalColumns(block, column), ColumnType(c, column), column.Source}
+}
+
 // mostBounds is how many inclusive bounds of one column are compared in pairs.
 const mostBounds = 8
 
@@ -60,7 +65,8 @@ func (r rangeReader) of(e query.Expr, negated bool) (found ranges) {
 	case op.Operator == query.Not:
 		return r.of(op.Args[0], !negated)
 	case op.Operator == query.IsTrue, op.Operator == query.IsFalse:
-		return r.of(op.Args[0], negated != op.Negated != (op.Operator == query.IsFalse))
+		inverts := op.Negated != (op.Operator == query.IsFalse)
+		return r.of(op.Args[0], negated != inverts)
 	case !isJunction(op):
 		return r.ofTest(op, negated != op.Negated)
 	case (op.Operator == query.And) != negated:
@@ -118,9 +124,7 @@ func (r rangeReader) ofTest(op *query.Op, negated bool) (found ranges) {
 	}
 	switch op.Operator {
 	case query.Like:
-		// Even 'ab%' is a single value for a column of two characters.
-		pattern, isLiteral := op.Args[1].(*query.Literal)
-		found.point = !negated && (!isLiteral || !isSpelled(r.Context, pattern, leadingWildcard))
+		found.point = !negated && !r.matchesSeveral(op)
 	case query.IsNull:
 		found.point = !negated
 	case query.Eq, query.NullSafeEq, query.In, query.Ne:
@@ -146,6 +150,20 @@ func (r rangeReader) ofTest(op *query.Op, negated bool) (found ranges) {
 	default:
 	}
 	return found
+}
+
+// matchesSeveral reports whether a LIKE has a wildcard within the column's length. Even 'ab%' is a single value for a column of two characters.
+func (r rangeReader) matchesSeveral(like *query.Op) bool {
+	pattern, isLiteral := like.Args[1].(*query.Literal)
+	if !isLiteral || len(like.Args) > 2 || !r.t.isString() {
+		return false
+	}
+	slot, length := pattern.Slot, int(r.t.Declared.Length)
+	return r.Literals.Test(query.SlotKey(fmt.Sprint("a wildcard within ", length), pattern), func(values sqltext.Values) bool {
+		text := values[slot].Content()
+		at := bytes.IndexAny(text, `%_\`)
+		return at >= 0 && at < length && text[at] != '\\'
+	})
 }
 
 func (r rangeReader) ordered(lesser, greater query.Expr, isStrict, negated bool) ranges {

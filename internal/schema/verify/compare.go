@@ -59,9 +59,13 @@ func sameColumn(planned, live *schema.Column) bool {
 // oneSpelling is for the versions that write utf8 in one place and utf8mb3 in another.
 func oneSpelling(collation string) string { return strings.Replace(collation, "utf8mb3_", "utf8_", 1) }
 
+// sameIndex leaves out only the length of a prefix, on which no answer rests.
 func (r *Reliance) sameIndex(table *schema.Table, planned, live *schema.Index) bool {
 	switch {
-	case planned.Name != live.Name, planned.Invisible != live.Invisible, planned.Unique != live.Unique:
+	case planned.Name != live.Name, planned.Unique != live.Unique, live.Invisible && !planned.Invisible:
+		return false
+	// The catalog takes an index for invisible after DISABLE KEYS, which is not printed, and which InnoDB lacks.
+	case planned.Invisible && !live.Invisible && strings.EqualFold(table.Engine, "InnoDB"):
 		return false
 	// The end of a row's period joins each key, and is not printed.
 	case planned.Unique && table.Versioned:
@@ -71,8 +75,9 @@ func (r *Reliance) sameIndex(table *schema.Table, planned, live *schema.Index) b
 		return false
 	}
 	return slices.EqualFunc(planned.Parts, live.Parts, func(a, b schema.IndexPart) bool {
-		// A spatial index has a prefix that is not printed.
-		return b.Column == period || a.Column == b.Column && (a.Prefix > 0 == (b.Prefix > 0) || planned.Kind == "SPATIAL")
+		// A spatial index has a prefix that is not printed, and only a tree has a direction.
+		samePrefix, sameDirection := (a.Prefix > 0) == (b.Prefix > 0) || planned.Kind == "SPATIAL", a.Descending == b.Descending || planned.Kind != "BTREE"
+		return b.Column == period || a.Column == b.Column && samePrefix && sameDirection
 	})
 }
 

@@ -205,7 +205,7 @@ func parseIndex(table *schema.Table, element phrase) *schema.Index {
 			index.Parts = append(index.Parts, schema.IndexPart{Column: period}, schema.IndexPart{Column: period})
 			continue
 		}
-		parsed := schema.IndexPart{Column: table.ExactColumnIndex(part.at(0).text)}
+		parsed := schema.IndexPart{Column: table.ExactColumnIndex(part.at(0).text), Descending: len(part) > 1 && part[len(part)-1].is("DESC")}
 		if prefix := part.at(1).list; prefix != nil {
 			parsed.Prefix = number(prefix[0])
 		}

@@ -3,6 +3,7 @@ package verify_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -107,6 +108,10 @@ var definitions = []string{
 	"(a INT, b INT NOT NULL INVISIBLE DEFAULT 1, KEY k (a DESC))",
 	"(a INT, KEY k (a) INVISIBLE, UNIQUE KEY u (a, (a + 1)))",
 	"(a INT, KEY k (a) IGNORED)",
+	"(a INT, s VARCHAR(9), `b\nc` INT, d INT AS (`b\nc` + 1), PRIMARY KEY (a DESC), KEY k (s(3) DESC, a), UNIQUE KEY u (s DESC))",
+	"(a INT, KEY k ((a + 1) DESC))",
+	"(a INT, b INT, KEY k (a DESC), KEY l (b DESC) USING BTREE) ENGINE=MEMORY",
+	"(a INT, s TEXT, KEY k (a), FULLTEXT f (s)) ENGINE=MyISAM",
 	"(a VARCHAR(20) NOT NULL, b TEXT, g POINT NOT NULL, PRIMARY KEY (a(5)), UNIQUE KEY u (b(9), a), FULLTEXT f (b), SPATIAL s (g))",
 	"(a INT NOT NULL, b INT, PRIMARY KEY (a) USING HASH, UNIQUE KEY u (b) USING HASH, KEY k (a, b) USING HASH)",
 	"(a INT PRIMARY KEY, b INT UNIQUE, c INT, UNIQUE KEY u (c) USING BTREE, UNIQUE KEY v (b, c) USING HASH) ENGINE=MEMORY",
@@ -134,6 +139,9 @@ func TestAnUnchangedTablePassesOnTheClientsOwnAnswer(t *testing.T) {
 		for i, definition := range append(definitions, "("+strings.Join(columns, ",")+")") {
 			if _, err := db.SQL.Exec(fmt.Sprintf("CREATE TABLE t%d %s", i, definition)); err == nil {
 				made[fmt.Sprint("t", i)] = definition
+				if strings.Contains(definition, "MyISAM") {
+					db.Exec(t, fmt.Sprintf("ALTER TABLE t%d DISABLE KEYS", i))
+				}
 			}
 		}
 		if len(made) < len(definitions)/2 {
@@ -172,7 +180,10 @@ func TestOnlyWhatCanMatterFailsTheCheck(t *testing.T) {
 	}
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE parent (id INT PRIMARY KEY)")
-		r, count := newRig(t, db), 0
+		r, count, changes := newRig(t, db), 0, maps.Clone(changes)
+		if db.AtLeast(t, 8, 0) {
+			changes["DROP KEY k, ADD KEY k (n DESC)"] = verify.ErrChanged
+		}
 		for change, want := range changes {
 			count++
 			name := fmt.Sprint("t", count)
