@@ -292,12 +292,21 @@ func windowsMergedTestedColumn(c *query.Context, block *query.Select) bool {
 	}
 	isMerged := func(column *query.Column) bool { return Merges(c.Server, column.Source) }
 	found := slices.ContainsFunc(block.Having, func(condition query.Expr) bool { return slices.ContainsFunc(query.Columns(condition), isMerged) })
-	block.EachInputExpr(func(place *query.Expr) {
-		columns := query.Columns(*place)
-		_, isEquality := query.AsOp(*place, query.Eq)
-		joins := slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
-		found = found || (query.Has[*query.Subquery](*place) || joins && !isEquality) && slices.ContainsFunc(columns, isMerged)
-	})
+	var search func(block *query.Select)
+	search = func(block *query.Select) {
+		block.EachInputExpr(func(place *query.Expr) {
+			columns := query.Columns(*place)
+			_, isEquality := query.AsOp(*place, query.Eq)
+			joins := slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
+			found = found || (query.Has[*query.Subquery](*place) || joins && !isEquality) && slices.ContainsFunc(columns, isMerged)
+		})
+		for _, source := range query.Sources(block.From) {
+			if Merges(c.Server, source) {
+				search(query.FirstSelect(source.Query))
+			}
+		}
+	}
+	search(block)
 	return found
 }
 
