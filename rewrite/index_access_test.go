@@ -88,7 +88,7 @@ func TestAnAnswerThatDependsOnTheIndexIsLeftAlone(t *testing.T) {
 			db.Exec(t, fmt.Sprintf("CREATE TABLE t%d (PRIMARY KEY (id), KEY k0 (%s)) SELECT * FROM plain", i, strings.Join(indexes, "), KEY k1 (")))
 		}
 		db.Analyze(t)
-		rig, drawer, tried := newReplayRig(t, db), accessDrawer{rand.New(rand.NewPCG(3, 1))}, 0
+		rig, drawer, tried := newReplayRig(t, db), accessDrawer{rand.New(rand.NewPCG(4, 1))}, 0
 		for range *indexAccesses {
 			text, i := drawer.statement(), drawer.IntN(len(accessIndexes))
 			if table := fmt.Sprint("t", i); rig.bind(fmt.Sprintf(text, table)) != nil {

@@ -186,9 +186,9 @@ var (
 	TestsFirstOfListedKeys        = Fault{inMySQL, "groups or distinct values from an index, with a list and a further test for a later column of it, of which only the first match is tested"}
 	WidensStoredQuotient          = Fault{inBoth, "a quotient beside more decimals in a set operation, which shows its further digits unless a temporary table has held it"}
 	RepeatsGroupsPerRange         = Fault{inMariaDB, "groups or distinct values from an index, with a test of its first column and <> or NOT IN for a later one, which may repeat groups or let others in"}
-	MisreadsRangeOfExtreme        = Fault{inMySQL, "MIN or MAX in groups from an index, of a column that is tested for NULL under OR or equated with another"}
+	MisreadsRangeOfExtreme        = Fault{inMySQL, "MIN or MAX in groups from an index, of a column that is tested for NULL under OR, or equated with another or tested under one OR with it"}
 	MixesDirectionsInRange        = Fault{inMariaDB, "ranges on columns of an index that ascend and descend, which miss rows"}
 	SharesRangeOfMiddlePart       = Fault{inMariaDB, "an OR or a list of rows for two columns of an index, beside tests of the first and of one between them, which misses rows"}
 	SkipsInDynamicRange           = Fault{inMySQL, "a subquery that bounds an indexed column by the enclosing row and tests a later column of an index that covers it, where a skip scan finds rows only once"}
-	SortsByReplacedRange          = Fault{inMySQL, "a subquery that bounds an indexed column by the enclosing row, and filters and sorts by an indexed one, whose order is lost"}
+	SortsByReplacedRange          = Fault{inBoth, "a subquery that bounds an indexed column by the enclosing row, and filters and sorts by an indexed one, whose order is lost"}
 )

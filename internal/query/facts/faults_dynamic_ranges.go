@@ -7,7 +7,7 @@ import (
 	"github.com/planwright/planwright/internal/schema"
 )
 
-// For a subquery that bounds an indexed column by the enclosing row, MySQL may choose a range anew for
+// For a subquery that bounds an indexed column by the enclosing row, a server may choose a range anew for
 // each such row. EXPLAIN says "Range checked for each record".
 
 // dynamicallyRanged returns the one table of such a subquery, or nil.
@@ -21,6 +21,10 @@ func dynamicallyRanged(block *query.Select) *query.Source {
 		return table
 	}
 	return nil
+}
+
+func readsOnly(e query.Expr, table *query.Source) bool {
+	return !slices.ContainsFunc(query.Columns(e), func(column *query.Column) bool { return column.Source != table })
 }
 
 func testsOfPart(block *query.Select, table *query.Source, part schema.IndexPart) []query.Expr {
@@ -41,12 +45,14 @@ func isLookedUp(block *query.Select, table *query.Source, index *schema.Index) b
 	})
 }
 
-// skipsInDynamicRange finds where the range may be a skip scan, of which only the first run finds rows.
+// skipsInDynamicRange finds where MySQL may take a skip scan for that range, of which only the first run finds rows.
 func skipsInDynamicRange(_ *query.Context, block *query.Select) bool {
 	table := dynamicallyRanged(block)
 	return table != nil && slices.ContainsFunc(table.Table.Indexes, func(index *schema.Index) bool {
 		return covers(index, table, block) && !isLookedUp(block, table, index) &&
-			slices.ContainsFunc(withAppendedParts(table, index)[1:], func(part schema.IndexPart) bool { return len(testsOfPart(block, table, part)) > 0 })
+			slices.ContainsFunc(withAppendedParts(table, index)[1:], func(part schema.IndexPart) bool {
+				return slices.ContainsFunc(testsOfPart(block, table, part), func(e query.Expr) bool { return readsOnly(e, table) })
+			})
 	})
 }
 
@@ -59,8 +65,7 @@ func sortsByReplacedRange(_ *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(slices.Concat(block.GroupBy, keyExprs(block.OrderBy)), func(key query.Expr) bool {
 		column := query.AsColumn(named(key))
 		return column != nil && IsIndexed(column) && slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
-			return slices.Contains(query.Columns(condition), column) &&
-				!slices.ContainsFunc(query.Columns(condition), func(read *query.Column) bool { return read.Source != table })
+			return slices.Contains(query.Columns(condition), column) && readsOnly(condition, table)
 		})
 	})
 }

@@ -93,7 +93,7 @@ func testsFirstOfListedKeys(c *query.Context, block *query.Select) bool {
 	})
 }
 
-// misreadsRangeOfExtreme finds MIN(b) beside b IS NULL OR b > 0, for which MySQL answers with the NULL, and beside b = a, which loses groups.
+// misreadsRangeOfExtreme finds MIN(b) beside b IS NULL OR b > 0, for which MySQL answers with the NULL, and beside b = a or b > 2 OR a > 0, which lose groups.
 func misreadsRangeOfExtreme(c *query.Context, block *query.Select) bool {
 	return anyLooseScan(c, block, func(scan looseScan) bool {
 		return slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
@@ -101,6 +101,9 @@ func misreadsRangeOfExtreme(c *query.Context, block *query.Select) bool {
 			return column != nil && slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
 				return anyNode(condition, func(node query.Expr) bool {
 					op, ok := node.(*query.Op)
+					if ok && op.Operator == query.Or {
+						return slices.Contains(scan.readBy(op), column) && len(scan.readBy(op)) > 1
+					}
 					if !ok || !slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return query.AsColumn(arg) == column }) {
 						return false
 					}
