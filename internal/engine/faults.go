@@ -191,4 +191,5 @@ var (
 	SharesRangeOfMiddlePart       = Fault{inMariaDB, "an OR or a list of rows for two columns of an index, beside tests of the first and of one between them, which misses rows"}
 	SkipsInDynamicRange           = Fault{inMySQL, "a subquery that bounds an indexed column by the enclosing row and tests a later column of an index that covers it, where a skip scan finds rows only once"}
 	SortsByReplacedRange          = Fault{inBoth, "a subquery that bounds an indexed column by the enclosing row, and filters and sorts by an indexed one, whose order is lost"}
+	PushesToBranchCollation       = Fault{inMariaDB, "a filter on a union of two collations, which may be tested under a branch's own"}
 )

@@ -195,6 +195,7 @@ var faults = []fault{
 	{Fault: engine.SharesRangeOfMiddlePart, inBlock: sharesRangeOfMiddlePart},
 	{Fault: engine.SkipsInDynamicRange, inBlock: skipsInDynamicRange},
 	{Fault: engine.SortsByReplacedRange, inBlock: sortsByReplacedRange},
+	{Fault: engine.PushesToBranchCollation, inBlock: pushesToBranchCollation},
 }
 
 // ServerFault names a construct of the statement that the servers answer

@@ -51,9 +51,18 @@ func looksUpPaddedString(c *query.Context, e query.Expr) bool {
 
 // pushesToOtherCollation finds a filter that MySQL may copy into a union within a union, where the outer one's collation no longer applies.
 func pushesToOtherCollation(c *query.Context, block *query.Select) bool {
+	return filtersTwoCollations(c, block, 2)
+}
+
+// pushesToBranchCollation finds the same on MariaDB, for which one union is enough.
+func pushesToBranchCollation(c *query.Context, block *query.Select) bool {
+	return filtersTwoCollations(c, block, 1)
+}
+
+func filtersTwoCollations(c *query.Context, block *query.Select, unions int) bool {
 	mixes := func(column *query.Column) bool {
 		var first Type
-		return unionsUnder(column) > 1 && slices.ContainsFunc(definitionsOf(query.Ref(column)), func(made query.Expr) bool {
+		return unionsUnder(column) >= unions && slices.ContainsFunc(definitionsOf(query.Ref(column)), func(made query.Expr) bool {
 			t := TypeOf(c, made)
 			if first.Kind != Text || first.Coercible {
 				first = t
