@@ -3,6 +3,7 @@ package facts
 import (
 	"slices"
 
+	"github.com/planwright/planwright/internal/engine"
 	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/schema"
 )
@@ -57,9 +58,11 @@ func skipsInDynamicRange(_ *query.Context, block *query.Select) bool {
 }
 
 // sortsByReplacedRange finds where the server drops a sort for the order of one range, and then reads another.
-func sortsByReplacedRange(_ *query.Context, block *query.Select) bool {
+func sortsByReplacedRange(c *query.Context, block *query.Select) bool {
 	table := dynamicallyRanged(block)
-	if table == nil || slices.ContainsFunc(table.Table.Indexes, func(index *schema.Index) bool { return isLookedUp(block, table, index) }) {
+	// MariaDB gives up even a look-up for the order, and keeps the range that it made for the first enclosing row.
+	if table == nil || c.Server.Flavor != engine.MariaDB &&
+		slices.ContainsFunc(table.Table.Indexes, func(index *schema.Index) bool { return isLookedUp(block, table, index) }) {
 		return false
 	}
 	return slices.ContainsFunc(slices.Concat(block.GroupBy, keyExprs(block.OrderBy)), func(key query.Expr) bool {
