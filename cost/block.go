@@ -41,7 +41,11 @@ func (p *pass) newBlockPlanner(q *cardinality.Query) *blockPlanner {
 		b.tables = append(b.tables, b.newTable(estimated))
 	}
 	for _, edge := range b.Edges {
-		b.edgeCosts = append(b.edgeCosts, b.price(edge.Expr))
+		price := b.price(edge.Expr)
+		for _, sub := range price.subqueries {
+			sub.early = len(edge.Precedes) > 0
+		}
+		b.edgeCosts = append(b.edgeCosts, price)
 	}
 	b.priceOutputs()
 	return b

@@ -84,6 +84,8 @@ type subplan struct {
 	*cardinality.Subquery
 	block        *blockPlanner
 	whole, probe *result
+	// early says that it is tested before some filter of its arguments' table.
+	early bool
 	// calls is how often the chosen plan evaluates it.
 	calls float64
 }
@@ -112,10 +114,13 @@ func (s *subplan) over(rows float64) (float64, *result) {
 
 // runs allows for MariaDB's cache of a subquery's results by argument.
 func (s *subplan) runs(rows float64) float64 {
-	if s.block.Can.CachesSubqueries {
-		return min(s.Arguments, rows)
+	switch {
+	case !s.block.Can.CachesSubqueries:
+		return rows
+	case s.early:
+		return min(s.Domain, rows)
 	}
-	return rows
+	return min(s.Arguments, rows)
 }
 
 func nullShare(c *joingraph.Column) float64 {

@@ -98,7 +98,7 @@ func (b *blockPlanner) includeStep(r *result, step *path, p *plan) {
 			r.cost, r.once = r.cost-a.setup, r.once+a.setup
 		}
 	}
-	b.eachEdge(step.Before, b.table(step), func(condition exprCost, rows float64) {
+	b.eachEdge(step.Before, b.table(step), a, func(condition exprCost, rows float64) {
 		for _, sub := range condition.subqueries {
 			sub.calls = rows * p.fraction
 		}

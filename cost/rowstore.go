@@ -70,12 +70,12 @@ func (e rowStore) finish(b *blockPlanner, left *path, n *table, a access) access
 	if len(b.Edges) == 0 {
 		return a
 	}
-	b.eachEdge(left, n, func(condition exprCost, rows float64) { a.run += condition.over(rows * e.fraction) })
+	b.eachEdge(left, n, a, func(condition exprCost, rows float64) { a.run += condition.over(rows * e.fraction) })
 	return a
 }
 
 // eachEdge visits the edges that joining n completes, with the rows that each tests.
-func (b *blockPlanner) eachEdge(left *path, n *table, visit func(exprCost, float64)) {
+func (b *blockPlanner) eachEdge(left *path, n *table, a access, visit func(exprCost, float64)) {
 	rows := -1.0
 	for i, e := range b.Edges {
 		if e.Expr == nil || !e.Needs.Has(n.Bit) || !(left.Joined() | n.Bit).Has(e.Needs) {
@@ -87,7 +87,7 @@ func (b *blockPlanner) eachEdge(left *path, n *table, visit func(exprCost, float
 				rows *= left.Rows
 			}
 		}
-		if visit(b.edgeCosts[i], rows); e.Key == nil && e.On == nil {
+		if visit(b.edgeCosts[i], rows/n.keptAfter(e, a)); e.Key == nil && e.On == nil {
 			rows *= e.Share
 		}
 	}

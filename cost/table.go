@@ -8,6 +8,7 @@ import (
 	"github.com/planwright/planwright/cost/cardinality"
 	"github.com/planwright/planwright/cost/joingraph"
 	"github.com/planwright/planwright/internal/explain"
+	"github.com/planwright/planwright/internal/query"
 	"github.com/planwright/planwright/internal/query/facts"
 )
 
@@ -91,6 +92,28 @@ func (n *table) newIndex(def *joingraph.Index) *index {
 	}
 	x.keyed = x.Parts[0].Constant || slices.ContainsFunc(n.Keys, func(k *joingraph.Key) bool { return k.Column == x.Parts[0] })
 	return x
+}
+
+// keptAfter returns the share of the rows that an edge tests which the table's
+// later conditions keep. One that the index can decide is tested first anyway.
+func (n *table) keptAfter(e *joingraph.Edge, a access) float64 {
+	if len(e.Precedes) == 0 || n.Base == nil || a.merged != nil || a.method == hashJoin || a.method == textSearch {
+		return 1
+	}
+	kept, read := 1.0, n.Total
+	var parts []*joingraph.Column
+	if a.index != nil {
+		parts, read = a.index.Parts, n.Total*a.index.passing
+	}
+	needsRow := func(column *query.Column) bool {
+		return column.Source == n.Source && !slices.ContainsFunc(parts, func(part *joingraph.Column) bool { return part.Source == column })
+	}
+	for i, c := range n.Conditions {
+		if c.From == c.To && slices.Contains(e.Precedes, c.Expr) && slices.ContainsFunc(query.Columns(c.Expr), needsRow) {
+			kept *= n.Kept[i]
+		}
+	}
+	return min(max(kept, n.Rows/read), 1)
 }
 
 // byConstants reports whether equalities with constants are all that narrows the index. In a

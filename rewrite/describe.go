@@ -40,5 +40,6 @@ var descriptions = map[string]string{
 	"push_aggregate_below_join":   "Aggregates a table before joining it.",
 	"split_count_distinct":        "Counts distinct values by grouping on them first.",
 	"read_summary_table":          "Answers from a declared summary table while it is fresh.",
+	"defer_subquery_tests":        "Tests a row's plain filters before it runs a subquery for the row.",
 	"split_skewed_join":           "Joins the hot keys and the others separately.",
 }

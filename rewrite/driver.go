@@ -61,15 +61,15 @@ const (
 type driver struct {
 	Options
 	original *query.Statement
-	// keepPlan restricts the rules to those that leave the order of reading alone.
-	keepPlan bool
+	// dependence, if set, restricts the rules to those that keep the plan.
+	dependence string
 	// pending has a bit for each policy that was offered above the level being applied.
 	pending uint8
 }
 
 func newDriver(statement *query.Statement, options Options) *driver {
 	options.KeepViews = options.KeepViews || slices.Contains(options.Disabled, expandView)
-	return &driver{Options: options, original: statement, keepPlan: facts.OrderSensitive(statement)}
+	return &driver{Options: options, original: statement, dependence: facts.PlanDependence(statement)}
 }
 
 // Run applies the rules to copies of a statement.
@@ -143,7 +143,7 @@ func (d *driver) offers(v *Variant, r *rule, at *site) []offer {
 // allOffers yields a rule's offers at every site, unless the rule may not run.
 func (d *driver) allOffers(v *Variant, all []*site, r *rule) iter.Seq[offer] {
 	return func(yield func(offer) bool) {
-		if d.keepPlan && !r.keepsPlan || slices.Contains(d.Disabled, r.name) {
+		if d.dependence != "" && !r.keepsPlan || slices.Contains(d.Disabled, r.name) {
 			return
 		}
 		for _, at := range all {

@@ -71,8 +71,8 @@ func (d *driver) apply(v *Variant, step Step) error {
 		return refusal("there is no such rule")
 	case slices.Contains(d.Disabled, r.name):
 		return refusal("the rule is switched off")
-	case d.keepPlan && !r.keepsPlan:
-		return refusal("the statement's values depend on the order in which rows are read")
+	case d.dependence != "" && !r.keepsPlan:
+		return refusal("the statement's values depend on " + d.dependence)
 	}
 	all := sites(v.Statement, &d.Options)
 	i := slices.IndexFunc(all, func(at *site) bool { return at.path() == step.Place })

@@ -47,6 +47,7 @@ var rules = []rule{
 	{name: "push_aggregate_below_join", offer: pushAggregateBelowJoin, least: costBased},
 	{name: "split_count_distinct", offer: splitCountDistinct, least: costBased},
 	{name: "split_skewed_join", offer: splitSkewedJoin, least: costBased, seldomGains: true},
+	{name: "defer_subquery_tests", offer: deferSubqueryTests, least: costBased, seldomGains: true, keepsPlan: true},
 }
 
 // expandView names the step that prints a view's definition in its place.
@@ -67,8 +68,8 @@ type rule struct {
 	name string
 	// offer returns the valid changes at a site, and alters nothing itself.
 	offer func(*site) []change
-	// keepsPlan marks a rule that leaves the order of reading as it is, and so
-	// may touch a statement whose values depend on that order.
+	// keepsPlan marks a rule that changes neither the join order nor an index,
+	// and so may touch a statement whose values depend on its plan.
 	keepsPlan bool
 	// least is the first policy that any of its changes has, so that the driver need not ask for them earlier.
 	least policy

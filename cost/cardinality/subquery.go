@@ -16,9 +16,10 @@ type Subquery struct {
 	// Whole is the query if it runs once, and Probe if it runs for each row.
 	// Either may be nil.
 	Whole, Probe *Query
-	// Arguments is the number of distinct values that it is run for.
-	Arguments float64
-	share     stats.Estimate
+	// Arguments is the number of distinct values that it is run for, and
+	// Domain that number before the filters of their tables.
+	Arguments, Domain float64
+	share             stats.Estimate
 }
 
 // findSubqueries estimates the subqueries of an expression that the block evaluates.
@@ -68,9 +69,11 @@ func (g *Graph) Subquery(s *query.Subquery) *Subquery {
 		sub.share.High = min(sub.share.High, 1)
 	}
 	var arguments []query.Expr
+	sub.Domain = 1
 	g.EachColumn(s, func(c *joingraph.Column) {
 		if c.Node.Graph == g.Graph {
 			arguments = append(arguments, query.Ref(c.Source))
+			sub.Domain *= c.Domain
 		}
 	})
 	sub.Arguments = g.Distinct(arguments, math.MaxFloat32)

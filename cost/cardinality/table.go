@@ -17,7 +17,9 @@ type Table struct {
 	// Tested runs parallel to Conditions, with the share of rows that each is
 	// evaluated for. It is 0 for one that only follows from another.
 	Tested []float64
-	Doubt  Doubt
+	// Kept does so with the share of rows that each lets pass.
+	Kept  []float64
+	Doubt Doubt
 	// Whole fills a derived table or semijoin, and Probe does so for one key.
 	// Either may be nil.
 	Whole, Probe *Query
@@ -97,10 +99,10 @@ func sizeOf(def *schema.Column, known *stats.ColumnStats) joingraph.Size {
 func (n *Table) applyFilters() {
 	g := n.graph
 	passing := 1.0
-	n.Tested = make([]float64, len(n.Conditions))
+	n.Tested, n.Kept = make([]float64, len(n.Conditions)), make([]float64, len(n.Conditions))
 	for i, c := range n.Conditions {
 		f := reader{g, c.From, c.To}.read(c.Expr)
-		if c.From == c.To {
+		if n.Kept[i] = f.Share.Share; c.From == c.To {
 			g.findSubqueries(c.Expr)
 			n.Tested[i], passing = passing, passing*f.Share.Share
 		}

@@ -41,6 +41,8 @@ type Edge struct {
 	Key *Key
 	// Implied are filters that have already done part of its work.
 	Implied []query.Expr
+	// Precedes are the conditions of single tables that are written after it, and so are tested after it.
+	Precedes []query.Expr
 	// Share is the estimated share of rows that pass.
 	Share float64
 }
@@ -74,6 +76,11 @@ func (g *Graph) placeInner(c *conjunct) {
 	case c.needs.Count() == 1 && !nullable && !g.runsPerRow(c.expr):
 		n := g.Nodes[(c.needs - 1).Count()]
 		n.Conditions = append(n.Conditions, Condition{Expr: c.expr})
+		for _, e := range g.Edges {
+			if e.Needs.Has(n.Bit) && g.runsPerRow(e.Expr) && !slices.Contains(e.Implied, c.expr) {
+				e.Precedes = append(e.Precedes, c.expr)
+			}
+		}
 	default:
 		g.addEdge(c, nil)
 	}

@@ -42,7 +42,6 @@ var (
 	RoundsRange                   = Fault{inMySQL, "BETWEEN with a parameter, or two equal bounds, with more digits of a second than its column, which an index rounds"}
 	ReversesListedValues          = Fault{inMySQL, "rows of a list of values, or between bounds that may meet, that are sorted by that column and the primary key descending, which an index gets wrong"}
 	MatchesNullsTwice             = Fault{inBoth, "two columns that are joined by both = and <=>, whose NULLs an index matches"}
-	EndsPatternEarly              = Fault{inBoth, "LIKE on a derived table or under OR, where an index would miss an emoji after the prefix"}
 	ComparesBelowLastStep         = Fault{inBoth, "IN, ANY or ALL over a window function, ROLLUP, INTERSECT or EXCEPT"}
 	ComparesWithBareNull          = Fault{inBoth, "IN, ANY or ALL over a bare NULL"}
 	ExcludesFilteredGroups        = Fault{inMariaDB, "NOT IN, or an IN whose value is read, over a subquery with HAVING or with groups of times, whose NULL may be overlooked"}
@@ -182,7 +181,6 @@ var (
 	RetypesNestedSet              = Fault{inMySQL, "a sorted or distinct set operation within another that has other types, by which it is then compared"}
 	WindowsTwiceMergedNull        = Fault{inMariaDB, "a window function over a null-extended column of two nested merged tables, whose NULL is overlooked"}
 	MissesConvertedGroupKey       = Fault{inMariaDB, "a group key with a constant that is converted, which ONLY_FULL_GROUP_BY may refuse only when the statement runs"}
-	FiltersByPrefix               = Fault{inBoth, "LIKE with a prefix on an indexed column, whose index would miss an emoji after the prefix"}
 	TestsFirstOfListedKeys        = Fault{inMySQL, "groups or distinct values from an index, with a list and a further test for a later column of it, of which only the first match is tested"}
 	WidensStoredQuotient          = Fault{inBoth, "a quotient beside more decimals in a set operation, which shows its further digits unless a temporary table has held it"}
 	RepeatsGroupsPerRange         = Fault{inMariaDB, "groups or distinct values from an index, with a test of its first column and <> or NOT IN for a later one, which may repeat groups or let others in"}

@@ -11,11 +11,11 @@ import (
 
 // Obstacle says why a statement must keep its plan, or nothing.
 func Obstacle(st *query.Statement) string {
-	switch {
+	switch dependence := facts.PlanDependence(st); {
 	case st.UserHinted:
 		return "the statement has hints of its own"
-	case facts.OrderSensitive(st):
-		return "the answer depends on the order in which rows are read"
+	case dependence != "":
+		return "the answer depends on " + dependence
 	case facts.Searches(st.Root):
 		return "a full-text search needs its own index, and the server alone knows how many rows it finds"
 	case facts.CallsJSONTable(st.Root):

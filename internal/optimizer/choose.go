@@ -213,7 +213,7 @@ func (p *planning) hintedBy(model *cost.Model, variant *rewrite.Variant) *candid
 	c := &candidate{variant: variant, statement: variant.Statement.Clone()}
 	report, err := model.Hint(c.statement, p.explainer(c.statement), p.Force)
 	// A rule may have hidden what made the original depend on its plan.
-	if err != nil || len(report.Hints) > 0 && facts.OrderSensitive(p.original) {
+	if err != nil || len(report.Hints) > 0 && facts.PlanDependence(p.original) != "" {
 		c.statement = variant.Statement
 		return c
 	}
@@ -224,7 +224,7 @@ func (p *planning) hintedBy(model *cost.Model, variant *rewrite.Variant) *candid
 // addSpeculative enters the hints that the estimates do not justify for the best
 // text, ahead of the entrants that are estimated to cost more.
 func (p *planning) addSpeculative(raced []*candidate, best *candidate) []*candidate {
-	if !best.costs.Explained || facts.OrderSensitive(p.original) {
+	if !best.costs.Explained || facts.PlanDependence(p.original) != "" {
 		return raced
 	}
 	c := &candidate{variant: best.variant, statement: best.variant.Statement.Clone()}

@@ -105,15 +105,15 @@ type Subject struct {
 // Subject objects to a statement that must not be run again, or whose plan must stay as it is.
 func (l Lab) Subject() (subject Subject, err error) {
 	err = l.run(func(p *planning) error {
-		switch fault := facts.ServerFault(p.original); {
+		switch fault, dependence := facts.ServerFault(p.original), facts.PlanDependence(p.original); {
 		case fault != "":
 			return Objection("the server's own answer depends on its plan for " + fault)
 		case p.original.OpaqueView:
 			return Objection("one of its views may hide a side effect")
 		case p.original.UserHinted:
 			return Objection("it has hints of its own")
-		case facts.OrderSensitive(p.original):
-			return Objection("its values depend on the order in which rows are read")
+		case dependence != "":
+			return Objection("its values depend on " + dependence)
 		}
 		subject = Subject{p.Server(), p.original.Tables, facts.DeterminismOf(p.original)}
 		return nil

@@ -52,8 +52,10 @@ type planning struct {
 	band string
 }
 
+const nothingGains = "no rule or hint gains"
+
 func newDecision(r *Request, database string) *Decision {
-	return &Decision{Digest: r.Digest(database), Database: database, Text: r.Redacted(), Reason: NoRewrite, Detail: "no rule or hint gains"}
+	return &Decision{Digest: r.Digest(database), Database: database, Text: r.Redacted(), Reason: NoRewrite, Detail: nothingGains}
 }
 
 func (d *Decision) decline(declined *bind.Declined) {
@@ -176,6 +178,9 @@ func (p *planning) run() {
 	if len(kept) == 0 && d.Reason == RewriteRejected && slices.ContainsFunc(original.Tables, isView) {
 		p.options.KeepViews = true
 		kept = p.vetCandidates(p.candidates())
+	}
+	if dependence := facts.PlanDependence(original); len(kept) == 0 && d.Detail == nothingGains && dependence != "" {
+		d.Detail = "it keeps its plan, since its values depend on " + dependence
 	}
 	// Replays may split a band further, but the evidence is kept under this name.
 	p.band = original.Literals.Program().BandName()

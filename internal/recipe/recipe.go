@@ -80,7 +80,7 @@ func (r *Recipe) Replay(original *query.Statement, options rewrite.Options) (Rep
 		return Replayed{Variant: variant, Statement: variant.Statement}, nil
 	}
 	// A rule may have hidden what made the original depend on its plan.
-	if facts.OrderSensitive(original) {
+	if facts.PlanDependence(original) != "" {
 		return Replayed{}, errors.New("the statement's values depend on its plan, so it takes no hint")
 	}
 	replayed := Replayed{Variant: variant, Statement: variant.Statement.Clone()}

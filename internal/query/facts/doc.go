@@ -51,6 +51,6 @@
 //
 // A rewrite must also keep what the relational model leaves out: the errors
 // that rows raise ([MayFail]), values that follow the order of reading
-// ([OrderSensitive]), types that a temporary table changes ([Storage]), and the
+// ([PlanDependence]), types that a temporary table changes ([Storage]), and the
 // forms that a server gets wrong under some plans ([ServerFault]).
 package facts

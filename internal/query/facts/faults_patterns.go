@@ -14,48 +14,49 @@ var (
 	leadingOrNoWildcard = regexp.MustCompile(`^[%_]|^[^%_]*$`)
 )
 
-// filtersByPrefix finds such a LIKE among the filters of the statement's own tables, where a hint or a rule chooses the index.
-func filtersByPrefix(statement *query.Statement) bool {
-	var filters func(q query.Query) bool
-	filters = func(q query.Query) bool {
-		return slices.ContainsFunc(query.Leaves(q), func(block *query.Select) bool {
-			return slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
-				return anyNode(condition, func(node query.Expr) bool { return prefixSearched(statement.Context, node) != nil })
-			}) || slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil && filters(source.Query) })
+// filtersByPrefix finds such a LIKE in a condition at any depth, or in a column that a condition reads.
+func filtersByPrefix(statement *query.Statement) (found bool) {
+	seen := map[query.Expr]bool{}
+	var searches func(e query.Expr) bool
+	searches = func(e query.Expr) bool {
+		if seen[e] {
+			return false
+		}
+		seen[e] = true
+		return anyNode(e, func(node query.Expr) bool {
+			return isPrefixSearch(statement.Context, node) ||
+				slices.ContainsFunc(definitionsOf(named(node)), func(made query.Expr) bool { return made != node && searches(made) })
 		})
 	}
-	return filters(statement.Root)
-}
-
-// endsPatternEarly finds a LIKE that the server may test row by row, and a rule may hand to an index.
-func endsPatternEarly(c *query.Context, e query.Expr) bool {
-	or, ok := query.AsOp(e, query.Or)
-	if !ok {
-		column := prefixSearched(c, e)
-		return column != nil && !column.Source.IsBase() && !Merges(c.Server, column.Source)
-	}
-	return anyNode(or, func(node query.Expr) bool {
-		column := prefixSearched(c, node)
-		return column != nil && slices.ContainsFunc(or.Args, func(term query.Expr) bool { return !slices.Contains(query.Columns(term), column) })
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		found = found || slices.ContainsFunc(slices.Concat(everyCondition(block), block.Having), searches)
 	})
+	return found
 }
 
-// prefixSearched returns the column of a LIKE that its index would serve, and get wrong.
-func prefixSearched(c *query.Context, e query.Expr) *query.Column {
+// isPrefixSearch reports whether e is a LIKE that an index could serve, and get wrong.
+func isPrefixSearch(c *query.Context, e query.Expr) bool {
 	like, ok := e.(*query.Op)
-	if !ok || like.Operator != query.Like || like.Negated || !IsConstant(like.Args[1]) {
-		return nil
+	if !ok || like.Operator != query.Like || like.Negated || !isConstantOnceMerged(c, like.Args[1]) {
+		return false
 	}
-	column, start := query.AsColumn(like.Args[0]), like.Args[1]
+	column, start := query.AsColumn(named(like.Args[0])), like.Args[1]
 	if column == nil || !IsIndexed(column) || !ColumnType(c, column).PatternMissesEmoji() {
-		return nil
+		return false
 	}
 	idle := leadingOrNoWildcard
 	if concat, ok := start.(*query.Call); ok && concat.Name == "CONCAT" {
 		start, idle = concat.Args[0], leadingWildcard
 	}
-	if literal, ok := start.(*query.Literal); ok && isSpelled(c, literal, idle) {
-		return nil
-	}
-	return column
+	literal, ok := start.(*query.Literal)
+	return !ok || !isSpelled(c, literal, idle)
+}
+
+func isConstantOnceMerged(c *query.Context, e query.Expr) bool {
+	c.Spend(1)
+	return !slices.ContainsFunc(query.Columns(e), func(column *query.Column) bool {
+		return column.Source.Query == nil || !slices.ContainsFunc(definitionsOf(query.Ref(column)), func(made query.Expr) bool {
+			return isConstantOnceMerged(c, made)
+		})
+	})
 }

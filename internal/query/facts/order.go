@@ -8,10 +8,20 @@ import (
 	"github.com/planwright/planwright/internal/query"
 )
 
-// OrderSensitive reports whether a statement's values, and not only the order
-// of its rows, could depend on the order in which a plan reads rows. Such a
-// statement keeps its plan: it gets no hint, and no rule that moves anything.
-func OrderSensitive(statement *query.Statement) bool {
+// PlanDependence names what in a plan could change a statement's values, and not
+// only the order of its rows, or is empty. Such a statement keeps its plan: it
+// gets no hint, and no rule that changes how a table is read.
+func PlanDependence(statement *query.Statement) string {
+	switch {
+	case orderSensitive(statement):
+		return "the order in which rows are read"
+	case filtersByPrefix(statement):
+		return "whether an index serves a LIKE, which would miss an emoji after the prefix"
+	}
+	return ""
+}
+
+func orderSensitive(statement *query.Statement) bool {
 	sensitive := statement.OpaqueView
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		sensitive = sensitive || blockIsOrderSensitive(statement.Context, block) || showsRelevance(statement.Root, block)
