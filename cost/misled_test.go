@@ -43,7 +43,7 @@ func TestNoOrderRestsOnTextThatWasMisread(t *testing.T) {
 			`CREATE TABLE c (id INT PRIMARY KEY, city VARCHAR(20), town VARCHAR(20) COLLATE utf8mb4_unicode_520_ci, code VARCHAR(20) COLLATE utf8mb4_bin,
 				bio TEXT) CHARSET utf8mb4 COLLATE utf8mb4_general_ci`,
 			`INSERT INTO c SELECT n, IF(n = 0, 'Praha', IF(n % 2, 'Plzeň', 'Brno')), IF(n = 0, '1', 'Łódź'), IF(n = 0, 'x', 'A_B'),
-				CONCAT(REPEAT(MD5(n), 9), IF(n = 0, '', ' consent')) FROM numbers WHERE n < 1000`,
+				CONCAT(REPEAT(LEFT(SHA2(n, 256), 32), 9), IF(n = 0, '', ' consent')) FROM numbers WHERE n < 1000`,
 			"CREATE TABLE o (id INT PRIMARY KEY, customer INT, ts INT, total INT, KEY (customer), KEY (ts))",
 			"INSERT INTO o SELECT n, IF(n < 5, 0, 1 + n % 999), n, n FROM numbers WHERE n < 20000")
 		for _, filter := range []string{
@@ -175,7 +175,7 @@ func TestAConstantTableDoesNotMoveItsSemijoin(t *testing.T) {
 func TestAPrefixIndexCanSpareMariaDBTheTable(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
 		s := withNumbers(t, db, "CREATE TABLE meta (id INT PRIMARY KEY, name VARCHAR(255), value TEXT, KEY (name(191)))",
-			"INSERT INTO meta SELECT n, CONCAT('key', n % 100), MD5(n) FROM numbers WHERE n < 5000")
+			"INSERT INTO meta SELECT n, CONCAT('key', n % 100), LEFT(SHA2(n, 256), 32) FROM numbers WHERE n < 5000")
 		_, names := s.hints("SELECT MIN(LENGTH(name)) FROM meta WHERE name < 'key2'")
 		_, values := s.hints("SELECT MIN(LENGTH(value)) FROM meta WHERE name < 'key2'")
 		if spared := names.Cost < values.Cost/2; spared != s.snapshot.Server().AtLeast(engine.MariaDB, 101000) {
@@ -217,6 +217,9 @@ func TestAMonthBetweenTheSamplesRunsIsNotTakenForEmpty(t *testing.T) {
 func TestAHashJoinIsKeptFromAnIndexOnAConstant(t *testing.T) {
 	const sql = "SELECT SUM(d.name) FROM sale s LEFT JOIN day d ON d.id = s.day AND d.year = 1"
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		if !db.AtLeast(t, 8, 0) {
+			t.Skip("this server has no hash join")
+		}
 		s := withNumbers(t, db, "CREATE TABLE day (id INT PRIMARY KEY, year INT, name INT, KEY by_year (year))",
 			"INSERT INTO day SELECT n, n DIV 360, n FROM numbers WHERE n < 7200",
 			"CREATE TABLE sale (id INT PRIMARY KEY, day INT)", "INSERT INTO sale SELECT n, n * 7 % 7200 FROM numbers WHERE n < 30000")

@@ -264,12 +264,28 @@ func (s *clientSession) prepare(sql []byte) (header wire.Prepared, definitions [
 		err = c.backend.Skip()
 	}
 	if err == nil {
-		_, err = c.takePreparedList(header.Params)
+		err = c.skipMarkers(header.Params)
 	}
 	if err == nil {
 		definitions, err = c.takePreparedList(header.Columns)
 	}
 	return header, definitions, s.fail(err)
+}
+
+// skipMarkers trusts the end of the list over its count, if it has one: see engine.OmitsSortMarker.
+func (c *connection) skipMarkers(count int) error {
+	if count == 0 || c.capabilities.Has(wire.DeprecateEOF) {
+		_, err := c.takePreparedList(count)
+		return err
+	}
+	end, err := c.skipRows()
+	switch {
+	case err != nil:
+		return err
+	case end.IsError():
+		return wire.ErrMalformed
+	}
+	return c.backend.Skip()
 }
 
 func (c *connection) takePreparedList(count int) ([][]byte, error) {

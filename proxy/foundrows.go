@@ -52,7 +52,7 @@ func (c *connection) followFoundRows(t *text, rewrite *Rewrite) {
 func (c *connection) mayCountOtherwise(t *text, rewrite *Rewrite) bool {
 	s := &c.session
 	limited := s.state != nil && s.state.SelectLimit != math.MaxUint64 || sqltext.HasWord(t.sql, s.dialect(), "LIMIT")
-	// MariaDB counts a total that HAVING has dropped, if it saw while planning that there are no rows.
-	dropsTotal := s.mariaDB && c.outcome.Rows == 0 && sqltext.HasWord(rewrite.SQL, s.dialect(), "HAVING")
+	// MariaDB and MySQL 5.7 count a total that HAVING has dropped, if they saw while planning that there are no rows.
+	dropsTotal := (s.mariaDB || s.version < 80000) && c.outcome.Rows == 0 && sqltext.HasWord(rewrite.SQL, s.dialect(), "HAVING")
 	return (limited || dropsTotal) && !sqltext.HasWord(t.sql, s.dialect(), "SQL_CALC_FOUND_ROWS")
 }

@@ -325,3 +325,23 @@ func TestATwinsIntegersAreSentInTheOriginalsWidth(t *testing.T) {
 		expect(t, "rows", outcomes[0].Rows, 5)
 	})
 }
+
+// MySQL 8.0.33 counts the marker and sends no definition for it. A driver that reads to the end of the list copes.
+func TestAListOfMarkersMayEndEarly(t *testing.T) {
+	const sql = "SELECT id FROM items WHERE id > ? ORDER BY ?"
+	withItems(t, func(t *testing.T, db *testdb.DB) {
+		r := startRelay(t, db.Addr, replace(sql, "SELECT i.id FROM items i WHERE i.id > ? ORDER BY ?", 0, 1))
+		c := r.compare(t, db, 0, func(c *client) {
+			c.send(mysql.COM_STMT_PREPARE, []byte(sql))
+			s := &statement{c: c, id: c.read()[1:5]}
+			for ends := 0; ends < 2; {
+				if c.receive()[0] == mysql.EOF_HEADER {
+					ends++
+				}
+			}
+			s.execute(integer(1), integer(1))
+			expect(t, "error", c.code, 0)
+		})
+		expect(t, "outcomes", story(r.outcomes(c, sql)), "rewritten")
+	})
+}

@@ -169,8 +169,9 @@ func (c *connection) passDefinitions(count int, cache *definitionCache) error {
 		*cache = definitionCache{}
 	}
 	for range count {
+		// The list can end early: see engine.OmitsSortMarker.
 		packet, err := c.nextPacket()
-		if err != nil || packet.IsError() {
+		if err != nil || packet.IsError() || packet.IsEnd() {
 			return err
 		}
 		if cache != nil {

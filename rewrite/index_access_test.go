@@ -11,7 +11,10 @@ import (
 	"github.com/planwright/planwright/internal/testkit/testdb"
 )
 
-var indexAccesses = flag.Int("index-accesses", 3000, "how many statements to try with indexes and without")
+var (
+	indexAccesses = flag.Int("index-accesses", 3000, "how many statements to try with indexes and without")
+	indexSeed     = flag.Uint64("index-seed", 4, "the seed of those statements")
+)
 
 // accessDrawer writes statements on a table whose columns all hold numbers from 0 to 5.
 type accessDrawer struct{ *rand.Rand }
@@ -77,18 +80,15 @@ var accessIndexes = [][]string{
 // Ranges, skip scans, loose scans and merges of indexes are what a hint chooses between.
 func TestAnAnswerThatDependsOnTheIndexIsLeftAlone(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
-		if !db.AtLeast(t, 8, 0) {
-			t.Skip("MySQL 5.7 has more such faults than are listed: see docs/testing.md")
-		}
 		db.Exec(t, "CREATE TABLE plain (id INT PRIMARY KEY, a INT, b INT, c INT)",
-			"INSERT INTO plain WITH RECURSIVE n (id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM n WHERE id < 900)"+
-				" SELECT id, NULLIF(id % 6, 4), NULLIF(CRC32(id) % 6, 5), NULLIF(id DIV 7 % 6, 0) FROM n WHERE (id % 6 + CRC32(id) % 6) % 5 > 0")
+			"INSERT INTO plain SELECT id, NULLIF(id % 6, 4), NULLIF(CRC32(id) % 6, 5), NULLIF(id DIV 7 % 6, 0) FROM "+numbers(0, 900)+
+				" WHERE (id % 6 + CRC32(id) % 6) % 5 > 0")
 		db.Exec(t, "CREATE TABLE o (PRIMARY KEY (n), KEY (x)) SELECT id n, b x, c y FROM plain WHERE id < 20")
 		for i, indexes := range accessIndexes {
 			db.Exec(t, fmt.Sprintf("CREATE TABLE t%d (PRIMARY KEY (id), KEY k0 (%s)) SELECT * FROM plain", i, strings.Join(indexes, "), KEY k1 (")))
 		}
 		db.Analyze(t)
-		rig, drawer, tried := newReplayRig(t, db), accessDrawer{rand.New(rand.NewPCG(4, 1))}, 0
+		rig, drawer, tried := newReplayRig(t, db), accessDrawer{rand.New(rand.NewPCG(*indexSeed, 1))}, 0
 		for range *indexAccesses {
 			text, i := drawer.statement(), drawer.IntN(len(accessIndexes))
 			if table := fmt.Sprint("t", i); rig.bind(fmt.Sprintf(text, table)) != nil {
@@ -114,4 +114,13 @@ func answerFrom(t *testing.T, db *testdb.DB, text, table string) (rows []string)
 		slices.Sort(rows)
 	}
 	return rows
+}
+
+// numbers returns a derived table with the column id. MySQL 5.7 has no recursive CTE.
+func numbers(first, last int) string {
+	var rows []string
+	for id := first; id <= last; id++ {
+		rows = append(rows, fmt.Sprintf("SELECT %d AS id", id))
+	}
+	return "(" + strings.Join(rows, " UNION ALL ") + ") n"
 }

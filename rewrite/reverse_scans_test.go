@@ -53,11 +53,8 @@ func (c sortedColumn) condition(random *rand.Rand, depth int) string {
 // A hint or a rule may make the server sort by an index, or pass it over.
 func TestAnOrderThatAnIndexGetsWrongIsLeftAlone(t *testing.T) {
 	db := testdb.Shared(t, testdb.MySQL).NewDB(t)
-	if !db.AtLeast(t, 8, 0) {
-		t.Skip("MySQL 5.7 has more such faults than are listed: see docs/testing.md")
-	}
 	db.Exec(t, "CREATE TABLE w (id INT PRIMARY KEY, e INT)", "INSERT INTO w VALUES (1, 2)", "CREATE TABLE t (id INT PRIMARY KEY, b INT)",
-		"INSERT INTO t WITH RECURSIVE n (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 240) SELECT id, 2 FROM n")
+		"INSERT INTO t SELECT id, 2 FROM "+numbers(1, 240))
 	single, g, h := sortedColumns[:len(sortedColumns)-2], sortedColumns[len(sortedColumns)-2], sortedColumns[len(sortedColumns)-1]
 	for _, c := range sortedColumns {
 		db.Exec(t, "ALTER TABLE t ADD "+c.name+" "+c.declared, "UPDATE t SET "+c.name+" = "+c.filled)

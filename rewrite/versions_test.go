@@ -44,3 +44,26 @@ func TestRulesHeedTheRelease(t *testing.T) {
 		}
 	}
 }
+
+func TestFaultsHeedTheRelease(t *testing.T) {
+	db := testdb.Shared(t, testdb.MariaDB).NewDB(t)
+	loadSchema(t, db)
+	rig := newReplayRig(t, db)
+	for sql, faulty := range map[string]int{
+		"SELECT t.id FROM t LEFT JOIN u ON u.id = t.id WHERE (u.a = 1) IS NOT TRUE":    50720,
+		"SELECT t.id FROM t LEFT JOIN u ON u.id = t.id WHERE NOT ((u.a = 1) IS FALSE)": 50720,
+		"SELECT DISTINCT a, COUNT(*) FROM t GROUP BY id":                               50720,
+		"SELECT COUNT(DISTINCT id) FROM t GROUP BY SEC_TO_TIME(a)":                     90600,
+		"SELECT id FROM big WHERE ub BETWEEN 4 AND -1":                                 50720,
+		"SELECT id FROM t WHERE a BETWEEN 18446744073709551615 AND 1":                  50720,
+		"SELECT DISTINCT SEC_TO_TIME(a) FROM t":                                        90600,
+		"SELECT RANK() OVER (ORDER BY SEC_TO_TIME(a)) FROM t":                          90600,
+	} {
+		for _, version := range []int{80402, faulty} {
+			// The rig binds no statement that has a fault.
+			if found := (replayRig{onVersion{rig.catalog, version}, rig.state}).bind(sql) == nil; found != (version == faulty) {
+				t.Errorf("a fault was found = %v on %d in\n%s", found, version, sql)
+			}
+		}
+	}
+}

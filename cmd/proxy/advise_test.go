@@ -86,6 +86,6 @@ func TestVerificationDropsItsIndexesAfterItsReaderHasGone(t *testing.T) {
 func createUnindexed(t *testing.T, db *testdb.DB) {
 	db.Exec(t, "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, `<b>` CHAR(32))", "INSERT INTO t VALUES (1, '')")
 	for range 12 {
-		db.Exec(t, "INSERT INTO t (`<b>`) SELECT MD5(RAND(1)) FROM t")
+		db.Exec(t, "INSERT INTO t (`<b>`) SELECT LEFT(SHA2(RAND(1), 256), 32) FROM t")
 	}
 }

@@ -110,8 +110,8 @@ func deadBackend(t *testing.T, b *browser) {
 // liveAnswers follows an operator through a real proxy: from the overview to an index, a proposal and Explain.
 func liveAnswers(t *testing.T, b *browser, binary testproxy.Binary, db *testdb.DB) {
 	db.Exec(t, "CREATE TABLE digits (n INT PRIMARY KEY)", "INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
-		"CREATE TABLE files (id INT PRIMARY KEY AUTO_INCREMENT, size INT NOT NULL, path VARCHAR(100) NOT NULL, hash CHAR(32) NOT NULL, KEY (hash))",
-		"INSERT INTO files (size, path, hash) SELECT 1, p, MD5(p) FROM (SELECT CONCAT('/', a.n, b.n, c.n, d.n, e.n) p FROM digits a, digits b, digits c, digits d, digits e WHERE a.n < 4) d")
+		"CREATE TABLE files (id INT PRIMARY KEY AUTO_INCREMENT, size INT NOT NULL, path VARCHAR(100) NOT NULL, hash VARCHAR(64) NOT NULL, KEY (hash))",
+		"INSERT INTO files (size, path, hash) SELECT 1, p, HEX(p) FROM (SELECT CONCAT('/', a.n, b.n, c.n, d.n, e.n) p FROM digits a, digits b, digits c, digits d, digits e WHERE a.n < 4) d")
 	db.Analyze(t)
 	proxy := binary.Serve(t, db.Login, nil, []string{"OTEL_SDK_DISABLED=true"})
 	pool, calls := testdb.Open(t, db.Via(proxy.Addr)), 0
@@ -146,11 +146,11 @@ func liveAnswers(t *testing.T, b *browser, binary testproxy.Binary, db *testdb.D
 	if draft := b.evaluate(t, `document.querySelector("textarea").value`); draft != "SELECT id, size FROM files WHERE path = :1" {
 		t.Errorf("the form starts with %s", draft)
 	}
-	b.fill(t, "textarea", "SELECT id, size FROM files WHERE hash = MD5(:2)")
+	b.fill(t, "textarea", "SELECT id, size FROM files WHERE hash = HEX(:2)")
 	b.choose(t, "form button", "Propose")
 	b.see(t, ".alert", "the proposal has :2")
 	b.photograph(t, "proposing")
-	b.fill(t, "textarea", "SELECT id, size FROM files WHERE hash = MD5(:1) AND path = :1")
+	b.fill(t, "textarea", "SELECT id, size FROM files WHERE hash = HEX(:1) AND path = :1")
 	b.choose(t, "form button", "Propose")
 	b.see(t, "#toast", "Proposed")
 	testproxy.Eventually(t, "the proposal to be served", func() bool {

@@ -24,9 +24,9 @@ var tables = []string{
 	"INSERT INTO people SELECT n, CONCAT('p', n), n FROM (SELECT a.d + 10*b.d + 100*c.d + 1000*e.d n FROM digits a, digits b, digits c, digits e WHERE e.d < 2) x",
 	"CREATE TABLE `order` (id INT PRIMARY KEY, person INT, seller INT, `group` INT, `a``b` INT, state INT, placed INT, code VARCHAR(20) CHARSET latin1, " +
 		"url TEXT, path VARCHAR(300), KEY (code), KEY (path(4)), FOREIGN KEY (person) REFERENCES people (id)) CHARSET utf8mb4",
-	"INSERT INTO `order` SELECT n, CRC32(n) % 4, CRC32(-n) % 2000, CRC32(n + 1) % 3000, n, CRC32(n + 2) % 5, CRC32(n + 3) % 100000, n, MD5(n), CONCAT('/home/', MD5(n)) " +
+	"INSERT INTO `order` SELECT n, CRC32(n) % 4, CRC32(-n) % 2000, CRC32(n + 1) % 3000, n, CRC32(n + 2) % 5, CRC32(n + 3) % 100000, n, LEFT(SHA2(n, 256), 32), CONCAT('/home/', LEFT(SHA2(n, 256), 32)) " +
 		"FROM (SELECT p.id * 10 + d n FROM people p, digits) x",
-	"CREATE TABLE notes (id INT PRIMARY KEY, k INT, c CHAR(64), pad CHAR(32), KEY (k)) SELECT id, CRC32(id) % 60 k, SHA2(id, 256) c, MD5(id) pad FROM `order`",
+	"CREATE TABLE notes (id INT PRIMARY KEY, k INT, c CHAR(64), pad CHAR(32), KEY (k)) SELECT id, CRC32(id) % 60 k, SHA2(id, 256) c, LEFT(SHA2(id, 256), 32) pad FROM `order`",
 }
 
 type rig struct {

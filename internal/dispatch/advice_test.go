@@ -15,7 +15,7 @@ import (
 func TestLiveAdviceFollowsAnIndexUntilItIsBuilt(t *testing.T) {
 	each(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE mail (id INT PRIMARY KEY, token CHAR(32), body TEXT)",
-			"INSERT INTO mail SELECT a.id * 40 + b.id, MD5(a.id * 40 + b.id), REPEAT('x', 100) FROM t a, t b WHERE b.id < 40")
+			"INSERT INTO mail SELECT a.id * 40 + b.id, LEFT(SHA2(a.id * 40 + b.id, 256), 32), REPEAT('x', 100) FROM t a, t b WHERE b.id < 40")
 		config := eager("auto")
 		config.StateDir = t.TempDir()
 		r := newRig(t, db, config, unforced)

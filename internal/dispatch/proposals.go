@@ -42,6 +42,9 @@ func (d *Dispatcher) Propose(ctx context.Context, digest, sql, hints string) (id
 	return d.registry.Propose(digest, proposed, &recipe.Description{Proposed: true, Rewritten: sqltext.RedactRewritten(text, example.Dialect)})
 }
 
+// sortMarker finds a marker that may stand alone in ORDER BY or GROUP BY.
+var sortMarker = regexp.MustCompile(`(?is)\bBY\s+(.*,\s*)?\?`)
+
 // tryProposal has the server prepare both texts with a marker for each value,
 // so that a slip is named at once. Types depend on the values, and some shapes
 // take no markers, so each call's decision vets the texts again.
@@ -51,11 +54,17 @@ func (d *Dispatcher) tryProposal(ctx context.Context, database string, example *
 		return fmt.Errorf("the proposal could not be checked: %w", err)
 	}
 	defer conn.Quit()
+	if d.provider.Snapshot().Server().Has(engine.OmitsSortMarker) && (sortMarker.Match(example.SQL) || sortMarker.Match(proposed.Fill(nil, example.Values))) {
+		return nil
+	}
 	var want, got []session.Column
 	var originalErr error
 	var usual, warnings []warning
 	err = conn.Guard(ctx, func() (err error) {
 		want, originalErr = conn.Describe(example.SQL)
+		if _, refused := errors.AsType[*session.ServerError](originalErr); originalErr != nil && !refused {
+			return originalErr
+		}
 		if usual, err = lastWarnings(conn); err != nil {
 			return err
 		}

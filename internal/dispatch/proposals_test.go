@@ -16,16 +16,16 @@ import (
 
 const (
 	byPath = "SELECT id, size FROM files WHERE path = %s"
-	byHash = "SELECT id, size FROM files WHERE hash = MD5(:1) AND path = :1"
+	byHash = "SELECT id, size FROM files WHERE hash = HEX(:1) AND path = :1"
 )
 
 // loadFiles makes a table whose hash column only the application knows to be that of the path.
 func loadFiles(t *testing.T, db *testdb.DB) {
 	t.Helper()
 	loadTables(t, db)
-	db.Exec(t, "CREATE TABLE files (id INT PRIMARY KEY, size INT NOT NULL, path VARCHAR(200) NOT NULL, hash CHAR(32) NOT NULL, KEY (hash))",
-		"INSERT INTO files SELECT n, n % 97, CONCAT('/secret/', n), MD5(CONCAT('/secret/', n)) FROM (SELECT a.id * 1000 + b.id n FROM t a, t b WHERE a.id < 30) d",
-		`INSERT INTO files VALUES (-1, 1, 'it''s \\ :1 ? -- ', MD5('it''s \\ :1 ? -- '))`)
+	db.Exec(t, "CREATE TABLE files (id INT PRIMARY KEY, size INT NOT NULL, path VARCHAR(200) NOT NULL, hash VARCHAR(64) NOT NULL, KEY (hash))",
+		"INSERT INTO files SELECT n, n % 97, CONCAT('/secret/', n), HEX(CONCAT('/secret/', n)) FROM (SELECT a.id * 1000 + b.id n FROM t a, t b WHERE a.id < 30) d",
+		`INSERT INTO files VALUES (-1, 1, 'it''s \\ :1 ? -- ', HEX('it''s \\ :1 ? -- '))`)
 	db.Analyze(t)
 }
 
@@ -106,7 +106,7 @@ func onlyTheRightProposalIsServed(t *testing.T, db *testdb.DB) {
 	config := unbudgeted("auto")
 	config.StateDir = t.TempDir()
 	r := newRig(t, db, config, unforced)
-	r.settle(r.propose(lookUp(0), "SELECT id, id AS size FROM files WHERE hash = MD5(:1) AND id > 100"), registry.Quarantined, lookUp)
+	r.settle(r.propose(lookUp(0), "SELECT id, id AS size FROM files WHERE hash = HEX(:1) AND id > 100"), registry.Quarantined, lookUp)
 	r.settle(r.propose(lookUp(0), "SELECT id, size FROM files WHERE SHA2(path, 512) = SHA2(:1, 512)"), registry.Rejected, lookUp)
 	id := r.propose(lookUp(0), byHash)
 	if calls := r.settle(id, registry.Promoted, lookUp); calls < 3 {
@@ -133,7 +133,7 @@ func onlyTheRightProposalIsServed(t *testing.T, db *testdb.DB) {
 	}
 	stored, err := os.ReadFile(files[0])
 	must(t, err)
-	if !strings.Contains(string(stored), "MD5(:1)") || strings.Contains(string(stored)+r.log.String(), "secret") {
+	if !strings.Contains(string(stored), "HEX(:1)") || strings.Contains(string(stored)+r.log.String(), "secret") {
 		t.Error("the store lacks the proposal, or a client's literal was kept")
 	}
 }
@@ -202,7 +202,7 @@ func proposalsWithUnusedValues(t *testing.T, db *testdb.DB) {
 func proposalsFollowGrantsAndDefinitions(t *testing.T, db *testdb.DB) {
 	db.Exec(t, "CREATE TABLE copy LIKE files", "INSERT INTO copy SELECT * FROM files WHERE id < 2000")
 	r := newRig(t, db, unbudgeted("auto"), unforced)
-	id := r.propose(lookUp(0), "SELECT id, size FROM copy WHERE hash = MD5(:1)")
+	id := r.propose(lookUp(0), "SELECT id, size FROM copy WHERE hash = HEX(:1)")
 	r.settle(id, registry.Promoted, lookUp)
 	r.serves(lookUp(5))
 
@@ -234,7 +234,7 @@ func proposalsKeepOutOfDoubtfulSnapshots(t *testing.T, db *testdb.DB) {
 	db.Exec(t, "CREATE TABLE named LIKE files", "ALTER TABLE named ADD UNIQUE (path)", "INSERT INTO named SELECT * FROM files")
 	r := newRig(t, db, unbudgeted("auto"), unforced)
 	call := func(n int) string { return "SELECT id, size FROM named WHERE CONCAT(path) = " + path(n) }
-	r.settle(r.propose(call(0), "SELECT id, size FROM named WHERE hash = MD5(:1)"), registry.Promoted, call)
+	r.settle(r.propose(call(0), "SELECT id, size FROM named WHERE hash = HEX(:1)"), registry.Promoted, call)
 	r.serves(call(50))
 	r.client.SetMaxOpenConns(1)
 	_, err := r.client.Exec("BEGIN")
@@ -292,7 +292,11 @@ func badProposalsAreNamed(t *testing.T, db *testdb.DB) {
 	if _, err := r.Propose(t.Context(), digest, "", "JOIN_ORDER(files)"); db.AtLeast(t, 8, 0) && err != nil && !strings.Contains(err.Error(), "server ignores") {
 		t.Error(err)
 	}
-	id, err := r.Propose(t.Context(), digest, "", "STRAIGHT_JOIN optimizer_search_depth=1")
+	hints := "STRAIGHT_JOIN"
+	if db.AtLeast(t, 8, 0) {
+		hints += " optimizer_search_depth=1"
+	}
+	id, err := r.Propose(t.Context(), digest, "", hints)
 	must(t, err)
 	if r.check(lookUp(3)); r.shape(lookUp(3)).Match+r.shape(lookUp(3)).Inconclusive == 0 {
 		t.Errorf("the hints were not compared: %+v", r.proposal(lookUp(3), id))

@@ -36,6 +36,7 @@ var (
 	RegexpFunctions = Trait{mysql: since(80004), mariaDB: allVersions}
 	RegexpLike      = Trait{mysql: since(80004)}
 	BinaryUUIDs     = Trait{mysql: since(80000)}
+	ClassicHashes   = Trait{mysql: before(90600), mariaDB: allVersions}
 )
 
 // What servers do with queries.
@@ -68,6 +69,10 @@ var (
 	SortsQuotedKeys = Trait{mariaDB: allVersions}
 	// SpoilsPreparedStatements says that an execution can leave a prepared statement wrong for the next one.
 	SpoilsPreparedStatements = Trait{mariaDB: allVersions}
+	// OmitsSortMarker says that the answer to a prepare counts a marker that stands alone in ORDER BY or GROUP BY, and sends no definition for it.
+	OmitsSortMarker = Trait{mysql: versions{from: 80020, before: 80400}}
+	// DefersJoinSimplification says that an outer join that WHERE makes inner is still an outer one in a prepare's columns.
+	DefersJoinSimplification = Trait{mysql: before(80022), mariaDB: allVersions}
 	// DeprecatedOperators raises a warning for each !, && and || in a text.
 	DeprecatedOperators = Trait{mysql: since(80017)}
 	// UnsignedRanks is the type of ROW_NUMBER(), RANK() and DENSE_RANK().

@@ -54,7 +54,7 @@ func (p *planning) settleColumns(rewritten *query.Statement, columns *vetted) (o
 		case executed[i].Type == mysql.MYSQL_TYPE_YEAR && facts.StoresYear(original, item):
 			p.decision.expireIn(retryOriginal)
 			return fmt.Sprintf("the server's plan for this call decides the type of column %d", i+1)
-		// The flags differ where MariaDB makes an inner join of an outer one as it runs.
+		// The flags differ where the server makes an inner join of an outer one as it runs.
 		case !bound && (stored || len(slots) == 0 || executed[i].Flags != prepared.Flags):
 			columns.Executed[i], kept = &session.Executed{Column: executed[i]}, append(kept, slots...)
 		case (before == facts.PlanDecides || after == facts.PlanDecides) && facts.ItemStorage(server, item, facts.Stored) == facts.Stored &&
@@ -159,11 +159,11 @@ func (p *planning) runsAsPrepared() bool {
 	if p.gateway.plan != nil && slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool { return source.Query != nil }) {
 		return false // vtgate prepares a derived table without its DISTINCT and LIMIT.
 	}
-	// A merged table can bring a sort, and MariaDB turns outer joins into inner ones only when it runs.
+	// A merged table can bring a sort.
 	server := p.Server()
 	merges := func(source *query.Source) bool { return facts.Merges(server, source) }
 	outer := func(join *query.Join) bool { return join.Outer }
-	if slices.ContainsFunc(query.Sources(block.From), merges) || server.Flavor == engine.MariaDB && slices.ContainsFunc(query.Joins(block.From), outer) {
+	if slices.ContainsFunc(query.Sources(block.From), merges) || server.Has(engine.DefersJoinSimplification) && slices.ContainsFunc(query.Joins(block.From), outer) {
 		return false
 	}
 	// EXPLAIN cannot settle the other cases: it hides a temporary table that MySQL sets up for groups and then does without.

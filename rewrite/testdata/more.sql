@@ -74,7 +74,7 @@ INSERT INTO stamped (id, k, ts) VALUES (1, 1, '2024-01-01 20:00'), (2, 2, '2024-
 CREATE TABLE codes (k VARCHAR(9) PRIMARY KEY) CHARSET utf8mb4;
 CREATE TABLE coded (id INT PRIMARY KEY, k CHAR(4) NOT NULL, FOREIGN KEY (k) REFERENCES codes (k)) CHARSET utf8mb4;
 INSERT INTO codes VALUES ('a   ');
-INSERT INTO coded VALUES (1, 'a');
+INSERT IGNORE INTO coded VALUES (1, 'a');
 CREATE TABLE stamped_twice (id INT PRIMARY KEY, k INT, ts TIMESTAMP NULL, day DATE AS (DATE(ts)), n INT AS (DAYOFMONTH(day)), KEY (k), KEY (n));
 CREATE TABLE trades (id INT PRIMARY KEY, k INT, price DECIMAL(30,18), amount DECIMAL(30,18), weight FLOAT, KEY (k));
 INSERT INTO trades VALUES (1, 1, 1.5, 2, 76.4), (2, 1, 2.5, 3, 1);

@@ -138,7 +138,7 @@ func TestFoundRowsFollowsASortedUnion(t *testing.T) {
 	})
 }
 
-// MariaDB counts the total that the rewritten text's HAVING drops.
+// MariaDB and MySQL 5.7 count the total that the rewritten text's HAVING drops.
 func TestFoundRowsFollowsGroupsOfAConstant(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, schema...)

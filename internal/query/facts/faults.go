@@ -194,6 +194,10 @@ var faults = []fault{
 	{Fault: engine.SkipsInDynamicRange, inBlock: skipsInDynamicRange},
 	{Fault: engine.SortsByReplacedRange, inBlock: sortsByReplacedRange},
 	{Fault: engine.PushesToBranchCollation, inBlock: pushesToBranchCollation},
+	{Fault: engine.TakesTruthTestToRejectNull, inStatement: takesTruthTestToRejectNull},
+	{Fault: engine.TakesNullGroupForZero, inBlock: takesNullGroupForZero},
+	{Fault: engine.SplitsNullTimes, inBlock: splitsNullTimes},
+	{Fault: engine.WrapsBound, inNode: wrapsBound},
 }
 
 // ServerFault names a construct of the statement that the servers answer

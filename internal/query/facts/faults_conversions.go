@@ -228,3 +228,17 @@ func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp
 	slot := literal.Slot
 	return c.Literals.Test(query.SlotKey(spelling.String(), literal), func(values sqltext.Values) bool { return spelling.Match(values[slot].Content()) })
 }
+
+// mayWrap matches a parameter below zero, and an integer that may be 2^63 or more.
+var mayWrap = regexp.MustCompile(`^(-\d+|\d{19,})$`)
+
+func wrapsBound(c *query.Context, e query.Expr) bool {
+	between, ok := asTest(e, query.Between)
+	return ok && slices.ContainsFunc(between.Args[1:], func(bound query.Expr) bool {
+		if _, isNegative := query.AsOp(bound, query.Negate); isNegative {
+			return roughType(c, between.Args[0]).Unsigned
+		}
+		literal, ok := bound.(*query.Literal)
+		return ok && isSpelled(c, literal, mayWrap)
+	})
+}

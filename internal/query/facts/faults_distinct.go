@@ -208,3 +208,7 @@ func comesFromDistinctUnion(c *query.Context, column *query.Column) bool {
 		return comesFromDistinctUnion(c, query.AsColumn(leaf.Items[column.Index()].Expr))
 	})
 }
+
+func takesNullGroupForZero(c *query.Context, block *query.Select) bool {
+	return block.Distinct && len(block.GroupBy) > 0 && slices.ContainsFunc(ItemExprs(block), func(item query.Expr) bool { return !NotNull(c, block, item) })
+}

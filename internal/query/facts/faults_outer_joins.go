@@ -222,3 +222,20 @@ func windowsTwiceMergedNull(c *query.Context, block *query.Select) bool {
 		return slices.ContainsFunc(query.Columns(window), func(column *query.Column) bool { return isLost(block, column, 0, false) })
 	})
 }
+
+// takesTruthTestToRejectNull finds where the server may make an outer join inner although NULL passes the test.
+func takesTruthTestToRejectNull(statement *query.Statement) (found bool) {
+	query.EachSelect(statement.Root, func(block *query.Select) {
+		isNullExtended := func(column *query.Column) bool {
+			return Contains(block.From, column.Source) && NullExtended(block.From, column.Source)
+		}
+		found = found || slices.ContainsFunc(everyCondition(block), func(condition query.Expr) bool {
+			return anyNode(condition, func(node query.Expr) bool {
+				test, ok := node.(*query.Op)
+				return ok && (test.Operator == query.IsTrue || test.Operator == query.IsFalse) && (test.Negated || node != condition) &&
+					slices.ContainsFunc(query.Columns(test), isNullExtended)
+			})
+		})
+	})
+	return found
+}

@@ -221,3 +221,15 @@ func isJunction(e query.Expr) bool {
 	op, ok := e.(*query.Op)
 	return ok && op.Operator.IsJunction()
 }
+
+// splitsNullTimes finds the keys that the server may compare from one sorted row to the next.
+func splitsNullTimes(c *query.Context, block *query.Select) bool {
+	keys := slices.Clone(block.GroupBy)
+	if block.Distinct {
+		keys = append(keys, ItemExprs(block)...)
+	}
+	for _, window := range query.Collect[*query.Window](block) {
+		keys = slices.Concat(keys, window.PartitionBy, keyExprs(window.OrderBy))
+	}
+	return slices.ContainsFunc(keys, func(key query.Expr) bool { return roughType(c, key).Kind == Time && !NotNull(c, block, key) })
+}

@@ -161,6 +161,9 @@ func TestMembersComeAndGo(t *testing.T) {
 
 func TestTLSIsUsedAsTheSettingsSay(t *testing.T) {
 	db := testdb.Shared(t, testdb.MySQL).NewDB(t)
+	if !db.AtLeast(t, 8, 0) {
+		t.Skip("this server makes no certificate of its own")
+	}
 	for mode, want := range map[string]bool{"auto": true, "required": true, "off": false} {
 		store := storeOf(t, db.Login)
 		store.config.TLS.Mode = mode
