@@ -16,9 +16,20 @@ type testedPart struct {
 }
 
 // anyTestedIndex tests each index that has conditions on its first part and on two more. The parts that InnoDB appends count too.
+// The server builds the ranges for a side of an OR as it does for a whole WHERE.
 func anyTestedIndex(block *query.Select, test func([]testedPart) bool) bool {
+	conditions := slices.Concat(everyCondition(block), block.Having)
+	return testsIndex(block, conditions, test) || slices.ContainsFunc(conditions, func(condition query.Expr) bool {
+		return anyNode(condition, func(node query.Expr) bool {
+			_, isAnd := query.AsOp(node, query.And)
+			return isAnd && testsIndex(block, query.Split(node, query.And), test)
+		})
+	})
+}
+
+func testsIndex(block *query.Select, conditions []query.Expr, test func([]testedPart) bool) bool {
 	readers := map[*query.Column][]query.Expr{}
-	for _, condition := range slices.Concat(everyCondition(block), block.Having) {
+	for _, condition := range conditions {
 		for _, column := range query.Columns(condition) {
 			readers[column] = append(readers[column], condition)
 		}
