@@ -20,8 +20,6 @@ func Obstacle(st *query.Statement) string {
 		return "a full-text search needs its own index, and the server alone knows how many rows it finds"
 	case facts.CallsJSONTable(st.Root):
 		return "JSON_TABLE must follow the tables that it reads"
-	case facts.JoinsUnsignedDifference(st):
-		return "a joined derived table has an unsigned difference, which another order could compute for a row where it is negative"
 	case joinsUnlikeTypes(st):
 		return "a join compares different types, so the plan could change the answer"
 	}

@@ -15,6 +15,8 @@ func PlanDependence(statement *query.Statement) string {
 	switch {
 	case orderSensitive(statement):
 		return "the order in which rows are read"
+	case joinsUnsignedDifference(statement):
+		return "whether a derived table's unsigned difference is computed for a row where it is negative"
 	case filtersByPrefix(statement):
 		return "whether an index serves a LIKE, which would miss an emoji after the prefix"
 	}
@@ -59,13 +61,13 @@ func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
 	return found
 }
 
-// JoinsUnsignedDifference finds a joined derived table that fails on a negative difference.
-// The join order decides which of its rows are computed, and whether any is.
-func JoinsUnsignedDifference(statement *query.Statement) (found bool) {
+// joinsUnsignedDifference finds a derived table that fails on a negative difference, beside another table or a subquery.
+// The plan decides which of its rows are computed, and whether any is.
+func joinsUnsignedDifference(statement *query.Statement) (found bool) {
 	query.EachSelect(statement.Root, func(block *query.Select) {
 		sources := query.Sources(block.From)
 		for _, source := range sources {
-			if source.Query == nil || len(sources) == 1 {
+			if source.Query == nil || len(sources) == 1 && !slices.ContainsFunc(block.Where, query.Has[*query.Subquery]) {
 				continue
 			}
 			query.EachSelect(source.Query, func(body *query.Select) {
