@@ -43,7 +43,7 @@ func (p *pass) newBlockPlanner(q *cardinality.Query) *blockPlanner {
 	for _, edge := range b.Edges {
 		price := b.price(edge.Expr)
 		for _, sub := range price.subqueries {
-			sub.early = len(edge.Precedes) > 0
+			sub.early = len(edge.LaterFilters) > 0
 		}
 		b.edgeCosts = append(b.edgeCosts, price)
 	}

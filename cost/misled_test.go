@@ -228,3 +228,19 @@ func TestAHashJoinIsKeptFromAnIndexOnAConstant(t *testing.T) {
 		}
 	})
 }
+
+func TestASubqueryRunsForTheRowsThatALaterFilterDrops(t *testing.T) {
+	const subquery = "(EXISTS (SELECT 1 FROM tag WHERE tag.a + tag.id = post.id) OR post.k < 0)"
+	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
+		s := withNumbers(t, db, "CREATE TABLE post (id INT PRIMARY KEY, k INT, x INT, KEY (x))", "INSERT INTO post SELECT n, n % 100, n % 100 FROM numbers WHERE n < 5000",
+			"CREATE TABLE tag (id INT PRIMARY KEY, a INT)", "INSERT INTO tag SELECT n, n FROM numbers WHERE n < 100")
+		// An index and an equality of numbers come first wherever they are written.
+		for filter, want := range map[string]bool{"k BETWEEN 5 AND 6": true, "x BETWEEN 5 AND 6": false, "k = 5": false} {
+			_, late := s.hints("SELECT COUNT(*) FROM post WHERE " + subquery + " AND " + filter)
+			_, early := s.hints("SELECT COUNT(*) FROM post WHERE " + filter + " AND " + subquery)
+			if got := late.Cost > 2*early.Cost; got != want {
+				t.Errorf("%s costs %.0f after the subquery, and %.0f before it", filter, late.Cost, early.Cost)
+			}
+		}
+	})
+}

@@ -97,7 +97,7 @@ func (n *table) newIndex(def *joingraph.Index) *index {
 // keptAfter returns the share of the rows that an edge tests which the table's
 // later conditions keep. One that the index can decide is tested first anyway.
 func (n *table) keptAfter(e *joingraph.Edge, a access) float64 {
-	if len(e.Precedes) == 0 || n.Base == nil || a.merged != nil || a.method == hashJoin || a.method == textSearch {
+	if len(e.LaterFilters) == 0 || n.Base == nil || a.merged != nil || a.method == hashJoin || a.method == textSearch {
 		return 1
 	}
 	kept, read := 1.0, n.Total
@@ -109,7 +109,7 @@ func (n *table) keptAfter(e *joingraph.Edge, a access) float64 {
 		return column.Source == n.Source && !slices.ContainsFunc(parts, func(part *joingraph.Column) bool { return part.Source == column })
 	}
 	for i, c := range n.Conditions {
-		if c.From == c.To && slices.Contains(e.Precedes, c.Expr) && slices.ContainsFunc(query.Columns(c.Expr), needsRow) {
+		if c.From == c.To && slices.Contains(e.LaterFilters, c.Expr) && slices.ContainsFunc(query.Columns(c.Expr), needsRow) {
 			kept *= n.Kept[i]
 		}
 	}

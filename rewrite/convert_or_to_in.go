@@ -87,6 +87,9 @@ func mergeTerms(s *site, terms []query.Expr, onlyTruth bool) []query.Expr {
 		if len(list.terms) < 2 || len(list.rows) < s.OrToInThreshold || !list.comparesAlike(s.Context) {
 			continue
 		}
+		if s.JoinsListFrom > 0 && len(list.rows)*len(list.tested) >= s.JoinsListFrom && s.mustKeepPlan() {
+			continue
+		}
 		for _, i := range list.terms {
 			merged[i] = nil
 		}

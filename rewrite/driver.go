@@ -35,6 +35,8 @@ type Options struct {
 	KeepViews bool
 	// Deadline, if set, ends the search for alternatives.
 	Deadline time.Time
+	// dependence, if set, restricts the rules to those that can keep the plan.
+	dependence string
 }
 
 // Result is what the rules made of a statement.
@@ -61,15 +63,14 @@ const (
 type driver struct {
 	Options
 	original *query.Statement
-	// dependence, if set, restricts the rules to those that keep the plan.
-	dependence string
 	// pending has a bit for each policy that was offered above the level being applied.
 	pending uint8
 }
 
 func newDriver(statement *query.Statement, options Options) *driver {
 	options.KeepViews = options.KeepViews || slices.Contains(options.Disabled, expandView)
-	return &driver{Options: options, original: statement, dependence: facts.PlanDependence(statement)}
+	options.dependence = facts.PlanDependence(statement)
+	return &driver{Options: options, original: statement}
 }
 
 // Run applies the rules to copies of a statement.
@@ -115,8 +116,7 @@ func (o offer) step() Step { return Step{Rule: o.rule.name, Place: o.at.path(), 
 // get a stricter policy.
 func (d *driver) offers(v *Variant, r *rule, at *site) []offer {
 	changes := r.offer(at)
-	// A JSON_TABLE raises errors for the rows that the plan happens to give it.
-	if len(changes) == 0 || !r.keepsPlan && at.block != nil && facts.ReadsJSONTable(at.block) {
+	if len(changes) == 0 || !r.keepsPlan && at.mustKeepPlan() {
 		return nil
 	}
 	var offered []offer

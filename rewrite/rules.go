@@ -68,8 +68,8 @@ type rule struct {
 	name string
 	// offer returns the valid changes at a site, and alters nothing itself.
 	offer func(*site) []change
-	// keepsPlan marks a rule that changes neither the join order nor an index,
-	// and so may touch a statement whose values depend on its plan.
+	// keepsPlan marks a rule that may touch a statement whose values depend on
+	// its plan. There it must make no change that gives the server another one.
 	keepsPlan bool
 	// least is the first policy that any of its changes has, so that the driver need not ask for them earlier.
 	least policy

@@ -33,6 +33,12 @@ type site struct {
 
 func (s *site) isRoot() bool { return s.parent == nil }
 
+// mustKeepPlan reports whether another plan could give other values. A JSON_TABLE
+// raises errors for the rows that the plan happens to give it.
+func (s *site) mustKeepPlan() bool {
+	return s.dependence != "" || s.block != nil && facts.ReadsJSONTable(s.block)
+}
+
 // stopsAtLimit reports whether the query has a LIMIT, and the rows beyond it do
 // not matter. Under SQL_CALC_FOUND_ROWS the server counts them for the client.
 func (s *site) stopsAtLimit() bool {

@@ -17,7 +17,7 @@ type Table struct {
 	// Tested runs parallel to Conditions, with the share of rows that each is
 	// evaluated for. It is 0 for one that only follows from another.
 	Tested []float64
-	// Kept does so with the share of rows that each lets pass.
+	// Kept holds, for each condition, the share of rows that pass it.
 	Kept  []float64
 	Doubt Doubt
 	// Whole fills a derived table or semijoin, and Probe does so for one key.

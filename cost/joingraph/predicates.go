@@ -41,8 +41,8 @@ type Edge struct {
 	Key *Key
 	// Implied are filters that have already done part of its work.
 	Implied []query.Expr
-	// Precedes are the conditions of single tables that are written after it, and so are tested after it.
-	Precedes []query.Expr
+	// LaterFilters are the conditions of single tables that are written after it, and so are tested after it.
+	LaterFilters []query.Expr
 	// Share is the estimated share of rows that pass.
 	Share float64
 }
@@ -77,13 +77,19 @@ func (g *Graph) placeInner(c *conjunct) {
 		n := g.Nodes[(c.needs - 1).Count()]
 		n.Conditions = append(n.Conditions, Condition{Expr: c.expr})
 		for _, e := range g.Edges {
-			if e.Needs.Has(n.Bit) && g.runsPerRow(e.Expr) && !slices.Contains(e.Implied, c.expr) {
-				e.Precedes = append(e.Precedes, c.expr)
+			if e.Needs.Has(n.Bit) && g.runsPerRow(e.Expr) && !g.equatesNumber(c.expr) && !slices.Contains(e.Implied, c.expr) {
+				e.LaterFilters = append(e.LaterFilters, c.expr)
 			}
 		}
 	default:
 		g.addEdge(c, nil)
 	}
+}
+
+// equatesNumber finds a condition that the servers test first, wherever it is written.
+func (g *Graph) equatesNumber(e query.Expr) bool {
+	op, ok := query.AsOp(e, query.Eq)
+	return ok && slices.ContainsFunc(op.Args, func(arg query.Expr) bool { return g.Own(arg) != nil && !g.Own(arg).Textual })
 }
 
 // equated returns the columns of two nodes that e sets equal, or nil.

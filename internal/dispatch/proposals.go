@@ -42,8 +42,15 @@ func (d *Dispatcher) Propose(ctx context.Context, digest, sql, hints string) (id
 	return d.registry.Propose(digest, proposed, &recipe.Description{Proposed: true, Rewritten: sqltext.RedactRewritten(text, example.Dialect)})
 }
 
-// sortMarker finds a marker that may stand alone in ORDER BY or GROUP BY.
-var sortMarker = regexp.MustCompile(`(?is)\bBY\s+(.*,\s*)?\?`)
+var (
+	sortKeys  = regexp.MustCompile(`(?is)\bBY\b.*?(\bLIMIT\b|$)`)
+	markerKey = regexp.MustCompile(`(?i)(\bBY|,)[\s(]*\?`)
+)
+
+// sortsByMarker reports whether a marker may stand alone in ORDER BY or GROUP BY.
+func sortsByMarker(sql []byte) bool {
+	return slices.ContainsFunc(sortKeys.FindAll(sql, -1), markerKey.Match)
+}
 
 // tryProposal has the server prepare both texts with a marker for each value,
 // so that a slip is named at once. Types depend on the values, and some shapes
@@ -54,7 +61,7 @@ func (d *Dispatcher) tryProposal(ctx context.Context, database string, example *
 		return fmt.Errorf("the proposal could not be checked: %w", err)
 	}
 	defer conn.Quit()
-	if d.provider.Snapshot().Server().Has(engine.OmitsSortMarker) && (sortMarker.Match(example.SQL) || sortMarker.Match(proposed.Fill(nil, example.Values))) {
+	if d.provider.Snapshot().Server().Has(engine.OmitsSortMarker) && (sortsByMarker(example.SQL) || sortsByMarker(proposed.Fill(nil, example.Values))) {
 		return nil
 	}
 	var want, got []session.Column

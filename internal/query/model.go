@@ -47,6 +47,8 @@ type Context struct {
 	SQLMode string
 	// DivPrecision is div_precision_increment.
 	DivPrecision int
+	// JoinsListFrom is the number of values from which MariaDB joins an IN list as a table, or 0.
+	JoinsListFrom int
 	// ShiftsClocks says that the session's time zone has daylight saving.
 	ShiftsClocks bool
 	// Tables are all tables and views that binding looked at.

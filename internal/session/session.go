@@ -5,6 +5,7 @@ package session
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +27,7 @@ type State struct {
 	Collation      string // collation_connection
 	// UTF8MB4Collation is MySQL's default_collation_for_utf8mb4, or empty.
 	UTF8MB4Collation string
-	// Others holds the variables that only the server reads, as lines of name=value.
+	// Others holds the other variables, as lines of name=value.
 	Others string
 	// Guard, unless it is empty, names a limit or a plugin under which the
 	// server must get the client's own text.
@@ -166,4 +167,15 @@ type Client interface {
 	// metadata locks that it took last until the client's statement has ended.
 	// lock may be empty. Any error but a query's lack of a grant fails the call.
 	Inspect(lock string, queries []string) ([]Answer, error)
+}
+
+// ListThreshold returns MariaDB's in_predicate_conversion_threshold, or 0 on a server without it.
+func (s *State) ListThreshold() int {
+	for line := range strings.SplitSeq(s.Others, "\n") {
+		if value, is := strings.CutPrefix(line, "in_predicate_conversion_threshold="); is {
+			threshold, _ := strconv.Atoi(value)
+			return threshold
+		}
+	}
+	return 0
 }

@@ -88,3 +88,5 @@ INSERT INTO turning VALUES (1, 0, 4, 5), (2, 1, 4, 5);
 
 CREATE TABLE successors (id INT PRIMARY KEY, a INT, c INT, g INT AS (a + 1), KEY (g, c));
 INSERT INTO successors (id, a, c) VALUES (1, 1, 1), (2, 1, 2), (3, 1, 2);
+CREATE TABLE kinds (kind VARCHAR(10), n BIGINT NOT NULL, KEY (kind)) CHARSET utf8mb4 COLLATE utf8mb4_bin;
+INSERT INTO kinds SELECT kind, COUNT(*) FROM rounded GROUP BY kind;

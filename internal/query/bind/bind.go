@@ -82,13 +82,14 @@ func Bind(shape *sqltext.Lexed, state *session.State, catalog Catalog) (statemen
 	defer catch(&declined)
 	checkSession(shape, state)
 	statement = &query.Statement{Context: &query.Context{
-		Server:       catalog.Server(),
-		Literals:     query.NewLiterals(shape.Values),
-		Collation:    state.Collation,
-		SQLMode:      state.SQLMode,
-		DivPrecision: state.DivPrecision,
-		ShiftsClocks: state.ShiftsClocks,
-		Visibility:   state.Visibility,
+		Server:        catalog.Server(),
+		Literals:      query.NewLiterals(shape.Values),
+		Collation:     state.Collation,
+		SQLMode:       state.SQLMode,
+		DivPrecision:  state.DivPrecision,
+		ShiftsClocks:  state.ShiftsClocks,
+		JoinsListFrom: state.ListThreshold(),
+		Visibility:    state.Visibility,
 	}}
 	statement.UTF8MB4Collation = state.UTF8MB4Collation
 	b := &binder{

@@ -230,7 +230,7 @@ func isSpelled(c *query.Context, literal *query.Literal, spelling *regexp.Regexp
 }
 
 // mayWrap matches a parameter below zero, and an integer that may be 2^63 or more.
-var mayWrap = regexp.MustCompile(`^(-\d+|\d{19,})$`)
+var mayWrap = regexp.MustCompile(`^(-\d+|9[2-9]\d{17}|\d{20,})$`)
 
 func wrapsBound(c *query.Context, e query.Expr) bool {
 	between, ok := asTest(e, query.Between)

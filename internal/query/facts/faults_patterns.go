@@ -9,6 +9,8 @@ import (
 
 // Under some collations, an index ends the range of LIKE 'ab%' before 'ab😀'. A test of each row finds it.
 
+const prefixSearch = "whether an index serves a LIKE, which would miss an emoji after the prefix"
+
 var (
 	leadingWildcard     = regexp.MustCompile(`^[%_]`)
 	leadingOrNoWildcard = regexp.MustCompile(`^[%_]|^[^%_]*$`)
@@ -37,11 +39,11 @@ func filtersByPrefix(statement *query.Statement) (found bool) {
 // isPrefixSearch reports whether e is a LIKE that an index could serve, and get wrong.
 func isPrefixSearch(c *query.Context, e query.Expr) bool {
 	like, ok := e.(*query.Op)
-	if !ok || like.Operator != query.Like || like.Negated || !isConstantOnceMerged(c, like.Args[1]) {
+	if !ok || like.Operator != query.Like || like.Negated {
 		return false
 	}
 	column, start := query.AsColumn(named(like.Args[0])), like.Args[1]
-	if column == nil || !IsIndexed(column) || !ColumnType(c, column).PatternMissesEmoji() {
+	if column == nil || !IsIndexed(column) || !ColumnType(c, column).PatternMissesEmoji() || !isConstantOnceMerged(c, start) {
 		return false
 	}
 	idle := leadingOrNoWildcard

@@ -11,6 +11,9 @@ func RewriteFault(original, rewritten *query.Statement) string {
 	if fault := ServerFault(rewritten); fault != "" {
 		return fault
 	}
+	if filtersByPrefix(rewritten) && !filtersByPrefix(original) {
+		return "an answer that depends on " + prefixSearch
+	}
 	if changesMerging(original, rewritten) {
 		return "a derived table that the server stores in only one of the texts, which rounds or converts its values"
 	}

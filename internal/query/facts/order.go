@@ -18,7 +18,7 @@ func PlanDependence(statement *query.Statement) string {
 	case joinsUnsignedDifference(statement):
 		return "whether a derived table's unsigned difference is computed for a row where it is negative"
 	case filtersByPrefix(statement):
-		return "whether an index serves a LIKE, which would miss an emoji after the prefix"
+		return prefixSearch
 	}
 	return ""
 }
