@@ -198,6 +198,7 @@ var faults = []fault{
 	{Fault: engine.TakesNullGroupForZero, inBlock: takesNullGroupForZero},
 	{Fault: engine.SplitsNullTimes, inBlock: splitsNullTimes},
 	{Fault: engine.WrapsBound, inNode: wrapsBound},
+	{Fault: engine.ComparesMissingRowsValue, inBlock: comparesMissingRowsValue},
 }
 
 // ServerFault names a construct of the statement that the servers answer

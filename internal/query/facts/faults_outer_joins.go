@@ -103,20 +103,28 @@ func isNullExtendedConstant(c *query.Context, block *query.Select, column *query
 // takesExtremeOfMissingRow finds where MariaDB computes a merged table's item, such as IFNULL(a, 0), without asking whether the outer join found a row.
 func takesExtremeOfMissingRow(c *query.Context, block *query.Select) bool {
 	return slices.ContainsFunc(query.Collect[*query.Aggregate](block), func(aggregate *query.Aggregate) bool {
-		column := query.AsColumn(extremeOperand(aggregate))
-		return column != nil && NullExtended(block.From, column.Source) &&
-			!NullWhen(afterMerging(c.Server, query.Ref(column)), func(*query.Column) bool { return true })
+		return hasValueWithoutRow(c, block, query.AsColumn(extremeOperand(aggregate)))
 	})
+}
+
+// comparesMissingRowsValue finds where the servers do the same as they move a comparison into a subquery.
+func comparesMissingRowsValue(c *query.Context, block *query.Select) bool {
+	return anyExpr(block, func(e query.Expr) bool {
+		in := comparedSubquery(e)
+		return in != nil && slices.ContainsFunc(query.Columns(in.Left), func(column *query.Column) bool { return hasValueWithoutRow(c, block, column) })
+	})
+}
+
+// hasValueWithoutRow reports whether merging puts, in the place of a null-extended column, an expression that NULLs do not make NULL.
+func hasValueWithoutRow(c *query.Context, block *query.Select, column *query.Column) bool {
+	return column != nil && NullExtended(block.From, column.Source) &&
+		!NullWhen(afterMerging(c.Server, query.Ref(column)), func(*query.Column) bool { return true })
 }
 
 // looksUpNullExtendedConstant finds where an index is searched for the constant although the outer join found no row.
 func looksUpNullExtendedConstant(c *query.Context, block *query.Select) (found bool) {
 	query.EachChild(block, func(child *query.Query) {
 		found = found || slices.ContainsFunc(query.OuterColumns(*child), func(column *query.Column) bool { return isNullExtendedConstant(c, block, column) })
-	})
-	found = found || anyExpr(block, func(e query.Expr) bool {
-		in := comparedSubquery(e)
-		return in != nil && slices.ContainsFunc(query.Columns(in.Left), func(column *query.Column) bool { return isNullExtendedConstant(c, block, column) })
 	})
 	return found || slices.ContainsFunc(query.Joins(block.From), func(join *query.Join) bool {
 		return slices.ContainsFunc(join.On, func(condition query.Expr) bool {
