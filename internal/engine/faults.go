@@ -195,4 +195,5 @@ var (
 	SplitsNullTimes               = Fault{Trait{mysql: since(80500)}, "groups, distinct values or a window by a TIME that can be NULL, where each NULL may stand alone"}
 	WrapsBound                    = Fault{Trait{mysql: before(80019)}, "an integer between bounds of which one has the other signedness, and may wrap around"}
 	ComparesMissingRowsValue      = Fault{inBoth, "IN, ANY or ALL of a merged table's expression on the null-extended side, such as IFNULL(a, 0), whose value may stand in for NULL"}
+	TestsOneSpellingOfGroup       = Fault{inBoth, "groups or distinct strings from an index, with a filter that tells equal ones apart and may see only the first"}
 )

@@ -199,6 +199,7 @@ var faults = []fault{
 	{Fault: engine.SplitsNullTimes, inBlock: splitsNullTimes},
 	{Fault: engine.WrapsBound, inNode: wrapsBound},
 	{Fault: engine.ComparesMissingRowsValue, inBlock: comparesMissingRowsValue},
+	{Fault: engine.TestsOneSpellingOfGroup, inBlock: testsOneSpellingOfGroup},
 }
 
 // ServerFault names a construct of the statement that the servers answer

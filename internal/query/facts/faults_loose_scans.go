@@ -93,6 +93,16 @@ func testsFirstOfListedKeys(c *query.Context, block *query.Select) bool {
 	})
 }
 
+// testsOneSpellingOfGroup finds BINARY s = 'b' with GROUP BY s, which loses the group if its first row has 'B'.
+func testsOneSpellingOfGroup(c *query.Context, block *query.Select) bool {
+	return anyLooseScan(c, block, func(scan looseScan) bool {
+		isStringKey := func(column *query.Column) bool { return ColumnType(c, column).Kind == Text && scan.isKey(c, column) }
+		return slices.ContainsFunc(block.Where, func(condition query.Expr) bool {
+			return slices.ContainsFunc(scan.readBy(condition), isStringKey) && !RespectsEquality(c, condition)
+		}) && !Determine(c, block, scan.keys).determined[scan.table]
+	})
+}
+
 // misreadsRangeOfExtreme finds MIN(b) beside b IS NULL OR b > 0, for which MySQL answers with the NULL, and beside b = a or b > 2 OR a > 0, which lose groups.
 func misreadsRangeOfExtreme(c *query.Context, block *query.Select) bool {
 	return anyLooseScan(c, block, func(scan looseScan) bool {
