@@ -148,11 +148,7 @@ func TestRefusalSaysWhyAndChangesNothing(t *testing.T) {
 		"hints of its own":           {catalog{server: mysql84}, strings.Replace(join, "JOIN", "STRAIGHT_JOIN", 1), order},
 		"order in which rows":        {catalog{server: mysql84}, strings.Replace(join, "a.id", "GROUP_CONCAT(a.id)", 1), order},
 		"different types":            {catalog{mysql84, func(t *schema.Table) { t.Columns[1].Type = "varbinary" }}, join, order},
-		"unsigned difference": {
-			catalog{mariaDB, func(t *schema.Table) { t.Columns[1].Unsigned = true }},
-			"SELECT 1 FROM (SELECT DISTINCT 0 - parent d FROM a) a, b", order,
-		},
-		"do not hash alike": {catalog{mariaDB, func(t *schema.Table) { t.Columns[1].Unsigned = true }}, join, hashJoin},
+		"do not hash alike":          {catalog{mariaDB, func(t *schema.Table) { t.Columns[1].Unsigned = true }}, join, hashJoin},
 	} {
 		t.Run(want, func(t *testing.T) {
 			statement := c.catalog.bind(t, c.sql)

@@ -200,6 +200,7 @@ var faults = []fault{
 	{Fault: engine.WrapsBound, inNode: wrapsBound},
 	{Fault: engine.ComparesMissingRowsValue, inBlock: comparesMissingRowsValue},
 	{Fault: engine.TestsOneSpellingOfGroup, inBlock: testsOneSpellingOfGroup},
+	{Fault: engine.SparesUnsignedDifference, inBlock: sparesUnsignedDifference},
 }
 
 // ServerFault names a construct of the statement that the servers answer

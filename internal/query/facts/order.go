@@ -15,8 +15,6 @@ func PlanDependence(statement *query.Statement) string {
 	switch {
 	case orderSensitive(statement):
 		return "the order in which rows are read"
-	case joinsUnsignedDifference(statement):
-		return "whether a derived table's unsigned difference is computed for a row where it is negative"
 	case filtersByPrefix(statement):
 		return prefixSearch
 	}
@@ -44,43 +42,7 @@ func blockIsOrderSensitive(c *query.Context, block *query.Select) bool {
 	if (len(aggregates) > 0 || len(block.GroupBy) > 0) && hasLooseColumn(c, block) {
 		return true
 	}
-	return block.Distinct && len(block.OrderBy) > 0 && sortsDistinctRowsByOthers(c, block) || subtractsAcrossTables(c, block)
-}
-
-// subtractsAcrossTables finds a filter that fails on a negative difference. Another plan tests it on other pairs of rows.
-func subtractsAcrossTables(c *query.Context, block *query.Select) (found bool) {
-	block.EachInputExpr(func(place *query.Expr) {
-		found = found || anyNode(*place, func(node query.Expr) bool {
-			if !isUnsignedDifference(c, node) {
-				return false
-			}
-			columns := query.Columns(node)
-			return slices.ContainsFunc(columns, func(column *query.Column) bool { return column.Source != columns[0].Source })
-		})
-	})
-	return found
-}
-
-// joinsUnsignedDifference finds a derived table that fails on a negative difference, beside another table or a subquery.
-// The plan decides which of its rows are computed, and whether any is.
-func joinsUnsignedDifference(statement *query.Statement) (found bool) {
-	query.EachSelect(statement.Root, func(block *query.Select) {
-		sources := query.Sources(block.From)
-		for _, source := range sources {
-			if source.Query == nil || len(sources) == 1 && !slices.ContainsFunc(block.Where, query.Has[*query.Subquery]) {
-				continue
-			}
-			query.EachSelect(source.Query, func(body *query.Select) {
-				found = found || anyExpr(body, func(e query.Expr) bool { return isUnsignedDifference(statement.Context, e) })
-			})
-		}
-	})
-	return found
-}
-
-func isUnsignedDifference(c *query.Context, e query.Expr) bool {
-	_, subtracts := query.AsOp(e, query.Subtract)
-	return subtracts && TypeOf(c, e).Unsigned && !strings.Contains(c.SQLMode, "NO_UNSIGNED_SUBTRACTION")
+	return block.Distinct && len(block.OrderBy) > 0 && sortsDistinctRowsByOthers(c, block)
 }
 
 func keyExprs(keys []query.Order) []query.Expr {
