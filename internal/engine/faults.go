@@ -197,4 +197,5 @@ var (
 	ComparesMissingRowsValue      = Fault{inBoth, "IN, ANY or ALL of a merged table's expression on the null-extended side, such as IFNULL(a, 0), whose value may stand in for NULL"}
 	TestsOneSpellingOfGroup       = Fault{inBoth, "groups or distinct strings from an index, with a filter that tells equal ones apart and may see only the first"}
 	SparesUnsignedDifference      = Fault{inBoth, "an unsigned difference in a filter, a sort key or a derived table of a join, which fails only if it is computed for a row where it is negative"}
+	MergesSemijoinIntoSemijoin    = Fault{inMariaDBAnd57, "IN or EXISTS over a merged table that has a correlated one itself, which may lose a condition"}
 )

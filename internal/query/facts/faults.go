@@ -201,6 +201,7 @@ var faults = []fault{
 	{Fault: engine.ComparesMissingRowsValue, inBlock: comparesMissingRowsValue},
 	{Fault: engine.TestsOneSpellingOfGroup, inBlock: testsOneSpellingOfGroup},
 	{Fault: engine.SparesUnsignedDifference, inBlock: sparesUnsignedDifference},
+	{Fault: engine.MergesSemijoinIntoSemijoin, inNode: mergesSemijoinIntoSemijoin},
 }
 
 // ServerFault names a construct of the statement that the servers answer

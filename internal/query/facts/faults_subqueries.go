@@ -307,3 +307,15 @@ func readsOuterKeyUnderOr(_ *query.Context, e query.Expr) bool {
 		})
 	})
 }
+
+// mergesSemijoinIntoSemijoin finds where MariaDB materialises the two together, and drops the equality of the inner one.
+func mergesSemijoinIntoSemijoin(c *query.Context, e query.Expr) bool {
+	_, block := asSemijoin(e)
+	isCorrelated := func(condition query.Expr) bool {
+		_, inner := asSemijoin(condition)
+		return inner != nil && len(query.OuterColumns(inner)) > 0
+	}
+	return block != nil && slices.ContainsFunc(query.Sources(block.From), func(source *query.Source) bool {
+		return Merges(c.Server, source) && slices.ContainsFunc(conditionsAfterMerging(c.Server, query.FirstSelect(source.Query)), isCorrelated)
+	})
+}
