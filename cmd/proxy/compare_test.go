@@ -79,7 +79,8 @@ func TestCompareReadsWhatTheServerReallyWrote(t *testing.T) {
 			"--general-log", "--general-log-file="+general, "--performance-schema=ON",
 			"--performance-schema-consumer-events-statements-current=ON", "--performance-schema-consumer-events-statements-history-long=ON").NewDB(t)
 		const query = "SELECT id, 'a;\n# b' s FROM t -- why\nWHERE g = 1 OR g = 2 OR g = 3"
-		db.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY, g INT)", "INSERT INTO t VALUES (1,1),(2,2),(3,4)", query, query)
+		// The server logs a statement after it has answered, and before it takes the connection's next.
+		db.Exec(t, "CREATE TABLE t (id INT PRIMARY KEY, g INT)", "INSERT INTO t VALUES (1,1),(2,2),(3,4)", query, query, "DO 0")
 		testdb.Exec(t, db.Root, "FLUSH SLOW LOGS", "FLUSH GENERAL LOGS", "SET GLOBAL slow_query_log = 0, GLOBAL general_log = 0")
 		for _, args := range [][]string{{"--digests", "--database", db.Database}, {slow}, {general}} {
 			report := compareAsRoot(t, db, args...)

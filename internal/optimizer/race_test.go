@@ -36,13 +36,13 @@ func TestARaceHasARivalOrderAndNoSkewSplit(t *testing.T) {
 	})
 }
 
-func TestAJoinWhoseFilterCanFailOnOtherPairsKeepsItsOrder(t *testing.T) {
+func TestAJoinWhoseFilterCanFailOnOtherRowsKeepsItsOrder(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
 		db.Exec(t, "CREATE TABLE n (id INT PRIMARY KEY, parent INT, plain INT, size INT UNSIGNED)", "INSERT INTO n VALUES (1, 1, 1, 1), (2, 1, 2, 2)", "ANALYZE TABLE n")
 		settings := optimizer.DefaultSettings()
 		settings.Force = true
 		r := newRig(t, db, settings, "n")
-		for filter, hinted := range map[string]bool{"a.plain - b.plain = 1": true, "a.size - a.id = 0": true, "a.size - b.size = 1": false} {
+		for filter, hinted := range map[string]bool{"a.plain - b.plain = 1": true, "a.size - a.id = 0": false, "a.size - b.size = 1": false} {
 			if text, decision, _ := r.send("SELECT a.id FROM n a JOIN n b ON b.id = a.parent WHERE " + filter); (decision.Chosen() != nil) != hinted {
 				t.Errorf("%s: got %s", filter, text)
 			}
